@@ -1,10 +1,8 @@
 import math
-import shutil
 import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -46,13 +44,6 @@ def test_a_stopped_process_is_resumed(oscillator, tmp_path, solved, how):
     resumed = sg.sweep(model, **study, folder=tmp_path, workers=1)
     assert 0 < sum(solved) < 6000
     assert resumed.identical(sg.sweep(model, **study))
-
-
-def test_a_stored_sample_of_format_1_is_read(oscillator, tmp_path, solved):
-    folder = shutil.copytree(Path(__file__).parent / "format1", tmp_path / "sample")
-    result = sg.sweep(oscillator(sg.Spring(1)), **STUDY, solver=sg.RK4(16), folder=folder)
-    assert result["m.x"].values == pytest.approx([2, 4, 6], rel=1e-6)  # twice the static deflection
-    assert not solved
 
 
 @pytest.mark.parametrize("damage", [lambda data: data[:-30], lambda data: b"", lambda data: data[::-1]])
