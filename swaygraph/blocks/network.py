@@ -121,24 +121,42 @@ def lower_layers(circuit: Circuit, name: str, signals: Ids, layers: Sequence[tup
 
 
 def _unpack(mlp: Any) -> dict[str, Any]:
-    if not all(hasattr(mlp, name) for name in ("layers", "activation", "final_activation")):
+    from equinox.nn import MLP, Linear
+
+    if not isinstance(mlp, MLP):
         raise Error(f"Network takes an equinox.nn.MLP that maps [d, v] to a force, not {type(mlp).__name__}.")
+    for part, plain in [(mlp, MLP), *((layer, Linear) for layer in mlp.layers)]:
+        if type(part).__call__ is not plain.__call__:
+            raise Error(f"Network: a {type(part).__name__} has its own __call__. Use a plain {plain.__name__}.")
+    final = _recognise(mlp.final_activation)
+    if len(mlp.layers) == 1 and final != "identity":
+        raise Error("Network: Equinox may skip the final_activation of an MLP of depth 0. Give it a hidden layer.")
     return {
         "weights": [layer.weight for layer in mlp.layers],
         "biases": [np.zeros(len(layer.weight)) if layer.bias is None else layer.bias for layer in mlp.layers],
         "activation": _recognise(mlp.activation),
-        "final_activation": _recognise(mlp.final_activation),
+        "final_activation": final,
     }
 
 
 def _recognise(function: Callable[[Any], Any]) -> str:
-    """An activation's name, from its values; that also knows lambdas and jitted functions."""
-    probe = np.array([-50, -8, -2.7, -1, -0.25, 0, 0.5, 1.5, 2.7, 8, 50], dtype=np.float32)
+    """The name of the activation that JAX traces to the same operations; that also knows lambdas and jitted ones."""
+    import jax
+
+    def operations(activation: Callable[[Any], Any]) -> str:
+        with jax.disable_jit():
+            return str(jax.make_jaxpr(lambda x: activation(x))(jax.numpy.zeros(())))
+
+    spellings = [(name, getattr(jax.nn, name)) for name in ACTIVATIONS if hasattr(jax.nn, name)]
+    spellings += [*ACTIVATIONS.items(), ("relu", lambda x: maximum(x, 0.0)), ("elu", jax.nn.celu)]
     try:
-        values = np.asarray(function(probe), dtype=float)
+        traced = operations(function)
     except (TypeError, ValueError):
-        values = np.full(len(probe), np.nan)
-    for name, known in ACTIVATIONS.items():
-        if values.shape == probe.shape and np.allclose(values, known(probe.astype(float)), rtol=2e-6, atol=2e-6):
+        traced = None
+    for name, known in spellings:
+        if operations(known) == traced:
             return name
-    raise Error(f"Network: the activation {function!r:.60} is not supported. Use one of: {', '.join(ACTIVATIONS)}.")
+    raise Error(
+        f"Network: the activation {function!r:.60} is not supported. "
+        f"Use one of these, from jax.nn or jax.numpy and with its default settings: {', '.join(ACTIVATIONS)}."
+    )
