@@ -18,7 +18,7 @@ import swaygraph as sg
 from examples.peng_zhou import LEVELS, TRUTH, VALIDATION, noisy, shake
 
 START = np.array([0.2, 0.7, 0.5, 0.5, 2.0])
-BOUNDS = ([-np.inf] * 4 + [1.0], np.inf)
+BOUNDS = ([-np.inf, 0, 0, -np.inf, 1.0], np.inf)
 SUBSTEPS = 2
 
 

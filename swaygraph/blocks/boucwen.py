@@ -2,6 +2,7 @@
 
 from swaygraph.blocks.element import Element
 from swaygraph.blocks.parameters import BelowOne, Positive
+from swaygraph.blocks.passivity import Dissipative
 from swaygraph.errors import strict
 from swaygraph.laws.functions import copysign, where
 
@@ -12,11 +13,15 @@ def wen(v: float, z: float, eta: float, beta: float, gamma: float, n: float) -> 
 
 
 class BoucWen(Element):
-    """force = k d + z, with z' = eta v - beta |v| sgn(z) |z|^n - gamma v |z|^n."""
+    """force = k d + z, with z' = eta v - beta |v| sgn(z) |z|^n - gamma v |z|^n.
+
+    At any z, unloading is stiffer than loading by 2 beta |z|^n. So the loops dissipate energy for every gamma, provided
+    that neither beta nor eta is negative.
+    """
 
     k: float
-    eta: float
-    beta: float
+    eta: Dissipative
+    beta: Dissipative
     gamma: float
     n: Positive
 

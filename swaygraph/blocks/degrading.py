@@ -3,6 +3,7 @@
 from swaygraph.blocks.boucwen import wen
 from swaygraph.blocks.element import Element
 from swaygraph.blocks.parameters import BelowOne, NonNegative, Positive
+from swaygraph.blocks.passivity import Dissipative
 from swaygraph.errors import Error
 from swaygraph.laws.functions import exp, maximum, sign
 
@@ -27,7 +28,7 @@ class DegradingBoucWen(Element):
     stiffness_loss: NonNegative = 0.0
     pinching: NonNegative = 0.0
     pinch_rate: NonNegative = 1.0
-    pinch_level: float = 0.1
+    pinch_level: Dissipative = 0.1
     pinch_width: Positive = 0.2
     pinch_growth: NonNegative = 0.0
     pinch_coupling: Positive = 0.5

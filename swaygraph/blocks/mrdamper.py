@@ -5,6 +5,7 @@ from typing import Self
 from swaygraph.blocks.boucwen import wen
 from swaygraph.blocks.element import Element
 from swaygraph.blocks.parameters import NonNegative, Positive
+from swaygraph.blocks.passivity import Dissipative
 
 
 class MRDamper(Element):
@@ -23,7 +24,7 @@ class MRDamper(Element):
     alpha_b: NonNegative
     k0: NonNegative
     k1: float
-    gamma: float
+    gamma: Dissipative
     beta: float
     A: Positive
     n: Positive

@@ -64,7 +64,7 @@ class BoucWenNetwork(equinox.Module):
                 lambda weights: np.array(_misfit(weights, rows)),
                 _START,
                 lambda weights: np.array(_slopes(weights, rows)),
-                bounds=([-np.inf] * 4 + [0.1], [np.inf] * 4 + [20]),
+                bounds=([-np.inf, 0, 0, -np.inf, 0.1], [np.inf] * 4 + [20]),
             ).x
         unit = force ** (1 - n) / d
         return BoucWenNetwork(k * force / d, eta * force / d, beta * unit, gamma * unit, n)

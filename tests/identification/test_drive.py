@@ -88,7 +88,7 @@ def test_noise_on_d_is_not_taken_for_reversals():
         (lambda: sg.drive(sg.MRDamper.prototype(), SINE), "input 'voltage'"),
         (lambda: sg.drive(sg.MRDamper.prototype(), SINE, inputs={"volts": 1}), "Did you mean 'voltage'"),
         (lambda: sg.drive(sg.Maxwell(1, 1), [0, 1, 0]), "quasi-static"),
-        (lambda: sg.drive(sg.BoucWen(0, 9, -5, -5, 3), SINE), "boucwen"),
+        (lambda: sg.drive(sg.BoucWen(0, 9, 0, -10, 3), SINE), "boucwen"),
         (lambda: sg.nrmse(sg.Spring(1), sg.Measurement(1, [0, 1], [2, 2])), "constant"),
     ],
 )

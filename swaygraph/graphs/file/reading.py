@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from swaygraph.blocks.block import Block
-from swaygraph.errors import Error, strict, unknown
+from swaygraph.blocks.passivity import tolerating
+from swaygraph.errors import Error, caution, strict, unknown
 from swaygraph.files import as_path
 from swaygraph.graphs.file.kinds import find, is_ours
 from swaygraph.graphs.file.syntax import MAX_BYTES, VERSION, parse, uncollected, unescaped
@@ -17,6 +18,7 @@ from swaygraph.graphs.model import GROUND, MAX_BLOCKS, Model
 MAX_PARTS = 4 * MAX_BLOCKS
 _MODEL_KEYS = ("terminals", "wires", "blocks")
 _DTYPES = ["bool", *(f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64)), "float16", "float32", "float64"]
+_VALUES = ("none", "dict", "array", "sparse")
 _FORMATS = ("csr", "csc", "coo")
 _WORDS = {dict: "a table", list: "a list", str: "text in quotes", int: "a whole number"}
 
@@ -34,7 +36,7 @@ def load(path: Any) -> Any:
 
 @uncollected()
 def decode(content: bytes, source: str) -> Any:
-    with _at(source):
+    with _at(source), tolerating(lambda fault: caution(f"{source}: {fault} The block is loaded as it was stored.")):
         if len(content) > MAX_BYTES:
             raise Error(f"a model file holds {MAX_BYTES >> 20} MB at most.")
         try:
@@ -69,6 +71,23 @@ def _names(value: Any, name: str) -> list[str]:
     return [_expect(item, str, name) for item in names]
 
 
+def _check_size(parts: int) -> None:
+    if parts > MAX_PARTS:
+        raise Error(f"a file may describe {MAX_PARTS:,} blocks, parts, wires and matrix rows at most.")
+
+
+def _least_parts(value: Any, shared: dict[str, int]) -> int:
+    """The blocks that a table describes. Nested `use` multiplies them, so they are counted before any is built."""
+    if isinstance(value, list):
+        return sum(_least_parts(item, shared) for item in value if isinstance(item, dict | list))
+    if not isinstance(value, dict):
+        return 0
+    if isinstance(label := value.get("use"), str):
+        return shared.get(label, 0)
+    is_block = isinstance(kind := value.get("type"), str) and kind not in _VALUES
+    return is_block + _least_parts(list(value.values()), shared)
+
+
 class _Reader:
     def __init__(self) -> None:
         self._kinds: dict[str, Callable[..., Any]] = {}
@@ -84,7 +103,12 @@ class _Reader:
             remedy = "Install a newer swaygraph." if version > VERSION else f"Write {VERSION}."
             raise Error(f"its format version is {version}, and this swaygraph reads version {VERSION}. {remedy}")
         _only(table, "format_version", "shared", *(["block"] if "block" in table else _MODEL_KEYS))
-        for name, inside in _expect(table.get("shared", {}), dict, "shared").items():
+        if shared := _expect(table.get("shared", {}), dict, "shared"):
+            sizes: dict[str, int] = {}
+            for name, inside in shared.items():
+                _check_size(sizes.setdefault(name, _least_parts(inside, sizes)))
+            _check_size(_least_parts(table, sizes))
+        for name, inside in shared.items():
             with _at(f"shared {name!r}"):
                 before = self._parts
                 self._shared[name] = self._thing(_expect(inside, dict, "it")), self._parts - before
@@ -130,8 +154,7 @@ class _Reader:
 
     def _count(self, parts: int) -> None:
         self._parts += parts
-        if self._parts > MAX_PARTS:
-            raise Error(f"a file may describe {MAX_PARTS:,} blocks, parts, wires and matrix rows at most.")
+        _check_size(self._parts)
 
     def _thing(self, table: dict[str, Any]) -> Any:
         """A block, a subsystem or a signal."""
@@ -174,7 +197,7 @@ class _Reader:
         if isinstance(value, list):
             return tuple([self._value(item) if isinstance(item, dict | list) else item for item in value])
         kind = value.get("type")
-        if kind not in ("none", "dict", "array", "sparse"):
+        if kind not in _VALUES:
             return self._thing(value) if "type" in value or "use" in value else self._keywords(value)
         try:
             if kind == "dict":

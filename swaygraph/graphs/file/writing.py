@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from swaygraph.blocks.block import Block
+from swaygraph.blocks.passivity import tolerating
 from swaygraph.errors import Error, caution, strict
 from swaygraph.files import write_file
 from swaygraph.graphs.file.kinds import find, name_of
@@ -176,8 +177,9 @@ def _arguments(thing: Block | Waveform, where: str) -> dict[str, Any]:
             return stored
         for arguments in ({key: _listed(value) for key, value in stored.items()}, stored):
             try:
-                if kind(**arguments) == thing:
-                    return arguments
+                with tolerating(lambda _: None):
+                    if kind(**arguments) == thing:
+                        return arguments
             except Exception:  # a user's constructor may object in any way
                 continue
     raise Error(

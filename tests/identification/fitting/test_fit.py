@@ -209,7 +209,7 @@ def test_fixed_and_bounded_parameters():
     result = sg.fit(sg.BoucWen, test, fixed={"n": 1.5})
     assert result.block.n == 1.5 and "n" not in result.stderr
     assert_recovered(result, TRUTH)
-    assert_recovered(sg.fit(sg.BoucWen(0.1, 900, -3, 50, 1.5), test, fixed=["k", "n"]), TRUTH)
+    assert_recovered(sg.fit(sg.BoucWen(0.1, 900, 3, -50, 1.5), test, fixed=["k", "n"]), TRUTH)
     assert sg.fit(sg.BoucWen, test, bounds={"n": (2, None), "k": (0, 0.05)}).block.n >= 2
     assert sg.fit([sg.BoucWen, sg.Damper], test, bounds={"k": (0, 0.05)}).values["k"] == pytest.approx(0.05)
 
