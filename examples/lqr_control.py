@@ -7,7 +7,7 @@ import swaygraph as sg
 
 M = 1000 * np.eye(3)
 K = 1e6 * np.array([[2, -1, 0], [-1, 2, -1], [0, -1, 1]])
-FRAME = sg.Structure(M, sg.Rayleigh(0.02), K, names=["first", "second", "roof"])
+FRAME = sg.Structure(M, sg.Rayleigh(0.02), K, names=["first", "second", "roof"], influence=1)
 
 
 def lqr_gain(effort=2e-6):

@@ -24,7 +24,7 @@ class Clipped(sg.Sampled):
 
 def building(controller):
     model = sg.Model()
-    model.add("frame", sg.Structure(M, C, K, names=["first", "second", "roof"]))
+    model.add("frame", sg.Structure(M, C, K, names=["first", "second", "roof"], influence=1))
     model.add("damper", sg.MRDamper.prototype(), between=("ground", "frame.first"))
     model.add("controller", controller)
     model.wire("controller.y", "damper.voltage")

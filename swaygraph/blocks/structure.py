@@ -10,6 +10,7 @@ import numpy as np
 from swaygraph.blocks.block import Block, vector
 from swaygraph.blocks.circuit import Account, Circuit, Ids, Ports
 from swaygraph.blocks.damping import Modal, Rayleigh
+from swaygraph.blocks.eigen import is_symmetric, unit_diagonal
 from swaygraph.blocks.group import Group
 from swaygraph.blocks.values import Row, Square, one_of, row, square
 from swaygraph.errors import Error
@@ -33,17 +34,19 @@ def _names(value: Any, name: str) -> tuple[str, ...] | None:
     return tuple(map(str, names))
 
 
-def _influence(value: Any, name: str) -> dict[str, np.ndarray]:
+def _influence(value: Any, name: str) -> dict[str, np.ndarray] | None:
+    if value is None:
+        return None
     by_direction = value if isinstance(value, Mapping) else {"x": value}
     return {one_of(("x", "y", "z"))(way, name): row(values, name) for way, values in by_direction.items()}
 
 
 def _pivots(matrix: Any, **options: Any) -> np.ndarray:
-    """Of the LU factors, with each row scaled to its largest entry; zero if the matrix is singular."""
+    """Of the LU factors, in units that make the diagonal 1; zero if the matrix is singular."""
     from scipy.sparse.linalg import splu
 
     try:
-        return splu((matrix / (abs(matrix).max(axis=1).toarray()[:, None] + 1e-300)).tocsc(), **options).U.diagonal()
+        return splu(unit_diagonal(matrix), **options).U.diagonal()
     except RuntimeError:
         return np.zeros(1)
 
@@ -52,15 +55,16 @@ class Structure(Block):
     """M (x'' + r a_ground) + C x' + K x = force + the forces of attached elements; x is relative to the ground.
 
     The matrices are dense or sparse, or flat lists for diagonals. C may be None, `Rayleigh` or `Modal`. `influence` is
-    r, or one for each direction of ground motion, as in {"x": ..., "y": ...}. Each coordinate with mass acts like a
-    `Mass` under its name, by default dof1, dof2, ... Those without mass are condensed; they have only `x` and `v`.
+    r, or one for each direction of ground motion, as in {"x": ..., "y": ...}; without it the ground cannot shake the
+    structure. Each coordinate with mass acts like a `Mass` under its name, by default dof1, dof2, ... Those without
+    mass are condensed; they have only `x` and `v`.
     """
 
     M: Square
     C: Annotated[Any, _damping]
     K: Square
     names: Annotated[Any, _names] = None
-    influence: Annotated[Any, _influence] = 1.0
+    influence: Annotated[Any, _influence] = None
     x0: Row = 0.0
     v0: Row = 0.0
 
@@ -72,12 +76,12 @@ class Structure(Block):
                 raise Error(f"Structure: C is one number, {ratio:g}. Give a matrix or, for a ratio, Modal({ratio:g}).")
             fields["C"] = None
         sizes = {name: fields[name].shape[0] for name in ("C", "K") if hasattr(fields[name], "shape")}
-        vectors = {"x0": self.x0, "v0": self.v0} | {f"influence[{way!r}]": r for way, r in self.influence.items()}
+        vectors = {"x0": self.x0, "v0": self.v0} | {f"influence[{way!r}]": r for way, r in self._influences.items()}
         sizes |= {"names": len(self.names)} | {name: len(values) for name, values in vectors.items() if len(values) > 1}
         for name, length in sizes.items():
             if length != size:
                 raise Error(f"Structure: M has {size} coordinate(s) and {name} has {length}; they must be alike.")
-        if len(self.influence) > 1 and size > 1 and any(len(r) == 1 and r.any() for r in self.influence.values()):
+        if len(self._influences) > 1 and size > 1 and any(len(r) == 1 and r.any() for r in self._influences.values()):
             raise Error("Structure: with several directions, give each a whole influence vector.")
         self._check_mass(self._sparse("M"))
         for name in (name for name in ("C", "K") if name in sizes):
@@ -88,6 +92,10 @@ class Structure(Block):
             fields["C"] = square(self.C.matrix(self.M, self.K), "Structure: C")
         if not self._heavy.all():
             self._check_massless(np.flatnonzero(~self._heavy))
+
+    @property
+    def _influences(self) -> dict[str, np.ndarray]:
+        return self.influence or {}
 
     def _sparse(self, name: str) -> Any:
         from scipy.sparse import csr_array
@@ -103,7 +111,7 @@ class Structure(Block):
         if (bad := (M.diagonal() <= 0) & (self._heavy | ~self._heavy.any())).any():
             i = int(np.argmax(bad))
             raise Error(f"Structure: the mass of {self.names[i]!r} is {M.diagonal()[i]:g}; it must be positive.")
-        if abs(M - M.T).max() > 1e-6 * abs(M).max():
+        if not is_symmetric(M):
             raise Error("Structure: M is not symmetric. Give the whole matrix, not one triangle.")
         if _pivots(M[self._heavy][:, self._heavy], diag_pivot_thresh=0, permc_spec="MMD_AT_PLUS_A").min() < 1e-13:
             raise Error("Structure: M is not positive definite, so some motion has no mass. Check its entries.")
@@ -123,7 +131,7 @@ class Structure(Block):
         return f"Structure({', '.join(self.names[:6])}{f', ... ({len(self.names)} in all)' * (len(self.names) > 6)})"
 
     def directions(self) -> list[frozenset[str]]:
-        shares = {way: np.broadcast_to(r, len(self.names))[self._heavy] for way, r in self.influence.items()}
+        shares = {way: np.broadcast_to(r, len(self.names))[self._heavy] for way, r in self._influences.items()}
         return [frozenset(way for way, r in shares.items() if r[i]) for i in range(len(self.nodes))]
 
     def parameters(self) -> dict[str, float]:
@@ -196,7 +204,9 @@ class Structure(Block):
             lumped, (a_abs, balance) = a_abs, circuit.unknown(points, "a_abs")
             circuit.add_matrix(balance, a_abs, M / masses[:, None])
             circuit.add(balance, lumped, -1)
-        ground = circuit.combine(points, "a", *((circuit.ground(way), entries(r)) for way, r in self.influence.items()))
+        ground = circuit.combine(
+            points, "a", *((circuit.ground(way), entries(r)) for way, r in self._influences.items())
+        )
         circuit.add(x_rate, v)
         circuit.add(a, circuit.combine(points, "a", (a_abs, 1), (ground, -1)))
         circuit.accounts += [

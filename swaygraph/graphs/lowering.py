@@ -11,6 +11,7 @@ from swaygraph.blocks.block import Block
 from swaygraph.blocks.circuit import Circuit, Ids, Ports
 from swaygraph.blocks.element import Element
 from swaygraph.blocks.group import Group
+from swaygraph.blocks.structure import Structure
 from swaygraph.errors import Error
 from swaygraph.graphs.model import GROUND, GROUND_PORTS, Model
 
@@ -79,6 +80,14 @@ class Lowered:
                         f"{name} joins {mass!r} and {other!r}, but ground motion along {way} shakes only one of them. "
                         f"Give the Mass or TMD the direction= in which {other!r} moves."
                     )
+        for group, _ in self.groups:
+            if isinstance(group.block, Structure) and group.block.influence is None:
+                return dict.fromkeys(
+                    GROUND_PORTS.values(),
+                    f"The ground cannot shake {group.names[0]!r}, since that Structure has no influence. Give "
+                    "influence=1 if all its coordinates are translations along the shaking, or else a vector with 1 "
+                    "for those and 0 for rotations and the other directions.",
+                )
         return found
 
     def _lower(self, group: Group) -> None:

@@ -49,7 +49,7 @@ SPECIMENS = {
     "Spring": lambda: sg.Spring(-5),
     "StateSpace": lambda: sg.StateSpace(**LAG, x0=[1, 0]),
     "Step": lambda: sg.Step(2, start=0.77),
-    "Structure": lambda: sg.Structure([[2, 0.5], [0.5, 1]], sg.Modal(0.05), [[90, -40], [-40, 40]], ["low", "high"]),
+    "Structure": lambda: sg.Structure([[2, 0.5], [0.5, 1]], sg.Modal(0.05), [[90, -40], [-40, 40]], ["low", "high"], 1),
     "Sum": lambda: sg.Sum([1, -2, 0.5]),
     "Switch": lambda: sg.Switch(0.2, hysteresis=0.1),
     "TransferFunction": lambda: sg.TransferFunction([1, 2, 3], [2, 3, 40]),

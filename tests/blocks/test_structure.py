@@ -50,14 +50,14 @@ def test_full_matrices_in_two_directions_with_a_force(size, seed, form, decade):
 def test_a_large_sparse_consistent_mass_matrix():
     size = 320
     M, K = (4 * np.eye(size) + np.eye(size, k=1) + np.eye(size, k=-1)) / 6, chain(size, 400)
-    structure = sg.Structure(sparse.csr_array(M), sg.Rayleigh(0.05, hz=(0.5, 3)), sparse.csr_array(K))
+    structure = sg.Structure(sparse.csr_array(M), sg.Rayleigh(0.05, hz=(0.5, 3)), sparse.csr_array(K), influence=1)
     x, _ = exact(M, structure.C.toarray(), K, -M.sum(axis=1, keepdims=True), QUAKE)
     assert error(run_of(structure)["s.x"], x) < 1e-4
 
 
 def test_devices_attach_to_named_coordinates_and_each_copy_is_its_own():
     M, K = np.diag([2.0, 1.0]), chain(2, 90)
-    frame = sg.Structure([2, 1], None, K, names=["first", "roof"])
+    frame = sg.Structure([2, 1], None, K, names=["first", "roof"], influence=1)
     model = sg.Model().add("bare", frame).add("s", frame)
     model.add("device", sg.Damper(3) + sg.Inerter(0.5), between=("s.first", "s.roof"))
     run, link, loads = sg.simulate(model, ground=QUAKE), np.array([[1, -1], [-1, 1]]), -np.array([[2.0], [1.0]])

@@ -33,9 +33,8 @@ def test_five_storey_frame():
 
 
 def with_mr_damper(volts):
-    model = (
-        sg.Model().add("frame", sg.Structure([98.3] * 3, MR_DAMPING, MR_STIFFNESS)).add("supply", sg.Constant(volts))
-    )
+    frame = sg.Structure([98.3] * 3, MR_DAMPING, MR_STIFFNESS, influence=1)
+    model = sg.Model().add("frame", frame).add("supply", sg.Constant(volts))
     return model.add("mr", sg.MRDamper.prototype(), between=("ground", "frame.dof1")).wire("supply.y", "mr.voltage")
 
 

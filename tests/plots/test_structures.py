@@ -6,7 +6,7 @@ import pytest
 import swaygraph as sg
 from swaygraph.plots.dispatch import page
 
-CHAIN = sg.Structure([1, 1], sg.Modal(0.05), [[80, -40], [-40, 40]], names=["low", "top"])
+CHAIN = sg.Structure([1, 1], sg.Modal(0.05), [[80, -40], [-40, 40]], names=["low", "top"], influence=1)
 
 
 def test_a_comparison_shows_the_coordinate_that_carries_the_device():

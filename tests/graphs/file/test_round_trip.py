@@ -196,6 +196,6 @@ def test_a_person_may_write_ready_made_structures():
     """
     tower = sg.shear_building([3, 2], [900, sg.BoucWen.from_yield(800, 1)], sg.Rayleigh(0.05))
     model = sg.Model().add("tower", tower).add("tmd", sg.TMD(0.1, 2, 0.1), between="tower.floor2")
-    model.add("deck", sg.Structure([1, 2], sg.Modal(0.02), [[20, -10], [-10, 10]]))
+    model.add("deck", sg.Structure([1, 2], sg.Modal(0.02), [[20, -10], [-10, 10]], influence=1))
     assert_same_run(model, decode(text.encode(), "by hand"))
     assert_same_run(model, again(model))
