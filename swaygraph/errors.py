@@ -33,7 +33,7 @@ def caution(message: str) -> None:
 
 def unknown(what: str, name: object, known: Iterable[str], where: str = "") -> Error:
     """The error for a name that is not among `known`, with the nearest match."""
-    options = list(known)
+    options = [option for option in known if option != name]
     folded = {option.lower(): option for option in options}
     close = difflib.get_close_matches(str(name).lower(), folded, n=1, cutoff=0.5)
     hint = f" Did you mean {folded[close[0]]!r}?" if close else ""
@@ -42,17 +42,33 @@ def unknown(what: str, name: object, known: Iterable[str], where: str = "") -> E
     return Error(f"{where}{': ' if where else ''}unknown {what} {name!r}.{hint}")
 
 
+def untraceable(name: str) -> Error:
+    """The error for a value that JAX is tracing. Its plain value would give a derivative of zero."""
+    return Error(
+        f"{name} got a value that JAX is tracing, but jax.grad, jit and vmap cannot see into a simulation. "
+        "Give plain numbers. For slopes, take differences over a sweep; to minimise, use optimise or calibrate."
+    )
+
+
+def from_tracer(error: Exception) -> bool:
+    """Whether JAX raised this because a value that it is tracing was used as a plain one."""
+    jax = sys.modules.get("jax.errors")
+    return jax is not None and isinstance(error, jax.ConcretizationTypeError | jax.TracerArrayConversionError)
+
+
 def strict(function: Callable[P, R]) -> Callable[P, R]:
-    """Turn a misspelt keyword or a missing argument into an `Error`."""
+    """Turn a misspelt keyword or a missing argument, or a JAX tracer, into an `Error`."""
 
     @functools.wraps(function)
     def checked(*args: P.args, **kwargs: P.kwargs) -> R:
         try:
             return function(*args, **kwargs)
         except TypeError as error:
+            name = type(args[0]).__name__ if function.__name__ == "__init__" else function.__name__
+            if from_tracer(error):
+                raise untraceable(name) from error
             if error.__traceback__ and error.__traceback__.tb_next:  # raised in the body, not by the call
                 raise
-            name = type(args[0]).__name__ if function.__name__ == "__init__" else function.__name__
             accepted = [key for key in inspect.signature(function).parameters if key not in ("self", "cls")]
             for key in kwargs:
                 if key == "rtol" and "solver" in accepted:
@@ -73,6 +89,8 @@ def number(value: Any, name: str, *, above: float | None = None, least: float | 
         value = float(value)
     else:
         if getattr(value, "shape", None) == ():
+            if (jax := sys.modules.get("jax.core")) and isinstance(value, jax.Tracer):
+                raise untraceable(name)
             value = value.item()
         if isinstance(value, bool) or not isinstance(value, numbers.Real):
             raise Error(f"{name} must be a number, not {value!r:.60}.")

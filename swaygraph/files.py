@@ -1,6 +1,7 @@
 """Writing files so that a crash or a full disk loses nothing."""
 
 import contextlib
+import io
 import os
 import shutil
 import uuid
@@ -10,6 +11,8 @@ from typing import Any, BinaryIO
 
 from swaygraph.errors import Error
 
+_STREAMS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
+
 
 def as_path(path: Any) -> Path:
     """`path` as a `Path`, with `~` expanded."""
@@ -18,9 +21,29 @@ def as_path(path: Any) -> Path:
     return Path(os.path.expanduser(path))
 
 
+def replacing(path: Any) -> contextlib.AbstractContextManager[BinaryIO]:
+    """A binary file that takes the place of `path` once it is whole and on the disk. Until then `path` is untouched.
+
+    A pipe, a device or an open stream such as /dev/stdout stays in its place, and is sent the whole content.
+    """
+    place = as_path(path)
+    special = os.path.exists(place) and not os.path.isfile(place) and not os.path.isdir(place)
+    return _sending(place) if special or str(place).startswith(_STREAMS) else _drafting(path)
+
+
 @contextlib.contextmanager
-def replacing(path: Any) -> Iterator[BinaryIO]:
-    """A binary file that takes the place of `path` once it is whole and on the disk. Until then `path` is untouched."""
+def _sending(path: Path) -> Iterator[BinaryIO]:
+    content = io.BytesIO()  # some formats are written out of order, and a pipe cannot seek
+    yield content
+    try:
+        with open(path, "ab") as stream:
+            stream.write(content.getbuffer())
+    except OSError as error:
+        raise Error(f"Cannot write {path}: {error.strerror or error}. It is a pipe or a device; name a file.") from None
+
+
+@contextlib.contextmanager
+def _drafting(path: Any) -> Iterator[BinaryIO]:
     target = Path(os.path.realpath(as_path(path)))
     draft = target.parent / f".{uuid.uuid4().hex}.tmp"
     try:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from swaygraph.errors import Error, number
+from swaygraph.errors import Error, from_tracer, number, untraceable
 
 Check = Callable[[Any, str], Any]
 
@@ -16,7 +16,9 @@ def array(value: Any, name: str) -> np.ndarray:
     """A read-only copy of `value` as finite floats."""
     try:
         result = np.array(value, dtype=float, order="C")
-    except (TypeError, ValueError, OverflowError):
+    except (TypeError, ValueError, OverflowError) as error:
+        if from_tracer(error):
+            raise untraceable(name) from None
         raise Error(f"{name} must be an array of numbers with rows of equal length, not {value!r:.60}.") from None
     if not np.isfinite(result).all():
         raise Error(f"{name} holds NaN or infinity; give finite numbers.")
@@ -25,9 +27,9 @@ def array(value: Any, name: str) -> np.ndarray:
 
 
 def _ratio(value: Any, name: str) -> float:
-    if number(value, name) >= 1:
-        raise Error(f"{name} is {value:g}; it must be less than 1.")
-    return float(value)
+    if (ratio := number(value, name)) >= 1:
+        raise Error(f"{name} is {ratio:g}; it must be less than 1.")
+    return ratio
 
 
 Positive = Annotated[float, functools.partial(number, above=0)]

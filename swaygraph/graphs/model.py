@@ -149,6 +149,12 @@ class Model(Shown):
         while isinstance(found, Model):
             if used == len(steps):
                 raise Error(f"{name!r} is a subsystem. Name a block in it: {', '.join(list(found)[:12])}.")
+            if steps[used] in (GROUND, *found.terminals):
+                what = "the ground" if steps[used] == GROUND else "a terminal"
+                raise Error(
+                    f"{asker}{': ' if asker else ''}{name!r} names {what}, which is not a block. Name a mass or another"
+                    " block. The ground is moved by ground=, and its acceleration is the output 'ground.a'."
+                )
             if steps[used] not in found._blocks:
                 known = [*found._blocks, *([GROUND] if found is self else [])]
                 raise unknown("block", steps[used], known, asker or (name if len(steps) > 1 else ""))

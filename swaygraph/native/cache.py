@@ -5,6 +5,7 @@ import functools
 import hashlib
 import os
 import sys
+import tempfile
 import threading
 import uuid
 from collections.abc import Callable
@@ -54,7 +55,10 @@ def target_machine() -> llvm.TargetMachine:
 def _host() -> tuple[str, str, str]:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    return llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+    try:
+        return llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+    except RuntimeError:  # the processor's name alone may promise instructions that this system has turned off
+        return llvm.get_process_triple(), "generic", ""
 
 
 def _digest(data: bytes) -> bytes:
@@ -69,11 +73,23 @@ def _read(path: Path) -> bytes | None:
     return stored[32:] if stored[:32] == _digest(path.name.encode() + stored[32:]) else None
 
 
+def _outlook() -> str:
+    """Whether what is compiled now can be kept."""
+    try:
+        folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=folder(), buffering=0) as trial:
+            trial.write(b"\0")
+    except OSError as error:
+        return (
+            f"every run will do so again, since {folder()} cannot be written ({error.strerror}). "
+            "Set SWAYGRAPH_CACHE to a folder that can."
+        )
+    return f"later runs reuse it from {folder()}"
+
+
 def _compile(name: str, symbol: str, build: Callable[[str], llvm.ModuleRef]) -> bytes:
     if not compiled:
-        print(
-            f"swaygraph: compiling for this machine; later runs reuse it from {folder()}", file=sys.stderr, flush=True
-        )
+        print(f"swaygraph: compiling for this machine; {_outlook()}", file=sys.stderr, flush=True)
     compiled.append(name)
     code = target_machine().emit_object(build(symbol))
     draft = folder() / f"{uuid.uuid4().hex}.part"

@@ -66,4 +66,21 @@ def test_damaged_entries_are_compiled_again(filled, tmp_path):
 
 def test_a_folder_that_cannot_be_written(filled, tmp_path):
     (tmp_path / "file").write_text("")  # unlike permissions, this stops an administrator too
-    assert finish(start(tmp_path / "file" / "cache"))[0] == filled[1]
+    result, _, said = finish(start(tmp_path / "file" / "cache"))
+    assert result == filled[1]
+    assert "cannot be written" in said and "reuse" not in said
+
+
+def test_a_processor_whose_features_are_unknown(tmp_path):
+    script = """
+import llvmlite.binding as llvm, numpy as np
+def unknown():
+    raise RuntimeError("failed to get host cpu features.")
+llvm.get_host_cpu_features = unknown
+import swaygraph as sg
+model = sg.Model().add("m", sg.Mass(1, x0=1)).add("e", sg.Duffing(1, 1e-12), between=("ground", "m"))
+print(sg.simulate(model, duration=np.pi, dt=np.pi / 4, solver=sg.RK4(64))["m.x"][-1])
+"""
+    environment = os.environ | {"SWAYGRAPH_CACHE": str(tmp_path)}
+    done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, check=True)
+    assert float(done.stdout) == pytest.approx(-1)  # half a period of cos(t)
