@@ -76,6 +76,17 @@ def test_a_small_file_cannot_describe_a_vast_model():
         decode(text.encode(), "vast.toml")
 
 
+@pytest.mark.parametrize(("depth", "uses"), [(40, 1), (18, 20)])
+def test_a_vast_model_is_refused_before_any_of_it_is_built(monkeypatch, depth, uses):
+    text = 'format_version = 1\nshared.s0 = { type = "Spring", k = 1 }\n'
+    for i in range(depth):
+        text += f'shared.s{i + 1} = {{ type = "Series", elements = [{{ use = "s{i}" }}, {{ use = "s{i}" }}] }}\n'
+    text += "".join(f'blocks.e{i}.use = "s{depth}"\n' for i in range(uses))
+    monkeypatch.setattr(sg.Spring, "check", lambda _: pytest.fail("a block was built"))
+    with pytest.raises(sg.Error, match="4,000,000"):
+        decode(text.encode(), "vast.toml")
+
+
 @settings(max_examples=200)
 @given(
     st.sampled_from([i for i, line in enumerate(SAMPLE.splitlines()) if " = " in line]),
