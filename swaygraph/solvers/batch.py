@@ -11,12 +11,13 @@ from swaygraph.native.memory import WIDTH, padded
 from swaygraph.solvers.cases import CHAOTIC, DIVERGENT, FAILED, LIMIT, OK, STATUSES, Drive, Outcome, Wanted
 from swaygraph.solvers.diagnosis import Diverged
 from swaygraph.solvers.interrupts import Stopped, stopping
-from swaygraph.solvers.ladder import controlled
+from swaygraph.solvers.ladder import Rough, controlled
 from swaygraph.solvers.lanes.vector import VectorSolver
 from swaygraph.solvers.loading import Loading, forced, nothing_moves
 from swaygraph.solvers.methods import Auto, Solver, chosen
 from swaygraph.solvers.observers import watch_limits
 from swaygraph.solvers.plan import Plan, plan_for
+from swaygraph.solvers.runaway import LEFT, TAIL_OUTPUTS, run_away, sharpness
 from swaygraph.solvers.simulate import drawing_step
 from swaygraph.solvers.solution import Solution
 from swaygraph.solvers.state import LIMITED
@@ -35,50 +36,80 @@ def solve_cases(
     wanted: Wanted,
     solver: Solver | None = None,
     stop: threading.Event | None = None,
+    collapses: bool = True,
 ) -> Outcome:
     """Case i runs `drives[which[i]]` times `scales[i]`, with `parameters[name][i]`. Setting `stop` raises `Stopped`.
 
-    It releases the GIL, and gives each case the same bits whatever cases come with it.
+    It releases the GIL, and gives each case the same bits whatever cases come with it. Without `collapses`, a case
+    that is still falling when it ends counts as finished.
     """
     which, scales, solver = np.asarray(which), np.asarray(scales, dtype=float), chosen(solver)
     values = {name: np.asarray(column, dtype=float) for name, column in parameters.items()}
     for pick in (np.min, np.max):
         _check(model, {name: float(pick(column)) for name, column in values.items()})
     names = tuple(dict.fromkeys(name for drive in drives for name in forced(drive.forces)))
-    plan, outcome = plan_for(model, names), Outcome(len(which), wanted)
+    plan = plan_for(model, names)
     for port in (*wanted.peaks, *wanted.rms, *wanted.finals, *wanted.histories, *wanted.limits):
         plan.signal(port)
-    if not values and any(Loading(plan, *drive).still for drive in drives):
+    loadings = [Loading(plan, *drive) for drive in drives]
+    if not values and any(loading.still for loading in loadings):
         raise nothing_moves()
-    with stopping(stop):
-        left = list(range(len(which)))
-        if _in_lanes(model, names, drives, wanted, solver):
-            step = WIDTH * max(1, _LANE_NUMBERS // (WIDTH * len(plan.system.rows.columns)))
-            parts = (np.arange(first, min(first + step, len(which))) for first in range(0, len(which), step))
-            left = []
-            for cases in parts:
-                filled = np.pad(cases, (0, padded(len(cases)) - len(cases)), mode="edge")
-                wide = _wide_plan(model, names, {name: column[filled] for name, column in values.items()})
-                if wide is None:
-                    left += cases.tolist()
-                    continue
-                loadings = {i: _loading(wide, plan, drives[i], wanted, solver) for i in set(which[cases].tolist())}
-                vector = VectorSolver(wide, wanted, solver, outcome)
-                for batch, first in enumerate(range(0, len(cases), WIDTH)):
-                    some = cases[first : first + WIDTH]
-                    left += vector.solve(batch, some, [loadings[i] for i in which[some].tolist()], scales[some])
-        for case in left:
-            own = (
-                model.with_parameters({name: float(column[case]) for name, column in values.items()})
-                if values
-                else model
-            )
-            _solve_one(own, names, drives[which[case]].scaled(float(scales[case])), wanted, solver, outcome, case)
-    if _fixed(solver) and len(past := np.flatnonzero(outcome.status == LIMIT)):
+
+    def solve(cases: np.ndarray, drives: Sequence[Drive], wanted: Wanted, solver: Solver) -> Outcome:
+        own = {name: column[cases] for name, column in values.items()}
+        with stopping(stop):
+            return _solve(model, names, drives, which[cases], scales[cases], own, wanted, solver)
+
+    def follow(cases: np.ndarray, factor: float) -> np.ndarray:
+        tails = [factor * loading.duration for loading in loadings]
+        longer = [d._replace(dt=tail / TAIL_OUTPUTS, tail=d.tail + tail) for d, tail in zip(drives, tails)]
+        further = solve(cases, longer, Wanted(), Rough())
+        return np.where(further.status[:, None] == DIVERGENT, np.inf, further.travel)
+
+    outcome = solve(np.arange(len(which)), drives, wanted, solver)
+    if collapses:
+        finished = np.where(np.isin(outcome.status, (OK, CHAOTIC))[:, None], outcome.travel, np.nan)
+        lost = run_away(finished, sharpness(plan.affine, any(each.pieces for each in loadings)), follow)
+        outcome.status[lost] = DIVERGENT
+    if _fixed(solver) and len(past := np.flatnonzero((outcome.status == LIMIT) | (outcome.status == DIVERGENT))):
+        # An unstable fixed step also passes any limit. That is the solver's failure, not the structure's.
         nearly = Wanted(limits={port: 0.9 * limit for port, limit in wanted.limits.items()})
-        own_values = {name: column[past] for name, column in values.items()}
-        again = solve_cases(model, drives, which[past], scales[past], own_values, nearly, Auto(1e-2), stop)
-        _confirm(outcome, again, past)
+        own = {name: column[past] for name, column in values.items()}
+        again = solve_cases(model, drives, which[past], scales[past], own, nearly, Rough(), stop, collapses)
+        outcome.discard(past[(again.status != LIMIT) & (again.status != DIVERGENT)], FAILED)
+    lost = np.flatnonzero(outcome.status == DIVERGENT)
+    outcome.ended[lost] = np.where(outcome.travel[lost, LEFT] > 0, outcome.travel[lost, LEFT], outcome.ended[lost])
+    outcome.discard(lost, DIVERGENT)
+    return outcome
+
+
+def _solve(
+    model: Model,
+    names: tuple[str, ...],
+    drives: Sequence[Drive],
+    which: np.ndarray,
+    scales: np.ndarray,
+    values: Mapping[str, np.ndarray],
+    wanted: Wanted,
+    solver: Solver,
+) -> Outcome:
+    plan, outcome, alone = plan_for(model, names), Outcome(len(which), wanted), list[int]()
+    abreast = _in_lanes(model, names, drives, wanted, solver)
+    step = WIDTH * max(1, _LANE_NUMBERS // (WIDTH * len(plan.system.rows.columns)))
+    for cases in np.split(np.arange(len(which)), range(step, len(which), step)):
+        filled = np.pad(cases, (0, padded(len(cases)) - len(cases)), mode="edge")
+        wide = _wide_plan(model, names, {name: column[filled] for name, column in values.items()}) if abreast else None
+        if wide is None:
+            alone += cases.tolist()
+            continue
+        loadings = {i: _loading(wide, plan, drives[i], wanted, solver) for i in set(which[cases].tolist())}
+        vector = VectorSolver(wide, wanted, solver, outcome)
+        for batch, first in enumerate(range(0, len(cases), WIDTH)):
+            some = cases[first : first + WIDTH]
+            alone += vector.solve(batch, some, [loadings[i] for i in which[some].tolist()], scales[some])
+    for case in alone:
+        own = model.with_parameters({name: float(column[case]) for name, column in values.items()}) if values else model
+        _solve_one(own, names, drives[which[case]].scaled(float(scales[case])), wanted, solver, outcome, case)
     return outcome
 
 
@@ -107,13 +138,6 @@ def _in_lanes(model: Model, names: tuple[str, ...], drives: Sequence[Drive], wan
         if between or any(each.curved for each in loadings) or not plan_for(model, names, WIDTH).linear:
             return False
     return all(each.dt and each.timeline(False).spacing > 0.999999 * (each.sample or each.dt) for each in loadings)
-
-
-def _confirm(outcome: Outcome, again: Outcome, cases: np.ndarray) -> None:
-    """An unstable fixed step also passes any limit. That is the solver's failure, not the structure's."""
-    false = cases[again.status != LIMIT]
-    outcome.status[false] = FAILED
-    outcome.peaks[false] = outcome.rms[false] = outcome.finals[false] = outcome.ended[false] = np.nan
 
 
 def _wide_plan(model: Model, names: tuple[str, ...], values: Mapping[str, np.ndarray]) -> Plan | None:
@@ -151,7 +175,7 @@ def _solve_one(
         raise
     except Error as error:
         if isinstance(error, Diverged):
-            outcome.status[case] = DIVERGENT
+            outcome.status[case], outcome.ended[case] = DIVERGENT, error.time
         return
 
     def columns(ports: Sequence[str]) -> np.ndarray:
@@ -161,7 +185,7 @@ def _solve_one(
 
     past = crossing or any(solution.peak(plan.signal(port)) > limit for port, limit in wanted.limits.items())
     outcome.status[case] = LIMIT if past else CHAOTIC if solution.chaotic else OK
-    outcome.ended[case] = loading.duration
+    outcome.ended[case], outcome.travel[case] = loading.duration, solution.travel
     outcome.peaks[case] = np.abs(columns(wanted.peaks)).max(axis=1)
     if not wanted.at_samples:
         outcome.peaks[case] = np.maximum(

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from swaygraph.solvers.runaway import TRAVEL
+
 STATUSES = ("ok", "limit", "diverged", "failed", "chaotic")
 OK, LIMIT, DIVERGENT, FAILED, CHAOTIC = range(len(STATUSES))
 
@@ -41,14 +43,27 @@ class Wanted:
 
 
 class Outcome:
-    """`peaks`, `rms` and `finals` are (cases, ports), up to the time `ended`; NaN where a case diverged or failed."""
+    """`peaks`, `rms` and `finals` are (cases, ports), up to the time `ended`.
+
+    They are NaN where a case failed. Where it diverged, the first two are infinite.
+    """
 
     def __init__(self, count: int, wanted: Wanted) -> None:
         self.status = np.full(count, FAILED, dtype=np.int8)
         self.ended = np.full(count, np.nan)
+        self.travel = np.full((count, TRAVEL), np.nan)
         self.peaks, self.rms, self.finals = (
             np.full((count, len(ports)), np.nan) for ports in (wanted.peaks, wanted.rms, wanted.finals)
         )
         self.times = [np.zeros(0)] * count
         self.histories = [np.zeros((0, len(wanted.histories)))] * count
         """For each case, an array (times, ports)."""
+
+    def discard(self, cases: np.ndarray, status: int) -> None:
+        """Mark cases as `DIVERGENT` or `FAILED`."""
+        self.status[cases], self.finals[cases] = status, np.nan
+        self.peaks[cases] = self.rms[cases] = np.inf if status == DIVERGENT else np.nan
+        if status == FAILED:
+            self.ended[cases] = np.nan
+        for case in cases:
+            self.times[case], self.histories[case] = self.times[case][:0], self.histories[case][:0]

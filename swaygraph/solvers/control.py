@@ -9,7 +9,7 @@ from swaygraph.native.memory import WIDTH, Floats
 from swaygraph.native.simd import Vec, larger, largest, load, root, smaller, splat, store
 from swaygraph.solvers.program import copy, execute
 from swaygraph.solvers.state import DIVERGED, DONE, FARTHEST, LARGEST, STIFF, March
-from swaygraph.solvers.stepping import HUGE, TINY, clear, estimate, evaluate, relative
+from swaygraph.solvers.stepping import HUGE, TINY, clear, estimate, evaluate, relative, slack
 
 SHARE = 0.1
 _NUDGE, _ROUNDING = 1e-8, 1e-14
@@ -60,9 +60,9 @@ def acceptable(run: March, h: float, solved: bool) -> bool:
         factor = growth(error / run.tolerance)
         if run.implicit and 1 < factor < 1.5:  # not worth new factors
             factor = 1.0
-        run.proposal = larger(h * factor, run.slack if factor < 5 else run.proposal)
+        run.proposal = larger(h * factor, slack(run) if factor < 5 else run.proposal)
     # A step that cannot be any shorter passes, if it is finite. States that leave rest as a high power of t need that.
-    shortest = h <= 2 * run.slack
+    shortest = h <= 2 * slack(run)
     if error <= run.tolerance or (shortest and error < LARGEST):
         run.failures = 0
         return True

@@ -1,15 +1,30 @@
 """Why a pass failed, in the user's terms."""
 
+import math
+
 import numpy as np
 
 from swaygraph.errors import Error
+from swaygraph.native.memory import WIDTH
 from swaygraph.solvers.methods import Pass
+from swaygraph.solvers.runaway import LEFT
 from swaygraph.solvers.state import FARTHEST, FORGETFUL, STALLED
 from swaygraph.solvers.workspace import MAX_STEPS, Workspace
 
 
 class Diverged(Error):
     """The response grew without bound."""
+
+    time = math.nan
+
+
+def diverged(port: str, time: float, advice: str = "") -> Diverged:
+    error = Diverged(
+        f"The run diverges at t = {time:.6g} s, where {port} grows without bound. "
+        f"Check for a collapse, negative stiffness or damping, or unstable feedback{advice}."
+    )
+    error.time = time
+    return error
 
 
 def failure(workspace: Workspace, way: Pass, status: int) -> Error:
@@ -45,8 +60,7 @@ def failure(workspace: Workspace, way: Pass, status: int) -> Error:
         return Error(f"The solver cannot get past {when[3:]}, where {block!r} jumps or diverges. {remedy}")
     worst = int(np.argmax(positions if positions.max(initial=0) > FARTHEST else state))
     port = plan.circuit.label(names.get(worst, next(iter(names.values()))))
-    remedy = "Check for negative stiffness or damping, softening, or unstable feedback"
-    return Diverged(f"The run diverges {when}, where {port} has grown without bound. {remedy}{steps}.")
+    return diverged(port, run.travel[LEFT * WIDTH] or run.start + run.elapsed, steps)
 
 
 def _undefined(workspace: Workspace) -> str | None:

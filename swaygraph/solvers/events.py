@@ -3,8 +3,8 @@
 from swaygraph.native.jit import entry, inline, jit
 from swaygraph.native.simd import larger, smaller
 from swaygraph.solvers.program import copy, execute
-from swaygraph.solvers.state import March
-from swaygraph.solvers.stepping import attempt, refresh
+from swaygraph.solvers.state import RESOLUTION, March
+from swaygraph.solvers.stepping import attempt, look, refresh
 
 _PRECISION = 1e-13  # of an event's time, as a share of the step
 
@@ -39,7 +39,7 @@ def tick(run: March, _: int, __: int) -> int:
         execute(latches.reading.program, run.work, values)
         for i in range(latches.count):
             period = latches.periods[i]
-            if latches.phases[i] == phase and abs(now - period * int(now / period + 0.5)) <= 2 * run.slack:
+            if latches.phases[i] == phase and abs(now - period * int(now / period + 0.5)) <= 2 * RESOLUTION * now:
                 run.work[latches.places[i]] = values[i]
         refresh(run)
     return 0
@@ -61,10 +61,38 @@ def _any_crossed(run: March) -> bool:
     return found
 
 
+@jit
+def _excursion(run: March) -> float:
+    """A share of the step at which some guard has changed sign and will change back, or 1 if none does.
+
+    The parabola through a guard's first, middle and last values says where to look.
+    """
+    size, values = run.guards.size, run.guards.values
+    last, middle, inside = values + size, values + 2 * size, values + 3 * size
+    execute(run.guards.program, look(run, 0.5), middle)
+    first = 1.0
+    for i in range(size):
+        slope, bend = 0.5 * (last[i] - values[i]), values[i] + last[i] - 2 * middle[i]
+        if _crossed(values[i], last[i]) or not abs(slope) < abs(bend):
+            continue
+        share, vertex = 0.5 - 0.5 * slope / bend, middle[i] - 0.5 * slope * slope / bend
+        if _crossed(values[i], middle[i]):
+            first = min(first, 0.5)
+        elif 0.01 < share < first and _crossed(values[i], vertex - 0.1 * bend):
+            execute(run.guards.program, look(run, share), inside)
+            first = share if _crossed(values[i], inside[i]) else first
+    return first
+
+
 @entry
 def locate(run: March, _: int, __: int) -> int:
     """Shorten the step so that it ends just past the first guard to change sign, by the Illinois method."""
-    if not _any_crossed(run):
+    crossed, share = _any_crossed(run), _excursion(run)
+    if share < 1:
+        run.taken *= share
+        attempt(run, run.taken)
+        crossed = _any_crossed(run)
+    if not crossed:
         return 0
     size, values, h = run.guards.size, run.guards.values, run.taken
     latest, early, late = values + size, values + 2 * size, values + 3 * size

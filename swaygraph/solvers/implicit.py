@@ -8,6 +8,7 @@ from swaygraph.solvers.program import copy, execute
 from swaygraph.solvers.sparse import differences, factorise, solve
 from swaygraph.solvers.state import LARGEST, March
 from swaygraph.solvers.stepping import TINY, combine, evaluate, relative, set_sources, stage_rates
+from swaygraph.solvers.tableaus import LAST
 
 
 @entry
@@ -32,6 +33,42 @@ def implicit_step(run: March, h: float, _: int) -> int:
             store(rates, i, (load(run.work, i) - load(newton.base, i)) / (h * load(newton.diagonals, i)))
     evaluate(run, run.work, run.elapsed + h, newton.change)
     return 1
+
+
+@entry
+def project(run: March, share: float, _: int) -> int:
+    """Correct the interpolated state in the second work array, so that its rates match the slope of the interpolant.
+
+    A stiff spring would magnify the small error of the interpolation into a large force. This solves the equation of a
+    stage, with the step's own factors, for as long as that converges.
+    """
+    newton, size, side, h = run.newton, run.moving, run.side, run.newton.factored
+    change, applied, rest = newton.change, newton.change + run.kept, 1 - share
+    rise, leaving, arriving = 6 * share * rest / run.taken, rest * (1 - 3 * share), share * (3 * share - 2)
+    for i in range(0, size, WIDTH):
+        slope = fma(leaving, load(run.stages, i), arriving * load(run.stages, LAST * size + i))
+        slope = fma(rise, load(run.work, i) - load(run.state, i), slope)
+        store(newton.base, i, load(side, i) - h * load(newton.diagonals, i) * slope)
+    previous = LARGEST
+    for iteration in range(1 if newton.linear else 4):
+        evaluate(run, side, run.elapsed + share * run.taken, change)
+        for i in range(0, size, WIDTH):
+            store(change, i, fma(h * load(newton.diagonals, i), load(change, i), load(newton.base, i) - load(side, i)))
+        for i in range(size, run.kept, WIDTH):
+            store(change, i, splat(0.0))
+        solve(newton.pattern, newton.factors, change)
+        moved = largest(relative(change, side, run.scale, size))
+        if not moved < 0.5 * previous:
+            for i in range(0, size if iteration else 0, WIDTH):
+                store(side, i, load(side, i) - load(applied, i))
+            break
+        for i in range(0, size, WIDTH):
+            store(side, i, load(side, i) + load(change, i))
+        copy(applied, change, size)
+        if moved < 1e-3 * previous and iteration:
+            break
+        previous = moved
+    return 0
 
 
 @inline

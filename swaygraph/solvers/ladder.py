@@ -3,7 +3,7 @@
 import math
 
 from swaygraph.solvers import tableaus
-from swaygraph.solvers.methods import Pass
+from swaygraph.solvers.methods import Pass, Solver
 from swaygraph.solvers.state import DONE, LIMITED
 
 AGREED, BROKE, UNSETTLED = range(1, 4)
@@ -18,6 +18,14 @@ def controlled(rtol: float, smooth: bool, level: int) -> Pass:
     if smooth and level:
         return Pass(tableaus.DORMAND_PRINCE, stiff, max(rtol / 32**level, _FINEST), 2 ** (level - 1))
     return Pass(tableaus.THREE_EIGHTHS, stiff, max(rtol / 16**level, _FINEST), 2**level)
+
+
+class Rough(Solver):
+    """The default's first error-controlled pass alone, for finding out roughly what a run does."""
+
+    @property
+    def way(self) -> Pass:
+        return controlled(1e-4, smooth=False, level=0)
 
 
 class Ladder:

@@ -1,6 +1,8 @@
 """What drives a run: the waveform of each source, the duration and the output spacing."""
 
 import copy
+import dataclasses
+import functools
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -8,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from swaygraph.errors import Error, number
-from swaygraph.signals.waveform import Waveform, waveform
+from swaygraph.signals.waveform import Pieces, Waveform, waveform
 from swaygraph.solvers import sources
 from swaygraph.solvers.methods import Pass
 from swaygraph.solvers.plan import Plan
@@ -46,28 +48,37 @@ class Loading:
             if problem := plan.lowered.shakes[direction]:
                 raise Error(problem)
         given = {"ground": self.ground, "force": self.forces}
-        self.waveforms = [given[slot[0]].get(slot[1]) if isinstance(slot, tuple) else slot for slot in slots]
-        active = [signal for signal in self.waveforms if signal is not None]
+        signals = [given[slot[0]].get(slot[1]) if isinstance(slot, tuple) else slot for slot in slots]
+        active = [signal for signal in signals if signal is not None]
         self.still = not active and not plan.moves
         if self.still and duration is None:
             raise nothing_moves()
-        self.pieces = [signal.pieces for signal in active]
         if duration is None:
-            duration = max((pieces.end for pieces in self.pieces if pieces.end < math.inf), default=None)
+            duration = max((signal.pieces.end for signal in active if signal.pieces.end < math.inf), default=None)
             if duration is None:
                 raise Error("No input sets the length of this run. Give duration=, in seconds.")
-        self.duration = number(duration, "duration", above=0) + tail
+        loaded = number(duration, "duration", above=0)
+        self.duration = loaded + tail
+        self.sources = [sources.SILENCE if signal is None else signal.pieces for signal in signals]
+        """What each source of the circuit follows."""
+        if tail:
+            self.sources = [_until(each, loaded, isinstance(slot, tuple)) for each, slot in zip(self.sources, slots)]
+        self.pieces = [pieces for pieces in self.sources if pieces is not sources.SILENCE]
         self.sample = min((signal.spacing for signal in active if signal.spacing), default=None)
         """The finest input's spacing."""
         self.dt = self.sample if dt is None else number(dt, "dt", above=0)
         if dt is not None and dt > self.duration * (1 + 1e-12):
             raise Error(f"dt is {dt:g} s, longer than the run of {self.duration:g} s. It is the output spacing.")
-        self.table = np.array(
-            [sources.row(sources.SILENCE if signal is None else signal.pieces) for signal in self.waveforms]
-        )
+        self.table = np.array([*map(sources.row, self.sources)])
         self.curved = any(
             pieces.smooth or len(pieces.tones) or pieces.coefficients.shape[1] > 2 for pieces in self.pieces
         )
+
+    @functools.cached_property
+    def calm(self) -> float:
+        """The time from which no wave or delay limits the length of a step."""
+        ends = [pieces.end for pieces in self.pieces if pieces.shortest_period < math.inf]
+        return math.inf if self.plan.delays else max(ends, default=0.0)
 
     def nudged(self, factor: float) -> "Loading":
         """With every source and the initial state `factor` times as large, as the solver sees them."""
@@ -101,6 +112,17 @@ class Loading:
         else:
             step = self.sample or self.dt or self.duration
         return min([step / way.substeps, *self.plan.delays[:1]])
+
+
+def _until(pieces: Pieces, time: float, applied: bool) -> Pieces:
+    """A source that stops at `time`, for free vibration. A model's own constant load, such as its weight, stays on."""
+    lasting = not applied and pieces.end == math.inf and pieces.coefficients[-1].any()
+    if pieces.start >= time:
+        return sources.SILENCE
+    if lasting or pieces.end <= time or pieces is sources.SILENCE:
+        return pieces
+    count = math.ceil((time - pieces.start) / pieces.width)
+    return dataclasses.replace(pieces, end=time, coefficients=pieces.coefficients[:count], last=None)
 
 
 def _directions(ground: Any) -> dict[str, Waveform]:

@@ -4,10 +4,11 @@ from swaygraph.native.jit import entry, inline
 from swaygraph.native.memory import WIDTH
 from swaygraph.native.simd import call, ceil, larger, load, smaller, splat, store, total
 from swaygraph.solvers.control import acceptable, review
+from swaygraph.solvers.delays import move_on
 from swaygraph.solvers.program import copy, execute
 from swaygraph.solvers.sources import advance
-from swaygraph.solvers.state import DIVERGED, DONE, LARGEST, OUTPUT, PAUSED, STALLED, TICK, March
-from swaygraph.solvers.stepping import attempt, clear, mark, refresh
+from swaygraph.solvers.state import DIVERGED, DONE, LARGEST, OUTPUT, PAUSED, ROUGH, STALLED, TICK, March
+from swaygraph.solvers.stepping import attempt, clear, diverged, mark, refresh, slack
 from swaygraph.solvers.tableaus import LAST
 from swaygraph.solvers.timeline import is_checked
 
@@ -18,23 +19,40 @@ def march(run: March, budget: int) -> int:
     for _ in range(budget):
         if not run.entered:
             _enter(run)
+            if (run.interval & 3 == 0 or run.interval == run.intervals) and diverged(run):
+                return DIVERGED
             if run.interval == run.intervals:
                 run.reviewed_steps = run.steps
                 return review(run)
         left = run.span - run.elapsed
-        parts = ceil(left / smaller(run.proposal, run.limit) - 1e-6)
-        h = run.taken = left / parts if parts > 1 else left
+        h = _plan(run, left)
         solved = attempt(run, h)
         if not (acceptable(run, h, solved) if run.tolerance else _converged(run, h, solved)):
-            if h <= 2 * run.slack:
+            if h <= 2 * slack(run):
                 return STALLED
             continue
         status = _finish(run)
-        if status != DONE:
+        if status == ROUGH:
+            run.proposal, run.rejected = 0.5 * run.taken, run.rejected + 1
+        elif status != DONE:
             return status
-        if parts <= 1 and run.taken == h:
+        elif run.taken == left:
             run.interval, run.entered = run.interval + 1, 0
     return PAUSED
+
+
+@inline
+def _plan(run: March, left: float) -> float:
+    """The length of the next step: an even share of what is `left` of the interval, unless a delay needs less."""
+    longest = smaller(run.proposal, run.limit)
+    if run.first_step:
+        since = run.start - run.jumped_at + run.elapsed
+        longest = smaller(longest, larger(0.15 * since, larger(run.first_step, 4 * slack(run))))
+    parts = ceil(left / longest - 1e-6)
+    run.taken = left / parts if parts > 1 else left
+    if run.memory.count:
+        call(run.memory.shorten, run, 0, 0)
+    return run.taken
 
 
 @inline
@@ -42,7 +60,7 @@ def _converged(run: March, h: float, solved: bool) -> bool:
     """Where Newton's method fails on a fixed step, halve it."""
     if not solved:
         run.proposal, run.rejected = 0.5 * h, run.rejected + 1
-        if h > 2 * run.slack:
+        if h > 2 * slack(run):
             clear(run, run.work)
     elif run.proposal < run.limit:
         run.proposal *= 2
@@ -52,15 +70,16 @@ def _converged(run: March, h: float, solved: bool) -> bool:
 @inline
 def _enter(run: March) -> None:
     """At a breakpoint: pick up the sources' next pieces, let sampled blocks act, and store the state."""
-    flags, jumped = run.flags[run.interval], run.interval == 0 or run.memory.count > 0
+    flags, jumped = run.flags[run.interval], run.interval == 0
     if run.interval < run.intervals:
         start = run.start = run.times[run.interval]
         span = run.span = run.times[run.interval + 1] - start
-        run.elapsed, run.limit = 0.0, smaller(run.longest_step, span / run.least_steps)
+        run.elapsed, run.limit = 0.0, smaller(run.longest_step if start < run.calm else span, span / run.least_steps)
         for i in range(run.sources):
             jumped |= advance(run, i, start, span)
     run.entered = 1
     if jumped or flags & TICK:
+        run.jumped_at = run.start
         refresh(run)
         _settle(run)
         if flags & TICK:
@@ -108,5 +127,8 @@ def _finish(run: March) -> int:
         sizes += abs(load(work, i))
     if not total(sizes) < LARGEST:
         return DIVERGED
+    if run.memory.count:  # a delay's output may jump here
+        move_on(run)
+        refresh(run)
     _settle(run)
     return review(run) if run.steps >= run.next_review else DONE

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from swaygraph.errors import Error
-from swaygraph.native.memory import aligned, padded
+from swaygraph.native.memory import WIDTH, aligned, padded
 from swaygraph.solvers.agreement import disagreement
 from swaygraph.solvers.diagnosis import failure
 from swaygraph.solvers.exponential import RESOLVED
@@ -15,6 +15,7 @@ from swaygraph.solvers.ladder import BROKE, UNSETTLED, Ladder
 from swaygraph.solvers.loading import Loading
 from swaygraph.solvers.methods import Auto, Pass, Solver
 from swaygraph.solvers.observers import watch_ends, watch_peaks
+from swaygraph.solvers.sources import SILENCE
 from swaygraph.solvers.state import DONE, LARGEST, STALLED, Reading
 from swaygraph.solvers.tableaus import THREE_EIGHTHS
 from swaygraph.solvers.workspace import NOTHING, Workspace, borrowed, reading
@@ -73,6 +74,7 @@ class Solution:
     def _note(self, workspace: Workspace, passes: int, error: float | None) -> None:
         run = workspace.run
         self.statistics = Statistics(passes, run.steps, run.rejected, run.implicit_steps, error)
+        self.travel = run.travel[::WIDTH].copy()
 
     def _attempt(self, workspace: Workspace, way: Pass) -> None:
         status, self.stiff = workspace.attempt(way, self.scale, self.stiff)
@@ -208,6 +210,6 @@ class Solution:
         if place < self.plan.layout.kept:
             return (self.stored if place < self.stored.shape[1] else self.history)[:, place]
         if basic not in self._sources:
-            waveform = self.loading.waveforms[place - self.plan.layout.sources]
-            self._sources[basic] = 0.0 if waveform is None else waveform(self.timeline.outputs)
+            pieces = self.loading.sources[place - self.plan.layout.sources]
+            self._sources[basic] = 0.0 if pieces is SILENCE else pieces(self.timeline.outputs)
         return self._sources[basic]

@@ -10,7 +10,7 @@ from swaygraph.native.jit import inline, jit
 from swaygraph.native.memory import Floats, location
 from swaygraph.native.simd import floats
 from swaygraph.signals.waveform import Pieces
-from swaygraph.solvers.state import March
+from swaygraph.solvers.state import RESOLUTION, March
 
 START, END, SPACING, PER_SECOND, PIECES, TERMS, COEFFICIENTS, TONE_COUNT, TONES, CURVED, SCALE, COLUMNS = range(12)
 SILENCE = Pieces(0.0, 1.0, 1.0, np.zeros((1, 1)))
@@ -33,14 +33,18 @@ def _piece(source: Floats, t: float) -> int:
 
 
 @inline
-def line(source: Floats, start: float, span: float, slack: float) -> tuple[float, float, float]:
+def line(source: Floats, start: float, span: float) -> tuple[float, float, float]:
     """The unscaled value at `start`, the slope through the interval, and 0.
 
     For a curved source: two zeros, then 1 if it begins or ends at `start`, and else -1.
     """
     middle = start + 0.5 * span
     if source[CURVED]:
-        return 0.0, 0.0, 1.0 if min(abs(start - source[START]), abs(start - source[END])) <= slack else -1.0
+        return (
+            0.0,
+            0.0,
+            1.0 if min(abs(start - source[START]), abs(start - source[END])) <= RESOLUTION * start else -1.0,
+        )
     if not source[START] < middle < source[END]:
         return 0.0, 0.0, 0.0
     piece, terms = _piece(source, middle), int(source[TERMS])
@@ -59,7 +63,7 @@ def jumps(before: Any, value: Any, slope: Any, span: Any) -> Any:
 def advance(run: March, index: int, start: float, span: float) -> bool:
     """Set a source's line for the interval from `start`. Returns whether it jumps there."""
     source = run.source_table + index * COLUMNS
-    value, slope, edge = line(source, start, span, run.slack)
+    value, slope, edge = line(source, start, span)
     value, slope = source[SCALE] * value, source[SCALE] * slope
     run.offsets[index], run.slopes[index] = value, slope
     return edge > 0 if edge else jumps(run.work[run.source_place + index], value, slope, span)
@@ -68,12 +72,11 @@ def advance(run: March, index: int, start: float, span: float) -> bool:
 @jit
 def curve(source: Floats, start: float, span: float, elapsed: float) -> float:
     """The value of a curved source at a time within the interval."""
-    middle, t = start + 0.5 * span, start + elapsed
+    middle, t = start + 0.5 * span, start - source[START] + elapsed
     if middle < source[START] or middle > source[END]:
         return 0.0
-    piece, terms = _piece(source, t), int(source[TERMS])
+    piece, terms = _piece(source, start + elapsed), int(source[TERMS])
     coefficients, tones = floats(int(source[COEFFICIENTS])) + piece * terms, floats(int(source[TONES]))
-    t -= source[START]
     value, local = 0.0, t - piece * source[SPACING]
     for power in range(terms - 1, -1, -1):
         value = value * local + coefficients[power]

@@ -5,7 +5,7 @@ from swaygraph.solvers.program import Program
 from swaygraph.solvers.tableaus import Tableau
 
 # What `march` returns
-DONE, PAUSED, DIVERGED, STALLED, STIFF, FORGETFUL, LIMITED = range(7)
+DONE, PAUSED, DIVERGED, STALLED, STIFF, FORGETFUL, LIMITED, ROUGH = range(8)
 # What happens at a breakpoint
 OUTPUT, TICK = 1, 2
 
@@ -13,6 +13,8 @@ FARTHEST = 1e9
 """A displacement past this, in m, counts as divergence."""
 LARGEST = 1e100
 """So does any state past this."""
+RESOLUTION = 1e-13
+"""Two times are one time if they differ by less than this share of either."""
 
 
 class Sparse(Struct):
@@ -36,6 +38,7 @@ class Newton(Struct):
     """The implicit stepper and its memory."""
 
     step: int
+    project: int
     method: Tableau
     pattern: Sparse
     program: Program
@@ -87,11 +90,14 @@ class Memory(Struct):
 
     reading: Reading
     recall: int
+    shorten: int
     count: int
     place: int
     seconds: Floats
     longest: float
+    peaks: Floats
     cursors: Ints
+    """For each delay, the slot in which the present step begins."""
     ring: Floats
     capacity: int
     filled: int
@@ -122,8 +128,11 @@ class March(Struct):
     times: Floats
     flags: Ints
     intervals: int
-    slack: float
     longest_step: float
+    calm: float
+    """The time from which no input limits the length of a step."""
+    first_step: float
+    """If not zero, steps start this short after each jump of an input, and grow slowly."""
 
     # The method. Without a tolerance every step is `longest_step`, or what fits before the next breakpoint.
     explicit: Tableau
@@ -148,6 +157,8 @@ class March(Struct):
     slopes: Floats
     bends: Floats
     history: Floats
+    travel: Floats
+    """See `runaway.py`."""
 
     # Optional parts
     monitors: Reading
@@ -177,6 +188,7 @@ class March(Struct):
     entered: int
     implicit: int
     jumped: int
+    jumped_at: float
     outputs: int
     checks: int
     steps: int

@@ -2,15 +2,22 @@
 
 from swaygraph.native.jit import inline, jit
 from swaygraph.native.memory import WIDTH, Floats
-from swaygraph.native.simd import Vec, call, fma, larger, load, select, smaller, splat, store
+from swaygraph.native.simd import Vec, call, fma, larger, load, select, smaller, splat, store, total
 from swaygraph.solvers.program import copy, execute
+from swaygraph.solvers.runaway import track
 from swaygraph.solvers.sources import COLUMNS, CURVED, curve
-from swaygraph.solvers.state import FARTHEST, LARGEST, March
+from swaygraph.solvers.state import FARTHEST, LARGEST, RESOLUTION, March
 from swaygraph.solvers.tableaus import ERROR, LAST, MOST_STAGES, Tableau
 
 TINY = 1e-250
 HUGE = 1e50
 """The most that a finite relative error counts as."""
+
+
+@inline
+def slack(run: March) -> float:
+    """The least time that can be told from the present, and half the shortest step."""
+    return RESOLUTION * (run.start + run.elapsed + RESOLUTION * run.span)
 
 
 @inline
@@ -118,6 +125,8 @@ def look(run: March, share: float) -> Floats:
     """The second work array, evaluated `share` of the way through the step just taken."""
     copy(run.side, run.work, run.kept)
     interpolate(run, splat(run.taken), share)
+    if run.implicit and share:
+        call(run.newton.project, run, share, 0)
     evaluate(run, run.side, run.elapsed + share * run.taken, run.spare + run.moving)
     return run.side
 
@@ -143,14 +152,22 @@ def clear(run: March, work: Floats) -> None:
 
 
 @inline
-def bounded(run: March, values: Floats, lanes: int) -> Vec:
-    """1 in each lane that has not diverged. For a single case, 1 in all."""
+def bounded(run: March, values: Floats, lanes: int, now: Vec, duration: Vec, live: Vec) -> Vec:
+    """Note how far the `live` lanes have moved. Returns 1 in each that has not diverged; for a single case, in all."""
     positions = others = splat(0.0)
     for i in range(0, run.kind_bounds[1], lanes):
         positions += abs(splat(values[i]) if lanes == 1 else load(values, i))
     for i in range(0, run.moving, WIDTH):
         others += abs(load(values, i))
+    track(run, positions, now, duration, live)
     return (positions < FARTHEST) * (others < LARGEST)
+
+
+@inline
+def diverged(run: March) -> bool:
+    """`bounded` for a single case, at the state in `work`."""
+    now, duration = splat(run.start + run.elapsed), splat(run.times[run.intervals])
+    return total(bounded(run, run.work, 1, now, duration, splat(1.0))) < WIDTH
 
 
 @inline

@@ -1,14 +1,13 @@
 """The loop through time for the multistep methods: equal steps, and one evaluation for each."""
 
 from swaygraph.native.jit import entry, inline, jit
-from swaygraph.native.memory import WIDTH
-from swaygraph.native.simd import call, splat, total
+from swaygraph.native.simd import call, splat
 from swaygraph.solvers.adams import KINK, PAST, adams_step, correct, rates_ago, step_back, unseen_steps
 from swaygraph.solvers.assembler import MARGIN
 from swaygraph.solvers.program import copy, execute, interpret
 from swaygraph.solvers.sources import advance
 from swaygraph.solvers.state import DIVERGED, DONE, OUTPUT, PAUSED, March
-from swaygraph.solvers.stepping import bounded, evaluate, mark, set_sources
+from swaygraph.solvers.stepping import diverged, evaluate, mark, set_sources
 from swaygraph.solvers.tableaus import LAST
 from swaygraph.solvers.timeline import is_checked
 
@@ -44,7 +43,7 @@ def _stride(run: March, budget: int, exact: bool) -> int:
                 _step(run, step, exact)
         run.elapsed = run.span
         set_sources(run, run.work, run.span)
-        if (at & 3 == 3 or at + 1 == run.intervals) and total(bounded(run, run.work, 1)) < WIDTH:
+        if (at & 3 == 3 or at + 1 == run.intervals) and diverged(run):
             copy(run.state, run.work, run.moving)
             return DIVERGED
         run.interval = at + 1

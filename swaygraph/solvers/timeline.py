@@ -10,7 +10,7 @@ import numpy as np
 from swaygraph.errors import Error
 from swaygraph.native.jit import inline
 from swaygraph.signals.waveform import Pieces
-from swaygraph.solvers.state import OUTPUT, TICK
+from swaygraph.solvers.state import OUTPUT, RESOLUTION, TICK
 
 MAX_TIMES = 100_000_000
 _FEWEST, _EARLY, _STRIDE = 200, 40, 7
@@ -26,8 +26,6 @@ class Timeline(NamedTuple):
     """At least the number of breakpoints that `is_checked`."""
     spacing: float
     """Between the breakpoints, if they are evenly spaced; else 0."""
-    slack: float
-    """Times closer than this are one time."""
 
 
 @inline
@@ -47,38 +45,39 @@ def timeline(
             f"The run would stop at {size:,.0f} times, and {MAX_TIMES:,} is the limit. "
             "Shorten it, or use a larger dt, sample period or delay."
         )
-    return (_remembered if size < 50_000 else _build)(frozenset(grids), duration, dt, periods, delays, checked)
+    for start, width, count, _ in grids:
+        latest = duration if delays else min(start + width * (count - 1), duration)
+        if count > 1 and start < duration and width < 10 * RESOLUTION * latest:
+            raise Error(
+                f"An input changes within {width:g} s, and at t = {latest:g} s so short a time is lost in rounding. "
+                "Make the pulse wider and lower, with the same impulse, or start it earlier in a shorter run."
+            )
+    return (_remembered if size < 50_000 else _build)(frozenset(grids), duration, dt, periods, checked)
 
 
 def _multiples(step: float, duration: float) -> np.ndarray:
-    return step * np.arange(math.floor(duration / step * (1 + 1e-12)) + 1)
+    return step * np.arange(math.floor(duration / step * (1 + RESOLUTION)) + 1)
 
 
-def _build(
-    grids: frozenset[Grid], duration: float, dt: float | None, periods: tuple, delays: tuple, checked: bool
-) -> Timeline:
-    slack = 1e-12 * duration
+def _build(grids: frozenset[Grid], duration: float, dt: float | None, periods: tuple, checked: bool) -> Timeline:
     outputs = _multiples(dt, duration) if dt else np.zeros(0)
     ticks = np.concatenate([np.zeros(0), *(_multiples(period, duration) for period in periods)])
     joints = [np.append(start + width * np.arange(count), end) for start, width, count, end in grids]
-    jumps = np.concatenate([[0.0], ticks, *joints])
-    jumps = jumps[jumps < duration]
-    echoes = {*delays[:16], *(a + b for a in delays[:3] for b in delays[:3])}  # error control finds the later ones
-    times = _distinct([jumps, outputs, *(jumps + echo for echo in echoes)], duration, slack)
+    times = _distinct([np.zeros(1), ticks, *joints, outputs], duration)
     if checked and np.diff(times).max() > duration / _FEWEST:
         parts = np.ceil(np.diff(times) * (_FEWEST / duration) - 1e-6).clip(1).astype(int)
         times = np.interp(np.arange(parts.sum() + 1), np.append(0, parts.cumsum()), times)
     flags = np.zeros(len(times), dtype=np.int64)
     for flag, marked in ((OUTPUT, outputs), (TICK, ticks)):
-        flags[np.minimum(np.searchsorted(times, marked - 2 * slack), len(times) - 1)] |= flag
-    spacing = duration / (len(times) - 1) if np.ptp(np.diff(times)) <= 1e-2 * slack else 0.0
-    return Timeline(times, flags, outputs, checked * (_EARLY + len(times) // _STRIDE + 1), spacing, slack)
+        flags[np.minimum(np.searchsorted(times, marked * (1 - 2 * RESOLUTION)), len(times) - 1)] |= flag
+    spacing = duration / (len(times) - 1) if np.ptp(np.diff(times)) <= 1e-14 * duration else 0.0
+    return Timeline(times, flags, outputs, checked * (_EARLY + len(times) // _STRIDE + 1), spacing)
 
 
-def _distinct(parts: list[np.ndarray], duration: float, slack: float) -> np.ndarray:
+def _distinct(parts: list[np.ndarray], duration: float) -> np.ndarray:
     times = np.sort(np.concatenate(parts), kind="stable")
-    times = times[(times >= 0) & (times < duration - slack)]
-    return np.append(times[np.diff(times, prepend=-np.inf) > slack], duration)
+    times = times[(times >= 0) & (times < duration * (1 - RESOLUTION))]
+    return np.append(times[np.diff(times, prepend=-np.inf) > RESOLUTION * times], duration)
 
 
 _remembered = functools.lru_cache(maxsize=64)(_build)

@@ -14,7 +14,8 @@ from swaygraph.native.memory import WIDTH, Floats, aligned
 from swaygraph.native.simd import larger, load, splat, store
 from swaygraph.solvers import delays, events, stride
 from swaygraph.solvers.assembler import MARGIN
-from swaygraph.solvers.implicit import implicit_step
+from swaygraph.solvers.delays import forget
+from swaygraph.solvers.implicit import implicit_step, project
 from swaygraph.solvers.interrupts import check_stop
 from swaygraph.solvers.layout import MOST_EXPONENTIAL
 from swaygraph.solvers.loading import Loading
@@ -22,6 +23,7 @@ from swaygraph.solvers.march import march
 from swaygraph.solvers.methods import Pass
 from swaygraph.solvers.plan import Plan, Readout
 from swaygraph.solvers.program import copy
+from swaygraph.solvers.runaway import TRAVEL
 from swaygraph.solvers.state import FORGETFUL, PAUSED, STALLED, STIFF, Latches, March, Memory, Newton, Reading
 from swaygraph.solvers.stepping import TINY
 from swaygraph.solvers.tableaus import CLASSIC, MOST_STAGES, Tableau
@@ -87,6 +89,7 @@ def new_march(plan: Plan) -> March:
         kind_peaks=aligned(len(bounds) * lanes),
         offsets=aligned(sources),
         slopes=aligned(sources),
+        travel=aligned(TRAVEL * WIDTH),
         monitors=NOTHING,
         gauge=NOTHING,
         guards=NOTHING,
@@ -116,7 +119,11 @@ def restart(run: March, start: Floats, scale: Floats, lanes: int) -> None:
         run.monitors.values[i] = 0.0
     for i in range(4 * run.gauge.size):
         run.gauge.values[i] = 0.0
-    run.proposal, run.implicit, run.memory.filled = 1 / TINY, run.newton.step != 0, 0
+    for i in range(TRAVEL * WIDTH):
+        run.travel[i] = 0.0
+    if run.memory.count:
+        forget(run.memory)
+    run.proposal, run.implicit = 1 / TINY, run.newton.step != 0
 
 
 def steps_a_turn(run: March) -> int:
@@ -146,6 +153,8 @@ class Workspace:
             run.memory = Memory(
                 reading=reading(plan.readout(inputs), delays.remember),
                 recall=delays.recall.address,
+                shorten=delays.shorten.address,
+                peaks=np.zeros(len(inputs)),
                 count=len(inputs),
                 place=plan.layout.delays,
                 seconds=seconds,
@@ -175,7 +184,8 @@ class Workspace:
             (shape, program), kept = self.plan.jacobian, self.run.kept
             arrays = {name: aligned(3 * kept) for name in ("diagonals", "base", "change", "spare")}
             entries = {name: np.zeros(shape.starts[shape.size]) for name in ("jacobian", "factors")}
-            self._newton = Newton(step=implicit_step.address, pattern=shape, program=program, **arrays, **entries)
+            hooks = {"step": implicit_step.address, "project": project.address}
+            self._newton = Newton(pattern=shape, program=program, **hooks, **arrays, **entries)
             self._gauge = reading(self.plan.gauge)
         newton = self._newton
         newton.zero_from("tolerance")
@@ -189,7 +199,7 @@ class Workspace:
         run, self.loading, self.timeline = self.run, loading, timeline
         run.source_table, run.curved = loading.table, loading.curved or run.memory.count > 0
         run.times, run.flags = timeline.times, timeline.flags
-        run.intervals, run.slack = len(timeline.times) - 1, timeline.slack
+        run.intervals = len(timeline.times) - 1
 
     def attempt(self, way: Pass, scale: np.ndarray, stiff: bool = False) -> tuple[int, bool]:
         """Make one pass. Returns how it ended, and whether the model is now known to be `stiff`.
@@ -202,6 +212,7 @@ class Workspace:
         run.explicit, run.switching = way.explicit or CLASSIC, bool(way.explicit and way.implicit)
         run.tolerance, run.least_steps = way.tolerance, way.substeps if way.tolerance else 1
         run.longest_step = self.loading.longest_step(way, self.timeline)
+        run.calm = self.loading.calm if way.tolerance else math.inf
         while True:
             run.newton = self._implicit(implicit, way.tolerance) if implicit else _NO_NEWTON
             run.gauge = self._gauge if implicit else NOTHING
@@ -264,5 +275,5 @@ def borrowed(plan: Plan) -> Iterator[Workspace]:
     yield workspace
     run = workspace.run
     run.history = run.marks = run.sums = None  # type: ignore[assignment]
-    run.recording, run.checking, run.observer = 0, 0, NOTHING
+    run.recording, run.checking, run.observer, run.first_step = 0, 0, NOTHING, 0.0
     plan.idle.append(workspace)

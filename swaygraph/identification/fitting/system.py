@@ -23,7 +23,9 @@ def histories(model: Model, test: Response, values: Mapping[str, np.ndarray], so
     """By port, an array (cases, samples) that matches the measured series; NaN for a case that fails."""
     cases, ports = max(map(len, values.values()), default=1), list(test.measured)
     wanted = Wanted(histories=ports, at_samples=True)
-    runs = solve_cases(model, [test.drive], [0] * cases, np.ones(cases), values, wanted, solver).histories
+    runs = solve_cases(
+        model, [test.drive], [0] * cases, np.ones(cases), values, wanted, solver, collapses=False
+    ).histories
     found = {port: np.full((cases, len(series)), np.nan) for port, series in test.measured.items()}
     for case, run in enumerate(runs):
         for rows, column in zip(found.values(), run[test.first :].T if len(run) else ()):

@@ -28,7 +28,7 @@ from swaygraph.solvers.lanes.shared import (
     settle,
 )
 from swaygraph.solvers.program import execute_lanes
-from swaygraph.solvers.state import DONE, LARGEST, LIMITED, PAUSED, STIFF, March
+from swaygraph.solvers.state import DONE, LARGEST, LIMITED, PAUSED, RESOLUTION, STIFF, March
 from swaygraph.solvers.stepping import HUGE, clear, combine, estimate, stage_rates
 
 _PATIENCE = 100  # attempts for each of the longest steps; a lane that needs more is left to the stiff solver
@@ -52,8 +52,8 @@ def march_lanes(lanes: Lanes, budget: int) -> int:
 @inline
 def _cross(lanes: Lanes) -> None:
     """Take every live lane to its next breakpoint."""
-    run, method, span, slack = lanes.run, lanes.run.explicit, load(lanes.span, 0), load(lanes.slack, 0)
-    limit = smaller(load(lanes.longest_step, 0), span / run.least_steps)
+    run, method, start, span = lanes.run, lanes.run.explicit, load(lanes.start, 0), load(lanes.span, 0)
+    limit = smaller(select(start < load(lanes.calm, 0), load(lanes.longest_step, 0), span), span / run.least_steps)
     going, elapsed, patience = load(lanes.live, 0), load(lanes.elapsed, 0), _PATIENCE * (2 + span / limit)
     while total(going):
         left = span - elapsed
@@ -66,7 +66,7 @@ def _cross(lanes: Lanes) -> None:
             execute_lanes(run.rates, run.work, stage_rates(run, method, stage))
         accepted, error = going, splat(0.0)
         if run.tolerance:
-            error = _error(run, h)
+            error, slack = _error(run, h), RESOLUTION * (start + elapsed + RESOLUTION * span)
             accepted = going * larger(error <= run.tolerance, (h <= 2 * slack) * (error < LARGEST))
             factor, old = growth(error / run.tolerance), load(lanes.proposal, 0)
             store(lanes.proposal, 0, select(going, larger(h * factor, select(factor < 5, slack, old)), old))

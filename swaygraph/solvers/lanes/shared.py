@@ -29,7 +29,8 @@ class Lanes(Struct):
     outputs: Floats
     status: Ints
     longest_step: Floats
-    slack: Floats
+    calm: Floats
+    durations: Floats
     lengths: Floats
     """`intervals`, as a vector."""
     live: Floats
@@ -115,7 +116,7 @@ def enter(lanes: Lanes, latches: Latches) -> None:
         times = floats(lanes.times[0]) + min(at, lanes.intervals[0] - 1)
         start, span = splat(times[0]), splat(times[1] - times[0])
         for i in range(0, size, WIDTH):
-            value, slope, edge = line(run.source_table + i * COLUMNS, times[0], times[1] - times[0], lanes.slack[0])
+            value, slope, edge = line(run.source_table + i * COLUMNS, times[0], times[1] - times[0])
             store(lines, i, splat(value))
             store(lines, size + i, splat(slope))
             store(lines, 2 * size + i, splat(edge))
@@ -125,7 +126,7 @@ def enter(lanes: Lanes, latches: Latches) -> None:
             times = floats(lanes.times[lane]) + min(at, lanes.intervals[lane] - 1)
             lanes.jumped[lane], lanes.mask[lane] = times[0], times[1] - times[0]
             for i in range(lane, size, WIDTH):
-                piece = line(run.source_table + i * COLUMNS, times[0], times[1] - times[0], lanes.slack[lane])
+                piece = line(run.source_table + i * COLUMNS, times[0], times[1] - times[0])
                 lines[i], lines[size + i], lines[2 * size + i] = piece
         start, span = load(lanes.jumped, 0), load(lanes.mask, 0)
     store(lanes.start, 0, select(going, start, load(lanes.start, 0)))
@@ -179,7 +180,8 @@ def _sample(lanes: Lanes, view: Floats) -> None:
 
 @jit
 def check(lanes: Lanes, mask: Vec, state: Floats) -> None:
-    wild = mask * (1.0 - bounded(lanes.run, state, WIDTH))
+    now = load(lanes.start, 0) + load(lanes.elapsed, 0)
+    wild = mask * (1.0 - bounded(lanes.run, state, WIDTH, now, load(lanes.durations, 0), mask))
     if largest(wild):
         retire(lanes, wild, DIVERGED)
 

@@ -19,6 +19,7 @@ from swaygraph.solvers.lanes.stride import adams_lanes, exponential_lanes
 from swaygraph.solvers.loading import Loading
 from swaygraph.solvers.methods import Auto, Pass, Solver
 from swaygraph.solvers.plan import Plan, Readout
+from swaygraph.solvers.runaway import TRAVEL
 from swaygraph.solvers.state import DIVERGED, DONE, LIMITED, PAUSED, STIFF, Reading
 from swaygraph.solvers.timeline import Timeline
 from swaygraph.solvers.workspace import new_march, reading, restart, steps_a_turn
@@ -26,7 +27,8 @@ from swaygraph.solvers.workspace import new_march, reading, restart, steps_a_tur
 _LEVELS = 5  # a case that climbs further is solved on its own
 _EACH = (
     "longest_step",
-    "slack",
+    "calm",
+    "durations",
     "live",
     "start",
     "span",
@@ -164,7 +166,7 @@ class VectorSolver:
         self.arrays["flags"][:] = [location(timeline.flags) for timeline in timelines]
         self.lanes.factors[:], self.lanes.alike = table[..., sources.SCALE].ravel(), len(set(loadings)) == 1
         self.arrays["intervals"][:] = self.arrays["lengths"][:] = [len(timeline.times) - 1 for timeline in timelines]
-        self.arrays["slack"][:] = [timeline.slack for timeline in timelines]
+        self.arrays["durations"][:] = [loading.duration for loading in loadings]
         if self.wanted.histories:
             self.histories = [np.empty((len(timeline.outputs), self.lanes.recorded)) for timeline in timelines]
             self.arrays["histories"][:] = [*map(location, self.histories)]
@@ -186,6 +188,7 @@ class VectorSolver:
         arrays["live"][:], arrays["proposal"][:], arrays["span"][:] = pending, np.inf, 1.0
         steps = {id(each): each.longest_step(way, self._timelines[id(each)]) for each in set(self.loadings)}
         arrays["longest_step"][:] = longest = [steps[id(loading)] for loading in self.loadings]
+        arrays["calm"][:] = [loading.calm if way.tolerance else np.inf for loading in self.loadings]
         a_breakpoint = max(t.times[-1] / len(t.times) / step for t, step in zip(self.timelines, longest))
         budget, run.parts = 1 + int(steps_a_turn(run) / (a_breakpoint + way.substeps)), way.substeps
         loop = adams_lanes if way.multistep else march_lanes
@@ -206,9 +209,10 @@ class VectorSolver:
     def _keep(self, done: np.ndarray, cases: np.ndarray) -> None:
         outcome, wanted, arrays, status = self.outcome, self.wanted, self.arrays, self.arrays["status"][done]
         outcome.status[cases[done]] = np.where(status == DONE, OK, np.where(status == LIMITED, LIMIT, DIVERGENT))
+        outcome.ended[cases[done]] = (arrays["start"] + arrays["elapsed"])[done]
+        outcome.travel[cases[done]] = np.reshape(self.run.travel, (TRAVEL, WIDTH)).T[done]
         done = done[status != DIVERGED]
         kept, counts = cases[done], arrays["outputs"][done].astype(int)
-        outcome.ended[kept] = (arrays["start"] + arrays["elapsed"])[done]
         _, peaks, squares, finals = _by_lane(self.lanes.samples)[:, done]
         first, second, third = itertools.accumulate(map(len, (wanted.histories, wanted.rms, wanted.finals)))
         outcome.rms[kept] = np.sqrt(squares[:, first:second] / np.maximum(counts, 1)[:, None])
