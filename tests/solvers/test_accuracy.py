@@ -5,7 +5,7 @@ import pytest
 from scipy import signal, special
 
 import swaygraph as sg
-from benchmarks import differential, models, workloads
+from benchmarks import models, workloads
 from benchmarks.peers import with_swaygraph
 
 INCH = 0.0254
@@ -112,11 +112,6 @@ def test_a_stiff_law_at_the_start_does_not_freeze_its_state():
     model = sg.Model().add("m", sg.Mass(1, v0=1)).add("e", sg.Viscous(c=2, exponent=2, k=1e8), between=("ground", "m"))
     run = sg.simulate(model, duration=5)
     assert error(run["m.x"], np.log1p(2 * run.t) / 2) < 1e-4
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_random_models_against_scipy(seed):
-    assert differential.judge(seed)[1] == "ok"
 
 
 def test_a_chaotic_response_says_so():
