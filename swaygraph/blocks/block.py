@@ -11,6 +11,7 @@ import numpy as np
 
 from swaygraph.blocks.parameters import Check, check_for, frozen
 from swaygraph.errors import Error, unknown
+from swaygraph.laws.audit import audited
 from swaygraph.laws.expression import Expr, parameter, variable
 from swaygraph.laws.tracing import trace
 
@@ -186,27 +187,37 @@ class Block:
         if not hasattr(self, method):
             return ()
         if not type(self).__module__.startswith("swaygraph."):  # a user may edit a helper between two runs
-            return self._trace(method)
+            return self._trace(method, audit=True)
         if (key := (self.kind, method)) not in _traced:
             _traced[key] = self._trace(method)
         return _traced[key]
 
-    def _trace(self, method: str) -> tuple[Expr, ...]:
-        symbolic, title = object.__new__(type(self)), f"{type(self).__name__}.{method}"
-        for name, value in self.arguments().items():
+    def _trace(self, method: str, audit: bool = False) -> tuple[Expr, ...]:
+        title, settings = f"{type(self).__name__}.{method}", self.arguments()
+        numbers: dict[str, Any] = {}
+        for name, value in settings.items():
             if isinstance(value, np.ndarray):
-                symbols = np.fromiter(map(parameter, _entries(name, value)), dtype=object, count=value.size)
-                value = symbols.reshape(value.shape)
-            symbolic.__dict__[name] = parameter(name) if isinstance(value, float) else value
-        function, arguments = getattr(symbolic, method), {}
-        for name in inspect.signature(function).parameters:
+                numbers[name] = np.fromiter(map(parameter, _entries(name, value)), dtype=object).reshape(value.shape)
+            elif isinstance(value, float):
+                numbers[name] = parameter(name)
+        arguments: dict[str, Any] = {}
+        for name in inspect.signature(getattr(self, method)).parameters:
             if name in self.variables:
                 arguments[name] = variable(name)
             elif vector := [variable(entry) for entry in self.variables if entry.startswith(f"{name}[")]:
-                arguments[name] = np.fromiter(vector, dtype=object)  # type: ignore[assignment]
+                arguments[name] = np.fromiter(vector, dtype=object)
             else:
                 raise unknown("argument", name, self.variables, title)
-        return trace(lambda: function(**arguments), title)
+
+        def call(convert: Any) -> Any:
+            """Each call gets its own block and arrays, so that what one path changes cannot reach the next."""
+            twin = object.__new__(type(self))
+            twin.__dict__.update(settings, **{name: convert(value) for name, value in numbers.items()})
+            return getattr(twin, method)(**{name: convert(value) for name, value in arguments.items()})
+
+        if audit:
+            return audited(call, lambda: Block.parameters(self), title, (type(self), getattr(type(self), method, None)))
+        return trace(lambda: call(lambda value: value.copy() if isinstance(value, np.ndarray) else value), title)
 
     def directions(self) -> list[frozenset[str]]:
         """For each of `nodes`, the directions of ground motion that shake it."""

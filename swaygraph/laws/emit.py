@@ -113,7 +113,8 @@ def _operation(builder: Any, item: Expr, *args: Any) -> Any:
     if op in _COMPARISONS:
         return builder.uitofp(builder.fcmp_ordered(_COMPARISONS[op], *args), VECTOR)
     if op in ("minimum", "maximum"):
-        return builder.select(builder.fcmp_ordered("<" if op == "minimum" else ">", *args), *args)
+        chosen = builder.select(builder.fcmp_ordered("<" if op == "minimum" else ">", *args), *args)
+        return builder.select(builder.fcmp_unordered("uno", args[0], args[0]), args[0], chosen)  # a NaN is passed on
     if op == "where":
         return builder.select(_holds(builder, args[0]), *args[1:])
     if op == "two_to_the":  # of the integer in the lowest bits

@@ -19,6 +19,7 @@ decide: contextvars.ContextVar[Callable[["Expr"], bool]] = contextvars.ContextVa
 """Answers an `if` on an expression while a law is being traced."""
 
 _interned: dict[tuple[Any, ...], "Expr"] = {}
+_EXCEPTIONAL = "<exceptional>"
 
 
 def _binary(op: str, swap: bool = False) -> Callable[[Any, Any], "Expr"]:
@@ -41,14 +42,14 @@ class Expr:
         self.variables: frozenset[str] = frozenset([value] if op == "variable" else []).union(
             *(arg.variables for arg in args)
         )
-        self.smooth: bool = not self.variables or (op not in ROUGH and all(arg.smooth for arg in args))
+        smooth = args[-1].smooth if value is _EXCEPTIONAL else op not in ROUGH and all(arg.smooth for arg in args)
+        self.smooth: bool = smooth or not self.variables
 
     @functools.cached_property
     def digest(self) -> str:
-        """Identifies the expression across processes."""
-        position = {id(item): i for i, item in enumerate(walk(self))}
-        text = repr([(item.op, item.value, [position[id(arg)] for arg in item.args]) for item in walk(self)])
-        return hashlib.sha256(text.encode()).hexdigest()
+        """Identifies a law across processes and versions, so it leaves out how `exceptional` values are handled."""
+        usual = fold(self, lambda item, *args: args[-1] if item.value is _EXCEPTIONAL else rebuilt(item, *args))
+        return hashlib.sha256(listing(usual).encode()).hexdigest()
 
     def __repr__(self) -> str:
         return f"{self.op}({', '.join(map(repr, self.args))})" if self.args else str(self.value)
@@ -86,14 +87,14 @@ class Expr:
     def __float__(self) -> float:
         raise TypeError("a law's values are symbols, which `math` and `float` cannot take; use NumPy, as in np.tanh(v)")
 
-    def __array_ufunc__(self, function: Any, method: str, *args: Any, **options: Any) -> Any:
+    def __array_ufunc__(self, function: Any, method: str, *args: Any) -> Any:
         if any(isinstance(arg, np.ndarray) and arg.ndim for arg in args):
             boxed = [np.array(arg, dtype=object) for arg in args]
             return np.frompyfunc(functools.partial(named, function.__name__), len(args), 1)(*boxed)
         return named(function.__name__, *args)
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> "Expr":
-        return named(function.__name__, *args, *options.values())
+        return named(function.__name__, *args, **options)
 
 
 def _intern(op: str, args: tuple[Expr, ...] = (), value: Any = None) -> Expr:
@@ -116,6 +117,8 @@ def expression(value: Any) -> Expr:
         value = value.item()
     if isinstance(value, Expr):
         return value
+    if type(inner := getattr(value, "expr", None)) is Expr:  # a symbol of a user's law
+        return inner
     if not isinstance(value, numbers.Real | np.bool_):
         raise TypeError(f"a law works with single numbers, not {type(value).__name__}")
     return _intern("constant", value=float(value))
@@ -145,11 +148,44 @@ def node(op: str, *operands: Any) -> Expr:
     return _intern(op, args)
 
 
-def _interpolate(x: Expr, knots: Any, values: Any) -> Expr:
-    ramps = zip(knots, knots[1:], values, values[1:])
-    return sum(
-        ((named("clip", x, a, b) - a) * ((high - low) / (b - a)) for a, b, low, high in ramps), expression(values[0])
-    )
+def exceptional(condition: Expr, rare: Any, usual: Expr) -> Expr:
+    """`where(condition, rare, usual)` for the values at which a formula breaks down. It is as smooth as `usual`."""
+    choice = node("where", condition, rare, usual)
+    return _intern("where", choice.args, _EXCEPTIONAL) if choice.args and choice.args[0] is condition else choice
+
+
+def rebuilt(item: Expr, *args: Expr) -> Expr:
+    """The same operation on other arguments."""
+    return exceptional(*args) if item.value is _EXCEPTIONAL else node(item.op, *args) if args else item
+
+
+def interpolate(x: Expr, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Expr:
+    """As `np.interp`. A repeated knot is a jump. Knots that turn out to fall give no finite value."""
+    knots, values = list(map(expression, xp)), list(map(expression, fp))
+    if not 0 < len(knots) == len(values):
+        raise TypeError("np.interp needs as many values in fp as there are knots in xp")
+    if any(item.op == "constant" and not np.isfinite(item.value) for item in knots + values):
+        raise TypeError("np.interp needs finite knots and values")
+    total = values[0]
+    for a, b, low, high in zip(knots, knots[1:], values, values[1:]):
+        if (b < a) is ONE:
+            raise TypeError(f"np.interp needs rising knots, but xp falls from {a} to {b}; sort the table")
+        jump = node("where", x >= a, high - low, 0) / (b == a)
+        total += exceptional(b <= a, jump, (named("clip", x, a, b) - a) * ((high - low) / (b - a)))
+    total = total if left is None else node("where", x < knots[0], left, total)
+    return total if right is None else node("where", x > knots[-1], right, total)
+
+
+def _hypot(a: Expr, b: Expr) -> Expr:
+    usual, larger = node("sqrt", a * a + b * b), node("maximum", abs(a), abs(b))
+    lost = (usual < larger) | (usual / 2 > larger)  # the squares have left the range of floats
+    scale = node("where", lost, larger, 1)
+    return exceptional(lost, scale * node("sqrt", (a / scale) ** 2 + (b / scale) ** 2), usual)
+
+
+def _log1p(x: Expr) -> Expr:
+    product = node("log", 1 + x) * x
+    return node("where", 1 + x == 1, x, exceptional(product - product, node("log", 1 + x), product / ((1 + x) - 1)))
 
 
 _DERIVED: dict[str, Callable[..., Any]] = {
@@ -160,25 +196,30 @@ _DERIVED: dict[str, Callable[..., Any]] = {
     "logical_and": lambda a, b: (a != 0) & (b != 0),
     "logical_or": lambda a, b: (a != 0) | (b != 0),
     "logical_not": operator.invert,
+    "logical_xor": lambda a, b: (a != 0) != (b != 0),
+    "isnan": lambda x: x != x,
+    "isfinite": lambda x: x - x == 0,
+    "ceil": lambda x: -node("floor", -x),
+    "conjugate": operator.pos,
     "fabs": abs,
     "positive": operator.pos,
     "square": lambda x: x * x,
     "cbrt": lambda x: node("copysign", abs(x) ** (1 / 3), x),
-    "hypot": lambda a, b: node("sqrt", a * a + b * b),
-    "heaviside": lambda x, middle: node("where", x == 0, middle, x > 0),
+    "hypot": _hypot,
+    "heaviside": lambda x, middle: exceptional(x != x, x, node("where", x == 0, middle, x > 0)),
     "tan": lambda x: node("sin", x) / node("cos", x),
     "cosh": lambda x: (node("exp", x) + node("exp", -x)) / 2,
     "sinh": lambda x: node("tanh", x) * named("cosh", x),
     "expm1": lambda x: node("tanh", x / 2) * (node("exp", x) + 1),
-    "log1p": lambda x: node("where", 1 + x == 1, x, node("log", 1 + x) * x / ((1 + x) - 1)),
+    "log1p": _log1p,
     "log10": lambda x: node("log", x) / np.log(10),
 }
 
 
 def named(name: str, *args: Any) -> Expr:
     """The NumPy function of this name, applied to expressions."""
-    if name == "interp" and len(args) == 3:
-        return _interpolate(*args)
+    if name == "interp":
+        return interpolate(*args)
     if name in _DERIVED:
         return _DERIVED[name](*map(expression, args))
     if name not in SMOOTH | ROUGH:
@@ -201,6 +242,12 @@ def walk(*roots: Expr) -> Iterator[Expr]:
             stack += [(item, True), *((arg, False) for arg in reversed(item.args))]
 
 
+def listing(root: Expr) -> str:
+    """The whole expression as text, the same in every process."""
+    position = {id(item): i for i, item in enumerate(walk(root))}
+    return repr([(item.op, item.value, [position[id(arg)] for arg in item.args]) for item in walk(root)])
+
+
 def fold(root: Expr, visit: Callable[..., Any]) -> Any:
     """`visit(node, *results for its arguments)` from the leaves up."""
     results: dict[int, Any] = {}
@@ -209,16 +256,21 @@ def fold(root: Expr, visit: Callable[..., Any]) -> Any:
     return results[id(root)]
 
 
+def operate(op: str, args: Any, xp: Any) -> Any:
+    """One operation on numbers or arrays."""
+    if op == "where":
+        return xp.where(args[0] != 0, *args[1:])
+    result = getattr(xp, op)(*args)
+    return xp.where(result, 1.0, 0.0) if op in ("less", "less_equal", "equal") else result
+
+
 def evaluate(root: Expr, values: Any, xp: Any = np) -> Any:
     """The value of an expression, given its variables and parameters by name. `xp` is NumPy or `jax.numpy`."""
 
     def visit(item: Expr, *args: Any) -> Any:
         if not args:
             return item.value if item.op == "constant" else values[item.value]
-        if item.op == "where":
-            return xp.where(args[0] != 0, *args[1:])
-        result = getattr(xp, item.op)(*args)
-        return xp.where(result, 1.0, 0.0) if item.op in ("less", "less_equal", "equal") else result
+        return operate(item.op, args, xp)
 
     if not root.args:
         return visit(root)

@@ -4,7 +4,7 @@ import functools
 from pathlib import Path
 from typing import Any
 
-from swaygraph.laws.expression import Expr, fold, node, parameter, variable, walk
+from swaygraph.laws.expression import Expr, fold, listing, parameter, rebuilt, variable, walk
 from swaygraph.native import cache
 
 
@@ -22,7 +22,7 @@ class Kernel:
 
     @functools.cached_property
     def address(self) -> int:
-        return cache.address("law", self.law.digest + _generator(), self._build)
+        return cache.address("law", listing(self.law) + _generator(), self._build)
 
     def _build(self, symbol: str) -> Any:
         from swaygraph.laws import elementary, emit
@@ -44,14 +44,14 @@ def kernel(law: Expr) -> tuple[Kernel, tuple[str, ...], tuple[Expr, ...]]:
     names = tuple(item.value for item in walk(law) if item.op == "variable")
     hoisted: dict[Expr, Expr] = {}
 
-    def operand(arg: Expr, rebuilt: Expr) -> Expr:
+    def operand(arg: Expr, renamed: Expr) -> Expr:
         if arg.variables or arg.op == "constant":
-            return rebuilt
+            return renamed
         return hoisted.setdefault(arg, parameter(f"c{len(hoisted)}"))
 
     def visit(item: Expr, *args: Expr) -> Expr:
         if item.op == "variable":
             return variable(str(names.index(item.value)))
-        return node(item.op, *map(operand, item.args, args)) if item.variables else item
+        return rebuilt(item, *map(operand, item.args, args)) if item.variables else item
 
     return _shared(fold(law, visit)), names, tuple(hoisted)

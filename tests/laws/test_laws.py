@@ -86,6 +86,20 @@ def test_elementary_functions_across_their_range(function):
         np.testing.assert_allclose(compiled(function(X), {"x": x}), function(x), rtol=4e-15)
 
 
+@pytest.mark.parametrize(
+    "function",
+    [np.exp, np.log, np.tanh, np.log1p, np.expm1, np.cbrt, np.sign, np.ceil]
+    + [lambda x, f=f: f(x, 0.5) for f in (np.minimum, np.maximum, np.heaviside)]
+    + [lambda x: np.hypot(x, x), lambda x: abs(x) ** 0.3, lambda x: x**-1.0, lambda x: 2.0**x],
+    ids=range(15),
+)
+def test_the_ends_of_the_range_of_floats(function):
+    x = np.array([0, 5e-324, 3e-310, 1e-200, 705, 709.5, 720, 744, 800, 1e200, 1e306, 1.2e308, np.inf, np.nan, 1, 2])
+    x = np.concatenate([x, -x])
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(compiled(function(X), {"x": x}), function(x), rtol=2e-13, atol=1e-323)
+
+
 def test_powers_with_mixed_exponents():
     x, y = RNG.normal(size=800) * (RNG.random(800) > 0.1), RNG.choice([0, 0.2, 0.5, 1, 1.5, 2, 3, 4, 5, 7.7], 800)
     with np.errstate(all="ignore"):

@@ -14,7 +14,7 @@ def oscillator(element=None):
 
 
 def closing_over(k):
-    return type("Own", (sg.Element,), {"force": lambda self, d: d * k})()
+    return type("Own", (sg.Element,), {"force": lambda self, d: k * d})()
 
 
 ENTRIES = {
@@ -46,7 +46,7 @@ ENTRIES = {
 @pytest.mark.parametrize("transform", [jax.grad, jax.jit])
 @pytest.mark.parametrize("entry", ENTRIES)
 def test_a_tracer_is_refused(entry, transform):
-    with pytest.raises(sg.Error, match=r"JAX is tracing|Tracer"):
+    with pytest.raises(sg.Error, match="JAX is tracing"):
         transform(lambda k: (ENTRIES[entry](k), 1.0)[1])(0.5)
 
 

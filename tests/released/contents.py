@@ -131,7 +131,7 @@ class Own(sg.Element):
         size += np.tan(z) + np.arctan(d) + np.sinh(d) + np.cosh(d) + np.tanh(v) + np.abs(d) + abs(v) + d**3
         size += np.sign(d) + np.copysign(z, d) + np.floor(d) + np.heaviside(d, 0.5) + np.minimum(d, z)
         size += np.maximum(d, z) + np.clip(d, -1, 1) + np.interp(d, [-1, 0, 2], [3, -1, 2]) + sg.pow(2 + z, 0.3)
-        size += np.where((d > 0) & (v <= 0) | ~(z == 0), d, -z) + np.logical_and(d, v) + np.logical_or(d > 0, v != 0)
+        size += np.where((d > 0) & (v <= 0) | (z != 0), d, -z) + np.logical_and(d, v) + np.logical_or(d > 0, v != 0)
         size += np.logical_not(d >= z) + min(d, z) + max(d, 0) + sum([d, z]) + (d if d > 0 and not v < 0 else +z)
         return self.k * d + self.c @ np.array([v, z]) + 1e-3 * d * size
 
