@@ -25,7 +25,19 @@ _LOGICAL = {"bitwise_and": "multiply", "bitwise_or": "maximum", "bitwise_xor": "
 _COMPOSITE = {"sum", "prod", "mean", "cumsum", "diff", "max", "min", "amax", "amin", "any", "all", "clip", "polyval"}
 _COMPOSITE |= {"dot", "inner", "outer", "norm", "trace", "argmax", "argmin", "sort", "ndim", "shape", "size", "copy"}
 _COMPOSITE |= {"concatenate", "stack", "hstack", "vstack", "append", "reshape", "ravel", "transpose", "squeeze"}
-_COMPOSITE |= {"flip", "roll", "atleast_1d", "atleast_2d", "diag", "diagonal", "tile", "repeat", "take"}
+_COMPOSITE |= {
+    "flip",
+    "roll",
+    "atleast_1d",
+    "atleast_2d",
+    "diag",
+    "diagonal",
+    "tile",
+    "repeat",
+    "take",
+    "einsum",
+    "cross",
+}
 
 
 def _operator(name: str, function: Callable[..., Any], swap: bool = False) -> Callable[..., Any]:

@@ -81,6 +81,7 @@ np.minimum(np.sqrt(x), 1), np.maximum(np.log(x), y), np.clip(np.sqrt(y), 0, 1), 
 0 * np.log(x), np.sqrt(x) * 0, 0 / np.abs(x), 0 * x, np.isnan(np.sqrt(x)), np.isfinite(np.log(x))
 np.tanh(W @ np.array([x, y]) + B)
 np.tanh(W @ [x, y] + B)
+np.einsum("ij,j->i", w, np.array([x, y]))[:3] + np.cross(np.array([x, y, 1]), B[:3])
 np.linalg.norm([x, y]), np.sum([x, y]), np.max([x, y]), np.mean([np.sin(x), y]), np.dot([1, 2], [x, y])
 np.sign(w @ np.array([x, y]))
 np.sign(W @ np.asarray((x, y), dtype=float))

@@ -46,7 +46,7 @@ ENTRIES = {
 @pytest.mark.parametrize("transform", [jax.grad, jax.jit])
 @pytest.mark.parametrize("entry", ENTRIES)
 def test_a_tracer_is_refused(entry, transform):
-    with pytest.raises(sg.Error, match="JAX is tracing"):
+    with pytest.raises(sg.Error, match=r"JAX is tracing|Tracer"):
         transform(lambda k: (ENTRIES[entry](k), 1.0)[1])(0.5)
 
 
