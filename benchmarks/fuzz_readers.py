@@ -39,6 +39,7 @@ def seeds():
         kind = "a" + Path(name).suffix
         yield kind if kind in NAMES else "a.txt", content.encode() if isinstance(content, str) else content
     yield "sheet.xlsx", zipfile.ZipFile(io.BytesIO(SAMPLES["RECORDS"]["book.xlsx"])).read(SHEET)
+    yield "a.txt", SAMPLES["MEASUREMENTS"]["lab.csv"].encode("utf-16")
     for name, kind, options in [
         ("a.sac", "f4", {}),
         ("a.mseed", "f4", {"reclen": 256}),

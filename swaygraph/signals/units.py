@@ -1,11 +1,12 @@
 """Units as files and people spell them."""
 
+import functools
 import math
 import re
 import unicodedata
 from typing import Any
 
-from swaygraph.errors import unknown
+from swaygraph.errors import Error, unknown
 
 G = 9.80665
 _POUND = 0.45359237 * G
@@ -24,6 +25,9 @@ UNITS = {
 _SPELLINGS = (
     (r"[\s^*()\[\]{}]|\.$", ""),
     (r"sec(ond)?s?", "s"),
+    (r"minutes?|mins$", "min"),
+    (r"hours?|hrs?$", "h"),
+    (r"nano", "n"),
     (r"milli", "m"),
     (r"centi", "c"),
     (r"kilo", "k"),
@@ -35,8 +39,13 @@ _SPELLINGS = (
     (r"^(g|gal|kip|lb)'?s$", r"\1"),
 )
 _KNOWN = {name.lower(): (kind, size) for kind, table in UNITS.items() for name, size in table.items()}
+_RARE_TIMES = dict.fromkeys(["ns", "nsec", "nanos", "nanoseconds"], 1e-9) | {"day": 86400.0, "days": 86400.0}
+_RATE = re.compile(
+    r"(kilo|k|m)?(?:hz|hertz|sps|(?:1|s|sa|samples?|scans?|points|pts)? ?(?:/|per ) ?s(?:ec(?:ond)?)?)", re.IGNORECASE
+)
 
 
+@functools.lru_cache(maxsize=1000)
 def recognised(text: str) -> tuple[str, float] | None:
     """The quantity that the unit `text` measures and its size in SI, if it is a unit."""
     text = unicodedata.normalize("NFKC", text[:40]).strip("()[] ")
@@ -48,6 +57,18 @@ def recognised(text: str) -> tuple[str, float] | None:
     return _KNOWN.get(text)
 
 
+def seconds(text: str) -> float | None:
+    """The size in seconds of `text`, where it stands for a time. Only there is "ns" not north-south."""
+    unit = recognised(text)
+    return unit[1] if unit and unit[0] == "time" else _RARE_TIMES.get(text.strip("()[]. ").lower())
+
+
+def hertz(text: str) -> float | None:
+    """The size in hertz of a unit of sampling rate, such as "kHz" or "samples/s"."""
+    match = _RATE.fullmatch(text.strip("()[]. "))
+    return match and {"": 1.0, "k": 1e3, "K": 1e3, "kilo": 1e3, "M": 1e6}.get(match[1] or "")
+
+
 def in_si(units: Any, quantity: str, where: str) -> float:
     """The size in SI of the `units` that a caller names."""
     if isinstance(units, str):
@@ -57,6 +78,11 @@ def in_si(units: Any, quantity: str, where: str) -> float:
             return 1.0
         if (found := recognised(units)) and found[0] == quantity:
             return found[1]
+        if found:
+            raise Error(
+                f"{where}: {units!r} is a unit of {found[0]}, not of {quantity}. "
+                f"Give the {quantity} itself, in one of: {', '.join(UNITS[quantity])}."
+            )
     raise unknown(f"{quantity} units", units, UNITS[quantity], where)
 
 

@@ -85,6 +85,8 @@ MEASUREMENTS = {
     "lab.csv": "Time (s),Displacement (mm),Force (kN),Voltage\n" + rows(",", TIMES, VALUES, FORCES, TIMES + 1),
     "lab.txt": "Specimen 3\nTime\tAxial Load\tStroke\nsec\tkN\tmm\n" + rows("\t", TIMES, FORCES, VALUES),
     "lab.xlsx": xlsx(about=[["Specimen 3"]], data=[("t", "disp_mm", "force_kN"), *zip(TIMES, VALUES, FORCES)]),
+    "stamped.csv": "Sampling rate: 100 Hz\nTimestamp,d (mm),F (kN)\n"
+    + rows(",", [f"2020-12-31 23:59:{t:05.2f}" for t in TIMES], VALUES, FORCES),
     "lab.mat": mat(time=TIMES, disp_mm=VALUES, force_kN=FORCES),
 }
 

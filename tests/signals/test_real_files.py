@@ -64,3 +64,9 @@ def test_laboratory_files(data):
     assert wall.force[-1] == pytest.approx(90695.45)
     silverbox = sg.read_signal(data / "identification/SNLS80mV.mat", dt=2**14 / 1e7, channel="V2")
     assert len(silverbox) == 131072
+
+
+def test_taiwanese_channels_have_the_peaks_of_their_header(data):
+    for name, peaks in {"U": (1.615, -1.495), "N": (3.888, -3.110), "E": (3.170, -4.486)}.items():
+        record = sg.read_record(data / "records/2-EDH.dat", channel=name)
+        assert (record.dt, 100 * record.values.max(), 100 * record.values.min()) == pytest.approx((0.02, *peaks))

@@ -6,17 +6,19 @@ from collections.abc import Callable
 import numpy as np
 
 from swaygraph.errors import Error, number
-from swaygraph.signals.readers.notes import stated_unit
-from swaygraph.signals.readers.source import NUMBER, check_ending, split_numbers, to_number
+from swaygraph.signals.readers.formats import opening
+from swaygraph.signals.readers.notes import Step, stated_unit
+from swaygraph.signals.readers.source import NUMBER, check_ending, split_numbers, text_of, to_number
 from swaygraph.signals.readers.table import Column, Table
+from swaygraph.signals.units import seconds
 
 _PEER = re.compile(
     rf"^.{{0,80}}?NPTS *=? *(\d{{1,12}})[ ,;]*DT *=? *({NUMBER})(.*)|^ *(\d{{1,12}})[ ,]+({NUMBER}) +NPTS *, *DT(.*)",
     re.IGNORECASE | re.MULTILINE,
 )
 _CSMIP = re.compile(
-    rf"^ *(\d{{1,9}}) +points of accel data equally spaced at +({NUMBER}) +sec, "
-    r"in +(\S+?)\.?(?: +\(\d*[fe](\d\d?)\..*| *)$",
+    rf"^ *(\d{{1,9}}) +points of +accel\w* +data +equally[ -]spaced +at *({NUMBER}) *sec\w*[., ]*"
+    r"(?:in +(?:units of +)?|\(units *[:=] *)([\w/^*]+)(?:.{0,40}?\(\d*[fe](\d\d?)\.)?.*",
     re.IGNORECASE | re.MULTILINE,
 )
 _COSMOS = re.compile(
@@ -25,20 +27,20 @@ _COSMOS = re.compile(
 )
 
 
-def agency_tables(text: str) -> list[Table] | None:
+def agency_tables(content: bytes) -> list[Table] | None:
     """A table for each channel, or None if the text is in none of these formats."""
-    head = text[:8000].lstrip("\n")
+    head = opening(content)[:8000]
     formats: list[tuple[str, Callable[[str], list[Table]]]] = [
         (r"\(format v\d+\.\d+ with", _cosmos),
         (r"\A *\d +(unknown|(un)?corrected accelerogram|velocity|displacement|response spectra|fourier)", _smc),
-        (r"\A *(un)?corrected accelerogram +\S.{0,80}(chan|data)", _csmip),
+        (r"\A *corrected accelerogram +\S.{0,80}(chan|data)", _csmip),
         (r"^SAMPLING_INTERVAL_S *:", _esm),
         (r"\AOrigin Time.*\nLat\.", _knet),
         (_PEER.pattern + r"|\APEER (NGA )?STRONG MOTION", _peer),
     ]
     for mark, parse in formats:
         if re.search(mark, head, re.IGNORECASE | re.MULTILINE):
-            check_ending(text)
+            check_ending(text := text_of(content))
             return parse(text)
     return None
 
@@ -91,7 +93,7 @@ def counted(values: np.ndarray, size: int) -> np.ndarray:
 
 def _channel(values: np.ndarray, dt: float, unit: str, name: str = "") -> Table:
     column = Column(" ".join(name.split()), lambda: values, unit.strip())
-    return Table([column], number(dt, "the time step in its header", above=0))
+    return Table([column], Step(number(dt, "the time step in its header", above=0)))
 
 
 def _peer(text: str) -> list[Table]:
@@ -104,16 +106,14 @@ def _peer(text: str) -> list[Table]:
     body = text[match.end() :]
     title = re.match(r"(\s*?\n[ \t]*[a-z*#].*){0,20}", body, re.IGNORECASE)
     assert title
-    step = to_number(dt) * (1e-3 if re.match(r" *ms", rest, re.IGNORECASE) else 1)
+    step = to_number(dt) * (seconds(re.split(r"[\s,;]", rest.strip())[0]) or 1)
     name = "".join(header.strip().split("\n")[1:2]).rpartition(",")[2] if "PEER" in header else ""
     return [_channel(_numbers(body[title.end() :], int(size)), step, stated_unit(header + title[0]), name)]
 
 
 def _csmip(text: str) -> list[Table]:
-    if text.lstrip()[:2].lower() == "un":
-        raise Error("this is an uncorrected CSMIP volume 1 file. Read the corrected one, which ends in .V2.")
     tables = []
-    for block in re.split(r"(?im)^(?=corrected accelerogram)", text.lstrip())[1:]:
+    for block in re.split(r"(?im)^ *(?=corrected accelerogram)", text.lstrip())[1:]:
         match = _find(_CSMIP, block, "the number and the step of the accelerations")
         name = _find(r"chan +\d+: *(\d+ +deg|\S*)", block, "the channel")[1]
         body = re.split(r"(?i)\n.{0,12}points of", block[match.end() :], maxsplit=1)[0]

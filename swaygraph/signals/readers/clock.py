@@ -1,22 +1,44 @@
-"""Finding a table's time column and its step."""
+"""Finding a table's time column and its unit."""
 
-from typing import Any
+import re
 
 import numpy as np
 
 from swaygraph.errors import Error
-from swaygraph.signals.readers.table import Column
+from swaygraph.signals.readers.grid import Grid, fitted
+from swaygraph.signals.readers.notes import stated_unit
+from swaygraph.signals.readers.table import Column, Table
+from swaygraph.signals.units import in_si, recognised, seconds
 
-_TIME = r"^(t|secs?|seconds?|zeit|temps|tiempo|tempo|times)$|(^|[ _.])time($|[ _])"
-_COUNTER = r"^(|#|i|n|no\.?|nr\.?|id|index|step|point|sample|scan|row|count(er)?|unnamed: 0)$"
+_IN_SECONDS = (
+    r"^(t|tout|secs?|seconds?|x value)$|\b(times?|zeit|temps|tiempo|tempo|tijd|czas|время)\b(?! hist| series)|时间|時間"
+)
+_STAMPED = r"\b(elapsed|(time)?stamps?|(date|run|up|sim|test|rel|abs)time|clock|epoch|utc|zeitstempel|millis|micros)\b"
+COUNTER = (
+    r"^(|#|i|n|k|unnamed: 0|((load|data) ?)?(id|idx|index|step|points?|samples?|scan|row|line|frame|record|reading"
+    r"|increment|count(er)?)?[ _]?(#|no\.?|nr\.?|num(ber)?|id)?)$"
+)
+
+
+def _words(name: str) -> str:
+    """ "ElapsedTime_ms" as "elapsed time ms"."""
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+
+
+def named_as_time(name: str) -> bool:
+    """Whether a name, with or without a unit at its end, is that of times."""
+    *stem, last = _words(name).split() or [""]
+    names = [" ".join([*stem, last]), *([" ".join(stem)] if seconds(last) and last != "h" else [])]
+    joined = re.fullmatch(r"time(stamp)?(m|u|n)?s(ec)?", last)
+    return bool(joined) or any(re.search(f"{_IN_SECONDS}|{_STAMPED}", one) for one in names)
 
 
 def is_counter(column: Column) -> bool:
     """Whether the column only numbers the rows."""
-    if not column.called(_COUNTER) or column.unit:
+    if not column.called(COUNTER) or column.unit:
         return False
     values = column.load()
-    return len(values) > 1 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+    return len(values) > 1 and (values[0] in (0, 1) or bool(column.name)) and bool((np.diff(values) == 1).all())
 
 
 def rises(values: np.ndarray) -> bool:
@@ -27,50 +49,116 @@ def rises(values: np.ndarray) -> bool:
     return bool(np.mean(np.abs(steps - typical) < typical / 2) >= 0.7 or (values[0] >= 0 and (steps >= 0).all()))
 
 
-def time_column(columns: list[Column]) -> Column | None:
-    """The column that is named as time, or else the first one, if it has no name and rises as times do."""
+def _never_falls(column: Column) -> bool:
+    values = column.load()
+    return len(values) > 1 and values[-1] > values[0] and not (values[1:] < values[:-1]).any()
+
+
+def _is_time(column: Column) -> bool:
+    """Whether the heading says so. A T in other units is a temperature or a torque."""
+    if unit := recognised(column.unit):
+        return unit[0] == "time"
+    return named_as_time(column.name) and not (column.name == "T" and column.unit and not seconds(column.unit))
+
+
+def as_clock(column: Column) -> Column:
+    """The column itself, or its dates and times of day in seconds."""
+    stamps = column.stamps()
+    return column if stamps is None else Column(column.name, lambda: stamps, "s", column.heading, column.place)
+
+
+def time_columns(columns: list[Column]) -> list[Column]:
+    """The columns that hold times, the best first: named numbers, then stamps, then a nameless first that rises."""
+    named = [column for column in columns if _is_time(column) and np.isfinite(column.load()).any()]
+    clocks = sorted(named, key=lambda column: not (_stated(column) or re.search(_IN_SECONDS, _words(column.name))))
+    clocks = [column for column in clocks if (len(named) == 1 and named_as_time(column.name)) or _never_falls(column)]
+    if len(clocks) != 1 or not _stated(clocks[0]) or not _never_falls(clocks[0]):
+        stamped = [as_clock(column) for column in columns if column.stamps() is not None]
+        stamped = [column for column in stamped if np.nan_to_num(column.load()).any()]
+        clocks = clocks + stamped if clocks and _never_falls(clocks[0]) else stamped + clocks
+    clocks = clocks or [column for column in named if named_as_time(column.name)]
+    return clocks or [column for column in columns[:1] if not column.name and rises(column.load())]
+
+
+def clock_of(column: Column, clocks: list[Column], columns: list[Column]) -> Column | None:
+    """The times of one series. Where each series or group has a time column of the same name, it is the one before."""
+    if column.clock or not clocks:
+        return column.clock
+    twins = [one for one in columns[: columns.index(column)] if one in clocks and one.name == clocks[0].name]
+    return twins[-1] if twins else clocks[0]
+
+
+def check_no_clock(columns: list[Column], remedy: str) -> None:
+    """Refuse a table with a column that may hold times, although they cannot be taken as such."""
     for column in columns:
-        if column.called(_TIME) and np.isfinite(column.load()).any():
-            return column
-    for column in columns[:1]:
-        if not column.name and rises(column.load()):
-            return column
-    return None
+        values = column.load()
+        if column.stamps() is not None or _is_time(column) or column.called(r"^(dt|fs)$"):
+            raise Error(f"{column.place(0)} is not a time that rises, in numbers or in ISO form. {remedy}")
+        if len(values) > 3 and not recognised(column.unit) and not is_counter(column) and _never_falls(column):
+            ticks = np.diff(np.unique(values))
+            if len(ticks) >= 0.9 * (len(values) - 1) or (len(ticks) > len(values) / 8 and rises(np.unique(values))):
+                raise Error(
+                    f"column {column.name or column.heading!r} rises as times do, but is not named so. {remedy}"
+                )
 
 
-def check_no_clock(columns: list[Column]) -> None:
-    """Refuse a table whose only times are not numbers."""
-    for column in columns:
-        if column.called(_TIME) and not np.isfinite(column.load()).any():
-            raise Error(f"{column.place(0)} is not a time in plain numbers. Correct that column, or give dt=.")
+def _stated(clock: Column) -> float | None:
+    """The size in seconds of the unit in a heading such as "Time (ms)", "TimeMs" or "millis"."""
+    name = _words(re.sub(r"(?<![A-Z])NS\b", "", clock.name))  # which is north-south
+    words = [clock.unit] if clock.unit else re.sub(r"\btime(stamp)?", "", name).split()
+    return next((size for word in words if (size := seconds(word))), None)
 
 
-def time_step(column: Column, units: Any, remedy: str) -> float:
-    """The step in seconds. Times may stray from it by their rounding, and by 1% of a step."""
-    scale = column.scale("time", units or (None if column.unit else "s"), "the unit of time in its heading")
-    times = column.values()
-    t, index = times - times[0], np.arange(len(times))
-    centred = index - index.mean()
-    slope = float(centred @ t / (centred @ centred))
-    spread = np.ptp(t - slope * index)
-    if not (0 < slope < np.inf and spread <= 1.2 * _resolution(times, slope) + 0.02 * slope):
-        steps = np.diff(t)
-        worst = int(np.argmax(np.abs(steps - np.median(steps))))
+def grid_of(table: Table, clock: Column | None, dt: float | None, units: str | None = None) -> Grid | None:
+    """The even times of the samples, on which the time column, the header and the caller agree, if any gives them."""
+    header = table.step
+    if clock is None:
+        if dt and header.contradicts(dt):
+            raise Error(f"dt={dt:g} contradicts the file, whose time step is {header.dt:g} s. Leave dt out.")
+        if header.doubt and not dt:
+            raise Error(f"its header leaves the time step in doubt: it says {header.doubt}. Give dt=, in seconds.")
+        return Grid(step) if (step := dt or header.dt) else None
+    grid = fitted(clock, _scale(table, clock, dt, units), dt)
+    if not dt and grid.times is None and header.contradicts(grid.dt) and abs(grid.dt / (header.dt or 1) - 1) > 2e-3:
         raise Error(
-            f"the time steps are uneven or do not rise: {column.place(worst + 1)} comes {scale * steps[worst]:g} s "
-            f"after the one before, and the usual step is {scale * np.median(steps):g} s. {remedy}"
+            f"its header gives a step of {header.dt:g} s, but its times are {grid.dt:g} s apart. "
+            f"Correct one, or give dt={grid.dt:g} if the times are right."
         )
-    for digits in range(12):  # the simplest step or rate that fits the times as well
-        for simple in (float(f"{slope:.{digits}e}"), 1 / float(f"{1 / slope:.{digits}e}")):
-            if np.ptp(t - simple * index) <= 1.25 * spread + 1e-12 * t[-1]:
-                return scale * simple
-    return scale * slope
+    return grid
 
 
-def _resolution(times: np.ndarray, step: float) -> float:
-    """The last printed digit of the largest times, if that is fine enough to show a missing row."""
-    last = times[-50:]
-    for digit in 10.0 ** (np.floor(np.log10(step / 2.5)) - np.arange(3)):
-        if np.abs(last / digit - np.round(last / digit)).max() < 1e-4:
-            return float(digit)
-    return 0.0
+def _scale(table: Table, clock: Column, dt: float | None, units: str | None) -> float:
+    """The size in seconds of the unit of the times."""
+    asked = None if units is None else in_si(units, "time", "units")
+    if recognised(clock.unit):
+        return clock.scale("time", units, "")
+    if stated := _stated(clock) or (None if clock.unit else seconds(stated_unit(table.notes, time=True))):
+        if asked and asked != stated:
+            raise Error(f"units {units!r} contradict the file's column {clock.heading!r}. Leave them out.")
+        return stated
+    if asked:
+        return asked
+    times = clock.values()
+    step = float(times[-1] - times[0]) / (len(times) - 1)
+    if step <= 0:
+        return 1.0
+    if known := dt or table.step.dt:
+        usual = float(np.median(np.diff(times)))
+        for scale in (1.0, 1e-3, 1e-6, 1e-9):
+            if min(abs(scale * step / known - 1), abs(scale * usual / known - 1)) < 0.05:
+                return scale
+        if usual == 1 and (times % 1 == 0).all():
+            return known  # they number the samples
+    for scale in (1.0, 1e-3, 1e-6, 1e-9):
+        if 6e8 < scale * times[0] < 4e9 and not clock.unit:
+            return scale  # counted from 1970
+    named = not clock.name or re.search(_IN_SECONDS, _words(clock.name))
+    in_days = times[0] > 3e4 and step < 2e-5
+    if not (clock.unit or in_days or (step >= 0.5 and not named)):
+        return 1.0
+    if dt:
+        return dt / (float(np.median(np.diff(times))) or step)
+    raise Error(
+        f"the times in column {clock.heading!r} rise by {step:g}, in a unit that is not clear. "
+        'Give dt=, in seconds, or head the column as in "time (ms)".'
+    )

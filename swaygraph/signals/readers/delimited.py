@@ -9,13 +9,16 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from swaygraph.errors import Error
+from swaygraph.signals.readers.clock import rises
+from swaygraph.signals.readers.headings import headings
 from swaygraph.signals.readers.layout import COMMENTS, Layout, cells_of, check_width, is_number, separator_of
-from swaygraph.signals.readers.source import check_ending, text_of, to_number
+from swaygraph.signals.readers.source import NUMBER, check_ending, is_ambiguous, text_of, to_number, ungrouped
+from swaygraph.signals.readers.stamps import DATE, elapsed
 from swaygraph.signals.readers.table import Column, Table, headed
-from swaygraph.signals.units import recognised
 
 _MAX_LINE = 1_000_000
 _HEAD = 60_000  # bytes
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?").fullmatch
 
 
 def file_table(content: bytes) -> Table:
@@ -35,7 +38,7 @@ def _plain(content: bytes) -> tuple[Table, np.ndarray] | None:
     head = content[: content.rfind(b"\n", 0, _HEAD) + 1]
     try:
         table, lines = text_table(text_of(head)), head.rstrip().split(b"\n")
-        check_ending(text_of(content[-400:]))
+        check_ending(content[-400:].decode("ascii"))
         known = np.column_stack([column.load() for column in table.columns])
         if b"." not in lines[-1] or len(known) < 20 or not all(map(bytes.strip, lines[-len(known) :])):
             return None
@@ -52,6 +55,8 @@ def _plain(content: bytes) -> tuple[Table, np.ndarray] | None:
 def text_table(text: str, separator: str | None = None) -> Table:
     """The table in `text`. The separator " " stands for any run of spaces and tabs."""
     check_ending(text := text.replace("\u2212", "-"))
+    if re.search(r"\d \d\d?:\d\d:\d\d", text[len(text) // 2 :][:2000]):  # a date and its time make one cell
+        text = re.sub(rf"(?<![\d.])({DATE}) (?=\d\d?:\d\d)", r"\1T", text)
     lines = text.split("\n")
     if max(map(len, lines)) > _MAX_LINE:
         raise Error(f"a line is longer than the limit of {_MAX_LINE:,} characters. Put each sample on its own line.")
@@ -66,12 +71,15 @@ def text_table(text: str, separator: str | None = None) -> Table:
     body, notes = filled[start:end], filled[:start]
     if any(text.count(mark) > "".join(notes).count(mark) for mark in "#%/!" if mark in text):
         body = body[:1] + [line for line in body[1:] if not line.lstrip().startswith(COMMENTS) or layout.is_data(line)]
-    width, remarks = max(layout.width, len(cells_of(body[0], separator))), "\n".join(notes)
-    headings, units = _headings(notes, separator, width)
-    if counted := 0 if headings and len(headings) == layout.width > 1 else layout.count_lines(body):
+    body, repeats = _without_repeats(body, notes)
+    width, remarks = max(layout.width, len(cells_of(body[0], separator))), "\n".join(notes + repeats)
+    firsts = [cells[0] if (cells := cells_of(line, separator)) else "" for line in body[:50]]
+    timed = rises(np.array([to_number(cell) for cell in firsts if re.fullmatch(NUMBER, cell)]))
+    names, units = headings(notes, separator, width, timed and width > 1)
+    if counted := 0 if names and len(names) == layout.width > 1 else layout.count_lines(body):
         size, *step = [cell for line in body[:counted] for cell in cells_of(line, separator)]
         body, notes, remarks = body[counted:], notes + body[:counted], f"{remarks}\nNPTS={size}, DT={''.join(step)}"
-        headings, units = [], []
+        names, units = [], []
 
     def place(column: int, row: int) -> str:
         earlier = (notes + body[:row]).count(body[row])
@@ -79,52 +87,49 @@ def text_table(text: str, separator: str | None = None) -> Table:
         cell = [*cells_of(body[row], separator)[column:], ""][0]
         return f"the value {cell[:40]!r} in column {column} of line {line}"
 
-    loaders = _loaders(body, separator, [cell for cells in rows for cell in cells if is_number(cell)])
-    if separator != " " and len(loaders) > (expected := max(width, len(headings))):
+    comma = _has_decimal_commas([cell for cells in rows for cell in cells if is_number(cell)])
+    loaders = _loaders(body, separator, comma)
+    if separator != " " and len(loaders) > (expected := max(width, len(names))):
         for i, line in enumerate(body):
             if len(cells_of(line, separator)) > expected:
                 raise Error(f"{place(expected, i)} is one more than other rows have. Check that line's separators.")
         del loaders[expected:]
     columns: list[Column] = []
-    for j, (load, heading, unit) in enumerate(itertools.zip_longest(loaders, headings, units)):
-        if load:
-            columns.append(headed(heading or "", functools.cache(load), unit or ""))
-            columns[-1].place = functools.partial(place, j)
-    return Table(columns, notes=remarks)
+    for j, (loader, heading, unit) in enumerate(itertools.zip_longest(loaders, names, units)):
+        if loader:
+            load, texts = loader
+            columns.append(column := headed(heading or "", functools.cache(load), unit or ""))
+            column.place = functools.partial(place, j)
+            column.stamps = functools.cache(functools.partial(elapsed, texts))
+    return Table(columns, notes=remarks, comma=comma)
 
 
-def _headings(notes: list[str], separator: str, width: int) -> tuple[list[str], list[str]]:
-    """The names and the units, from the last lines above the numbers."""
-    rows = []
-    for line in notes[-3:]:
-        line = line.lstrip("#%/! ")[:100_000]
-        row = cells_of(line, separator)
-        if separator == " ":
-            splits = [
-                [line],
-                re.findall(r'"[^"]{0,99}"|[^\s(\[]+(?: ?[(\[][^)\]]{0,99}[)\]])?|[(\[][^)\]]{0,99}[)\]]', line),
-                re.split(r"\t|  +", line.strip()),
-                line.split(","),
-            ]
-            row = next(([cell.strip('" ') for cell in cells] for cells in splits if len(cells) == width), [])
-        if len(row) >= width and re.search(r"\w", line) and not re.search(r"[=:] *\S", line if width < 3 else ""):
-            rows.append(row)
-        elif rows and re.search(r"\w", line) and separator != " " and any(map(recognised, row)):
-            rows.append(row)  # units, with none for the last columns
-    if not rows:
-        return [], []
-    unit_like = [bool(recognised(cell)) or cell[0] in "([" for cell in rows[-1] if cell]
-    if unit_like and 2 * sum(unit_like) >= len(unit_like) + (len(rows) == 1):
-        return (rows[-2] if len(rows) > 1 else []), rows[-1]
-    return rows[-1], []
+def _without_repeats(body: list[str], notes: list[str]) -> tuple[list[str], list[str]]:
+    """The rows without the header where it comes again, and those lines of it in which a number has changed."""
+    known = set(notes)
+    if known.isdisjoint(body):
+        return body, []
+    masked = functools.partial(re.compile(r"\d+").sub, "0")
+    shapes = {masked(line) for line in notes if re.search(r"[^\W\deE]{2}", line)}
+    changed = {line: None for line in body if line not in known and masked(line) in shapes}
+    return [line for line in body if line not in known and line not in changed] or body, list(changed)
 
 
-def _loaders(body: list[str], separator: str, numbers: list[str]) -> list[Callable[[], np.ndarray]]:
-    """For each column, a function that gives its numbers, with NaN for anything else."""
-    commas = [cell for cell in numbers if "," in cell]
-    comma = len(commas) > sum("." in cell for cell in numbers)
-    if comma and all(re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", cell) for cell in commas):
+def _has_decimal_commas(numbers: list[str]) -> bool:
+    def mark(cell: str) -> str:
+        marks = re.findall("[.,]", cell)
+        return "" if not marks else marks[-1] if marks.count(marks[-1]) == 1 else ",."[marks[-1] == ","]
+
+    sure = [mark(cell) for cell in numbers if not is_ambiguous(cell)]
+    unsure = [cell for cell in numbers if is_ambiguous(cell)]
+    commas = [cell for cell in unsure if "," in cell]
+    if not any(sure) and 2 * len(commas) > len(unsure):
         raise Error(f"the comma in {commas[0]!r} may mark decimals or thousands. Save the numbers without grouping.")
+    return sure.count(",") > sure.count(".")
+
+
+def _loaders(body: list[str], separator: str, comma: bool) -> list[tuple[Callable[[], np.ndarray], Sequence[str]]]:
+    """For each column, a function that gives its numbers, with NaN for anything else, and its cells if any is text."""
     swap = str.maketrans(",.", ".,")
     if comma and separator != ",":
         body, comma = "\n".join(body).translate(swap).split("\n"), False
@@ -135,7 +140,7 @@ def _loaders(body: list[str], separator: str, numbers: list[str]) -> list[Callab
         body = list(map(str.removesuffix, body, itertools.repeat(separator)))
     try:
         matrix = np.loadtxt(body, delimiter=None if separator == " " else separator, comments=None, ndmin=2)
-        return [functools.partial(np.ascontiguousarray, column) for column in matrix.T]
+        return [(functools.partial(np.ascontiguousarray, column), ()) for column in matrix.T]
     except ValueError:
         pass
     columns: Sequence[Sequence[str]]
@@ -152,7 +157,7 @@ def _loaders(body: list[str], separator: str, numbers: list[str]) -> list[Callab
         columns = list(itertools.zip_longest(*rows, fillvalue=""))
     if comma:
         columns = [[cell.translate(swap) for cell in column] for column in columns]
-    return [functools.partial(_floats, column) for column in columns]
+    return [(functools.partial(_floats, column), column) for column in columns]
 
 
 def _check_aligned(rows: list[list[str]]) -> None:
@@ -160,11 +165,28 @@ def _check_aligned(rows: list[list[str]]) -> None:
     usual = len(rows[len(rows) // 2 - 1])
     for i, row in enumerate(rows, 1):
         if len(row) > usual or (len(row) < usual and i < len(rows)):
-            raise Error(f"the row {' '.join(row)[:60]!r} has {len(row)} values, but others have {usual}. Correct it.")
+            raise Error(
+                f"the row {' '.join(row)[:60]!r} has {len(row)} values, but others have {usual}. Either that row is "
+                "damaged, or the file is in a format that is not read; then save the series as CSV."
+            )
 
 
 def _floats(cells: Sequence[str]) -> np.ndarray:
     try:
         return np.array(cells, dtype=float)
     except ValueError:
-        return np.array([to_number(x) if is_number(x := cell.strip()) and "," not in x else np.nan for cell in cells])
+        cells = [cell.strip() for cell in cells]
+    numbers = [cell for cell in cells if is_number(cell)]
+    # A lone "1,234" among numbers with decimal points may be a slip of the pen, so others must show the grouping.
+    grouped = any("," in cell and not re.fullmatch(NUMBER, cell) for cell in numbers)
+    if not grouped and not any("." in cell for cell in numbers):
+        grouped = True
+        if numbers and all(map(is_ambiguous, numbers)):
+            raise Error(f"the mark in {numbers[0]!r} may stand for decimals or thousands. Save it without grouping.")
+
+    def value(cell: str) -> float:
+        if not is_number(cell) or ("," in cell and not _THOUSANDS(cell)) or cell.count(".") > 1:
+            return np.nan
+        return to_number(ungrouped(cell, ".")) if grouped or "," not in cell else np.nan
+
+    return np.array([value(cell) for cell in cells])

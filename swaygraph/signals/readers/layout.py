@@ -7,9 +7,9 @@ import re
 from typing import Self
 
 from swaygraph.errors import Error
-from swaygraph.signals.readers.source import MAX_COLUMNS, NUMBER, split_numbers
+from swaygraph.signals.readers.source import GROUPED, MAX_COLUMNS, NUMBER, split_numbers
 
-is_number = re.compile(NUMBER, re.ASCII).fullmatch
+is_number = re.compile(f"{NUMBER}|{GROUPED}", re.ASCII).fullmatch
 _is_gap = re.compile(r"|[-+]?(nan|inf(inity)?)|n/?a|null|none|#[a-z/0]+[!?]?|-+|\?", re.IGNORECASE).fullmatch
 COMMENTS = ("#", "%", "//", "!")
 _MAX_HEADER = 10_000
@@ -17,11 +17,12 @@ _MAX_HEADER = 10_000
 
 @dataclasses.dataclass(frozen=True)
 class Layout:
-    """What a usual row looks like: its separator, its number of cells, and which of them are numbers."""
+    """What a usual row looks like: its separator, its number of cells, which are numbers, and how it starts."""
 
     separator: str
     width: int
     numeric: list[int]
+    leads: frozenset[str]
 
     @classmethod
     def of(cls, rows: list[list[str]], separator: str) -> Self:
@@ -31,12 +32,16 @@ class Layout:
         check_width(width)
         votes = collections.Counter(j for row in rows for j, cell in enumerate(row) if is_number(cell))
         most = max(votes.values())
-        return cls(separator, width, sorted(j for j in votes if 2 * votes[j] >= most))
+        leads = collections.Counter(_lead(row[0]) for row in rows)
+        usual = frozenset(lead for lead in leads if 4 * leads[lead] >= max(leads.values()))
+        return cls(separator, width, sorted(j for j in votes if 2 * votes[j] >= most), usual)
 
     def is_data(self, line: str) -> bool:
         cells = cells_of(line, self.separator)
         if len(cells) > self.width and self.separator == " " and not all(map(is_number, cells)):
             return False  # a title that starts with a number
+        if self.numeric[0] and cells and _lead(cells[0]) == "word" and "word" not in self.leads:
+            return False  # a setting and its value, above rows that start with a time stamp or an empty cell
         lead = next((cell for j in self.numeric[: len(cells)] if j < len(cells) and (cell := cells[j])), "")
         return bool(is_number(lead) or (lead and _is_gap(lead) and "--" not in lead and not line.startswith("# ")))
 
@@ -44,6 +49,8 @@ class Layout:
         """Whether a line at either end is a row with a spoilt first number, and so must not pass for a remark."""
         cells, (lead, *others) = cells_of(line, self.separator), self.numeric
         if not len(cells) == self.width > self.numeric[-1] or not all(is_number(cells[j]) for j in others):
+            return False
+        if lead and not self.is_data(self.separator.join(["0" if j == lead else x for j, x in enumerate(cells)])):
             return False
         if not others:
             return bool(re.fullmatch(r"[^\w#%]{0,2}\d*[.,]\d\S*", cells[lead][:100]))
@@ -83,6 +90,10 @@ def check_width(width: int) -> None:
         raise Error(f"it has more than the limit of {MAX_COLUMNS:,} columns. Put each sample on its own line.")
 
 
+def _lead(cell: str) -> str:
+    return "word" if re.match(r"[^\W\d]", cell) else "other"
+
+
 def _is_remark(line: str) -> bool:
     return not re.match(r'[\s"]*[-+.\d]*\d', line[:100])
 
@@ -108,12 +119,19 @@ def separator_of(sample: list[str], title: str) -> str:
 
     def score(separator: str) -> float:
         cells = [cell for line in sample for cell in cells_of(line[:2000], separator) if cell]
-        return sum(1 if is_number(cell) and "," not in cell[0] + cell[-1] else -0.4 for cell in cells)
+        numbers = [cell for cell in cells if is_number(cell) and "," not in cell[0] + cell[-1]]
+        return len(numbers) - 0.4 * (len(cells) - len(numbers)) - 0.1 * sum(" " in cell for cell in numbers)
 
     best = max([mark for mark in ";\t|," if any(mark in line for line in sample)] + [" "], key=score)
+    data = [line for line in sample if not _is_remark(line)]
+    if best == " " and data and all("\t" in line and all(map(is_number, cells_of(line, "\t"))) for line in data):
+        return "\t"  # any spaces only group the thousands
+    whole = [line.strip() for line in sample]
+    if best == "," and all(map(is_number, whole)) and any("." in x and "," not in x for x in whole):
+        return " "  # one column, in which only the large numbers hold a comma
     if best == "," and "," not in re.sub(NUMBER, "", title) and "," not in re.sub(r"\d,\d", "", "".join(sample)):
         words = [word for line in sample for word in line.split()]
-        if all(is_number(word) and "." not in word for word in words):
+        if all(re.fullmatch(NUMBER, word) and "." not in word for word in words):
             if len(words) > len(sample) or any(re.search(r",0\d|^-0,", word) for word in words) or not is_number(title):
                 return " "
             raise Error(f"{words[0]!r} may be one number with a decimal comma, or two. Add a line of column names.")

@@ -1,6 +1,7 @@
 """The real matrices in a MAT file, with those inside structs named "struct.field".
 
 Level 5 is decoded here, since SciPy's decoder can crash the process on a damaged file and inflates without limit.
+Version 7.3 is HDF5, and is read with h5py.
 """
 
 import functools
@@ -10,11 +11,12 @@ import struct
 import warnings
 import zlib
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from swaygraph.errors import Error
-from swaygraph.signals.readers.source import MAX_BYTES, MAX_COLUMNS, check_size, decoding
+from swaygraph.signals.readers.source import MAX_BYTES, MAX_COLUMNS, check_size, decoding, optional, text_of
 from swaygraph.signals.readers.table import Column, Table, headed
 
 _TYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 9: "f8", 12: "i8", 13: "u8"}
@@ -58,8 +60,9 @@ def _variables(content: bytes) -> Iterator[tuple[str, np.ndarray | str]]:
                 if isinstance(value, np.ndarray) and value.dtype.kind in "fiu":
                     yield name, value
         return
-    if content.startswith(b"MATLAB 7.3"):
-        raise Error("MAT files of version 7.3 are not read. Save it again in MATLAB with save(..., '-v7').")
+    if content.startswith(b"MATLAB 7"):
+        yield from _hdf5_variables(content)
+        return
     order, inflated = {b"IM": "<", b"MI": ">"}[content[126:128]], 0
     for kind, data in _elements(memoryview(content)[128:], order):
         if kind == _COMPRESSED:
@@ -73,6 +76,30 @@ def _variables(content: bytes) -> Iterator[tuple[str, np.ndarray | str]]:
         if kind != _MATRIX:
             raise ValueError("a variable has an unknown type")
         yield from _matrix(data, order, "", 0)
+
+
+def _hdf5_variables(content: bytes) -> Iterator[tuple[str, np.ndarray | str]]:
+    h5py = optional("h5py", "MAT 7.3", "formats")
+    found: dict[str, Any] = {}
+    with h5py.File(io.BytesIO(content), "r") as file:
+        file.visititems(found.__setitem__)  # this follows no link to another file
+        size = 0
+        for path, item in found.items():
+            if path.startswith("#") or not isinstance(item, h5py.Dataset) or item.dtype.kind not in "fiu":
+                continue  # cells, objects and complex numbers
+            marks = {"MATLAB_empty", "MATLAB_object_decode", "MATLAB_sparse"} & {*item.attrs, *item.parent.attrs}
+            if marks or item.external or item.is_virtual:
+                continue
+            _check_depth(path.count("/"))
+            check_size(size := size + item.nbytes)
+            value = np.asarray(item[()]).T
+            is_text = item.attrs.get("MATLAB_class") in (b"char", "char")
+            yield path.replace("/", "."), "".join(map(chr, value.ravel()[:200].tolist())) if is_text else value
+
+
+def _check_depth(depth: int) -> None:
+    if depth > _MAX_DEPTH:
+        raise Error(f"its structs are nested deeper than the limit of {_MAX_DEPTH}. Save the series as plain arrays.")
 
 
 def _elements(data: memoryview, order: str) -> Iterator[tuple[int, memoryview]]:
@@ -92,8 +119,7 @@ def _elements(data: memoryview, order: str) -> Iterator[tuple[int, memoryview]]:
 def _matrix(data: memoryview, order: str, path: str, depth: int) -> Iterator[tuple[str, np.ndarray | str]]:
     if not data:
         return
-    if depth > _MAX_DEPTH:
-        raise Error(f"its structs are nested deeper than the limit of {_MAX_DEPTH}. Save the series as plain arrays.")
+    _check_depth(depth)
     parts = _elements(data, order)
 
     def array(types: dict[int, str] = _TYPES) -> np.ndarray:
@@ -105,14 +131,15 @@ def _matrix(data: memoryview, order: str, path: str, depth: int) -> Iterator[tup
     if flags & _COMPLEX or kind not in (_STRUCT, _CHAR, *_NUMERIC):
         return
     shape = array()[:64].tolist()
-    name = path + array(_TEXT_TYPES).tobytes().decode("utf-8", "replace")
+    name = path + array(_TEXT_TYPES).tobytes().decode("utf-8")
     if kind == _CHAR:
-        yield name, "".join(map(chr, array(_TEXT_TYPES)[:200].tolist()))
+        codes = array(_TEXT_TYPES)
+        yield name, text_of(codes.tobytes())[:200] if codes.itemsize == 1 else "".join(map(chr, codes[:200].tolist()))
     elif kind != _STRUCT:
         if name:
             yield name, array().reshape(shape, order="F")
     elif math.prod(shape) == 1:
         length, fields = int(array()[0]), array().tobytes()
         for at, (_, content) in zip(range(0, len(fields), length), parts):
-            field = fields[at : at + length].partition(b"\0")[0].decode("utf-8", "replace")
+            field = fields[at : at + length].partition(b"\0")[0].decode("utf-8")
             yield from _matrix(content, order, f"{name}.{field}", depth + 1)

@@ -1,14 +1,16 @@
 """Tests of devices from files."""
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from swaygraph.errors import Error, strict, unknown
+from swaygraph.errors import Error, number, strict, unknown
 from swaygraph.files import as_path
 from swaygraph.signals.measurement import Measurement
-from swaygraph.signals.readers.clock import check_no_clock, is_counter, time_column, time_step
+from swaygraph.signals.readers.clock import as_clock, check_no_clock, clock_of, grid_of, is_counter, time_columns
+from swaygraph.signals.readers.grid import Grid
 from swaygraph.signals.readers.source import reading
 from swaygraph.signals.readers.table import Column, Table, listing
 from swaygraph.signals.readers.tables import read_table
@@ -19,7 +21,7 @@ _ROLES = {
     "force": ("force", r"^f$|\b(force|load)"),
     "v": ("velocity", r"^v$|\bvel"),
 }
-_UNEVEN = "Interpolate it to a constant step, or give t=False to read a quasi-static test."
+_QUASI_STATIC = " For a quasi-static test, give t=False."
 
 
 @strict
@@ -34,7 +36,7 @@ def read_measurement(
     inputs: Mapping[str, int | str] | None = None,
     sheet: int | str | None = None,
 ) -> Measurement:
-    """One test of a device, in SI, from a CSV, text, XLSX or MAT file.
+    """One test of a device, in SI, from a CSV, text, XLSX, MAT, TDMS or UFF file.
 
     `d`, `force`, `v`, `t` and the values of `inputs` are columns, by name or by index from 0; headings that leave no
     doubt need none. `v=False` and `t=False` leave those columns out. With neither times nor `dt`, the test is
@@ -42,6 +44,7 @@ def read_measurement(
     """
     path = as_path(path)
     given = _units(units)
+    dt = None if dt is None else number(dt, "read_measurement: dt", above=0)
     if not isinstance(inputs, Mapping | None):
         raise Error('read_measurement: inputs must map names to columns, as in inputs={"voltage": 3}.')
     with reading(path) as content, np.errstate(all="ignore"):
@@ -58,26 +61,52 @@ def read_measurement(
         for role in ("d", "force"):
             if role not in chosen:
                 chosen[role] = _recognise(table, free(), role)
-        if t is None and (clock := time_column([column for column in free() if not is_counter(column)])):
-            chosen["t"] = clock
-        elif t is None and (clocks := [column for column in free() if _quantity(column) == "time"]):
-            chosen["t"] = clocks[0]
-        clock = chosen.get("t")
-        step = dt if t is False else table.step(time_step(clock, given.get("t"), _UNEVEN) if clock else None, dt)
-        if t is None and step is None:
-            check_no_clock(free())
-        if v is None and step is not None:  # a bare "V" may be volts, so its unit must show that it is a velocity
-            speeds = [one for one in _candidates(free(), "v") if _quantity(one) or ("v" in given and one.name != "V")]
+        clock = chosen.pop("t", None)
+        spare = [column for column in free() if column is not clock]
+        if t is False:
+            grid = Grid(dt) if dt else None
+        else:
+            grid = _grid(table, clock, [chosen["d"], chosen["force"]], spare, dt, given.get("t"))
+        if v is None and grid:  # a bare "V" may be volts, so its unit must show that it is a velocity
+            speeds = [one for one in _candidates(spare, "v") if _quantity(one) or ("v" in given and one.name != "V")]
             if len(speeds) == 1:
                 chosen["v"] = speeds[0]
-        if clock and len(clock.load()) != len(chosen["d"].load()):
-            raise Error(f"it has {len(clock.load())} times for {len(chosen['d'].load())} values. Give them one length.")
+
+        def even(column: Column) -> np.ndarray:
+            if grid and grid.times is not None and len(grid.times) != len(column.load()):
+                raise Error(f"it has {len(grid.times)} times for {len(column.load())} values. Give them one length.")
+            return grid.even(column.values(), "smooth") if grid else column.values()
+
         series = {
-            role: column.values() * column.scale(_ROLES[role][0], given.get(role), f'units={{"{role}": ...}}')
+            role: even(column) * column.scale(_ROLES[role][0], given.get(role), f'units={{"{role}": ...}}')
             for role, column in chosen.items()
-            if role != "t"
         }
-        return Measurement(step, **series, inputs={name: column.values() for name, column in extra.items()})
+        others = {name: even(column) for name, column in extra.items()}
+        return Measurement(grid.dt if grid else None, **series, inputs=others)
+
+
+def _grid(
+    table: Table, clock: Column | None, used: list[Column], spare: list[Column], dt: float | None, unit: str | None
+) -> Grid | None:
+    """The times that the `used` columns share, or None if nothing in the file may be a time."""
+    if clock:
+        clock = dataclasses.replace(as_clock(clock), name=f"time {clock.name}")  # in seconds, unless stated
+    else:
+        clocks = time_columns([column for column in spare if not is_counter(column)])
+        clock, other = (clock_of(column, clocks, table.columns) for column in used)
+        if clock is not other and not (clock and other and np.array_equal(clock.load(), other.load(), equal_nan=True)):
+            raise Error("its displacement and force were sampled at different times. Resample them to one clock.")
+    if clock and len(clock.load()) != len(used[0].load()):
+        raise Error(f"it has {len(clock.load())} times for {len(used[0].load())} values. Give them one length.")
+    try:
+        grid = grid_of(table, clock, dt, unit)
+        if grid is None:
+            check_no_clock(spare, "Give t= with the column of times, or dt=.")
+        elif grid.times is not None and clock and clock in table.columns[1:] and not clock.name:
+            raise Error(f"column {table.columns.index(clock)} rises unevenly and has no name. If it is time, give t=.")
+    except Error as error:
+        raise Error(f"{error}{_QUASI_STATIC}") from None
+    return grid
 
 
 def _units(units: Any) -> Mapping[str, str]:

@@ -1,30 +1,139 @@
 """The step and the units as stated in the text above a table."""
 
+import dataclasses
+import decimal
+import math
 import re
 
-from swaygraph.errors import number
-from swaygraph.signals.readers.source import NUMBER, to_number
-from swaygraph.signals.units import recognised
+from swaygraph.signals.readers.source import GROUPED, NUMBER, is_ambiguous, to_number, ungrouped
+from swaygraph.signals.units import agree, hertz, recognised, seconds
 
-_VALUE = rf'[ "]*(?:[(\[](\w{{1,8}})[)\]])?[ \t=:,;"]{{1,9}}({NUMBER})[ \t,;"]{{0,9}}([a-z\xb5\u03bc]{{0,20}})'
-_STEP = re.compile(rf"\b(?:dt|delta[ _]?t|time[ _]?step|sampl(?:e|ing)[ _](?:interval|period)){_VALUE}", re.IGNORECASE)
-_RATE = re.compile(rf"\b(?:fs|sampl(?:e|ing)[ _]?(?:rate|freq(?:uency)?)){_VALUE}", re.IGNORECASE)
+_SAMPLING = r"(?:sampl(?:e|ing)|samp\.?|scan(?:ning)?|acquisition|logging|recording|daq|abtast)[ _-]?"
+_LABELS = {
+    "step": rf"(?:d|[\u0394\u2206] ?|delta[ _-]?)t|time[ _-]?(?:step(?: size)?|increment|interval)|zeitschritt"
+    rf"|{_SAMPLING}(?:intervall?|period|spacing|step)|spaced at|intervals? of",
+    "rate": rf"f_?s|{_SAMPLING}(?:rate|freq(?:uency|uenz|\.)?)|sampled at|samples? ?(?:per |/)s(?:ec(?:ond)?)?|sps"
+    r"|fr[eé]quence d.[eé]chantillonnage|frecuencia de muestreo",
+    "vague": rf"{_SAMPLING}time|sampling|(?:data )?rate|interval|increment|step(?: size)?|t_?s|delta_x",
+}
+_WORD = r'[^\s,;|"=:()\[\]]{1,24}'
+_STATEMENT = re.compile(
+    r"(?<!\w)(?:" + "|".join(f"(?P<{kind}>{labels})" for kind, labels in _LABELS.items()) + r")"
+    r"(?: ?\((?:dt|fs)\))?"
+    rf'(?:[ _"]{{0,3}}[(\[](?P<bracketed>[^()\[\]\n]{{1,24}})[)\]]|(?:_| in | ?/ ?|, )(?P<suffix>(?!\d){_WORD}))?'
+    r'(?P<gap>(?: is | of |[ \t=:,;|"]|\.{2,99}+){1,99}+)'
+    r"(?P<over>1(?:\.0{0,9})? ?/ ?)?"
+    rf"(?P<value>{GROUPED}(?!\d)|[1-9]\d{{0,2}}(?: \d{{3}}){{1,3}}(?!\d)|{NUMBER}(?<!,))",
+    re.IGNORECASE,
+)
+_UNIT = re.compile(
+    rf'[ \t,;|"]{{0,40}}(?:in )?[(\[]?((?![-+.]?\d){_WORD}(?: ?(?:/|per ) ?\w+)?|1/s\w*)[)\]]?', re.IGNORECASE
+)
+_END = re.compile(r'[ \t".)\]]*($|[,;|(#%]|[^\W\d][\w .]{0,30}[=:])')
+_MENTION = re.compile(
+    r"(?i)(sampl(ing|ed|e[ _]?(rate|freq|interval))|(recorded|logged|acquired) at)\b.{0,30}?\d *(k?Hz|[mu\xb5]?s)\b"
+    r"|\d *k?(samples? ?(per |/)s\w*|sps|S/s)\b"
+)
+_OTHER_SERIES = re.compile(r"\b(orig|raw|native|m(ax|in)(imum)?\b|video|camera|filter|solver|integration|analysis)")
+_UNITS = re.compile(
+    r'(?im)(?:units?(?:_label| {1,9}(?:of|are|is|in(?= +\S)))?|einheit(?:en)?)([ \t=:,;"])[ =:]{0,40}(.{1,2000})'
+)
 
 
-def stated_step(notes: str) -> float | None:
-    """The step in seconds, from words such as "dt = 0.01" or "Sampling rate: 2 kHz"."""
-    if match := _STEP.search(notes):
-        unit = recognised(match[1] or match[3])
-        step = to_number(match[2]) * (unit[1] if unit and unit[0] == "time" else 1)
-        return number(step, "the time step in its header", above=0)
-    if match := _RATE.search(notes):
-        rate = to_number(match[2]) * (1000 if (match[1] or match[3]).lower() in ("khz", "ks", "ksps") else 1)
-        return 1 / number(rate, "the sampling rate in its header", above=0)
-    return None
+@dataclasses.dataclass(frozen=True)
+class Step:
+    """What a header says of the time step. `slack` is the share by which another step may differ and still agree.
+
+    A header that speaks of a step but leaves it in doubt gives no `dt`, and `doubt` holds its words.
+    """
+
+    dt: float | None = None
+    slack: float = 1e-4
+    doubt: str = ""
+
+    def contradicts(self, other: float) -> bool:
+        return self.dt is not None and abs(other / self.dt - 1) > self.slack
 
 
-def stated_unit(notes: str) -> str:
-    """The unit of motion or force in words such as "in units of g" or "Units: cm/s2", if they name just one."""
-    words = re.findall(r'(?i)\bunits?(?: {1,9}(?:of|are|is|in(?= +\S)))?[ \t=:,;"]{1,9}([^\s,;"]{1,30})', notes)
-    found = {unit: word.strip("().") for word in words if (unit := recognised(word.rstrip("."))) and unit[0] != "time"}
-    return found.popitem()[1] if len(found) == 1 else ""
+def stated_step(notes: str, comma: bool = False) -> Step:
+    """The step from words such as "dt = 0.01" or "Sampling rate: 2 kHz". `comma` says that decimals follow a comma."""
+    thinned = bool(re.search(r"(?i)decimat|(re|down|sub)-?sampl", notes))
+    steps = [
+        step
+        for line in notes.split("\n")
+        for match in _STATEMENT.finditer(line[:2000])
+        if (step := _step(match, comma, thinned))
+    ]
+    known = sorted((step for step in steps if step.dt), key=lambda step: step.slack)
+    if not known:
+        mention = _MENTION.search(notes[:100_000])
+        return steps[0] if steps else Step(doubt=repr(mention[0]) if mention else "")
+    best, rivals = known[0], [step for step in known if (step.slack < math.inf) == (known[0].slack < math.inf)]
+    for step in rivals:
+        if best.dt and step.dt and abs(best.dt / step.dt - 1) > min(step.slack, 0.15):
+            return Step(doubt=f"both {best.dt:g} s and {step.dt:g} s")
+    return best
+
+
+def _step(match: re.Match[str], comma: bool, thinned: bool) -> Step | None:
+    """The step in one statement, or None if the statement turns out to be about something else.
+
+    Other words before the label may change its meaning, so such a step gives way to any other.
+    """
+    line, label = match.string, match["step"] or match["rate"] or match["vague"]
+    clause, rest, value = re.split(r"[,;|(]", line[: match.start()])[-1], line[match.end() :], match["value"]
+    before = re.split(r"\d", clause)[-1]
+    doubt = Step(doubt=repr(line[match.start() :].strip()[:60]))
+    qualified = bool(re.search(r"\w", before))
+    rest = re.sub(rf'^(?:[ \t,;|"]+{re.escape(value)}(?![\d.]))+', "", rest)  # the same value for each channel
+    units = [word] if (word := match["bracketed"] or match["suffix"]) else []
+    after = None if re.match(r"[ ,;]*\w+ *=", rest) else _UNIT.match(rest)
+    if after and (seconds(after[1]) or hertz(after[1])):
+        units, rest = [*units, after[1]], rest[after.end() :]
+    elif after and recognised(after[1]) and len(label) < 3:
+        return None  # FS is also the full scale of a sensor
+    sizes = {(seconds(unit), hertz(unit)) for unit in units}
+    period, rate = next(iter(sizes), (None, None))
+    labview = label == "Delta_X" and not re.fullmatch(r"1[.,]0*", value)  # it writes 1 where no step is set
+    if match["vague"] and not labview:
+        return doubt if not qualified and (period or rate or re.match(r"(?i)samp|ts|delta", label)) else None
+    if len(label) < 3 and not (period or rate) and (units or label in ("FS", "dT") or (qualified and match["rate"])):
+        return None
+
+    number = ungrouped(value, "," if re.search(r",\d*$", value) and value.count(",") < 2 else ".")
+    amount = to_number(number)
+    if not 0 < amount < math.inf or len(sizes) > 1 or (units and not (period or rate)):
+        return doubt
+    if is_ambiguous(value) and ("," in value or comma or (rate == 1 and amount < 10)):
+        return doubt
+    if "," in value and match["gap"].endswith(",") and not value.startswith("0,"):
+        return doubt  # these may be two cells
+    if re.match(r' *([-/*^x\xd7~]|to|or) *\.?\d|[ \t,;|"]*\.?\d+(\.\d+)?($|[\t,;|]| *k?Hz| *m?s\b)', rest):
+        return doubt  # a range, a product or a list
+    if not units:
+        if not _END.match(rest) or (amount < 10 if match["rate"] or match["over"] else amount >= 1):
+            return doubt  # the unit may be ms or kHz
+        period, rate = (None, 1.0) if match["rate"] else (1.0, None)
+    if (rate and match["over"]) or (thinned and match["rate"]) or _OTHER_SERIES.search(before.lower()):
+        return doubt
+    dt = 1 / (amount * rate) if rate else (period or 1) / amount if match["over"] else amount / (1 / (period or 1))
+    exponent = decimal.Decimal(repr(amount)).as_tuple().exponent
+    rounding = 0 if match["over"] else min(0.49 * 10.0 ** int(exponent) / amount, 0.15)
+    alone = not re.search(r"\w", clause)
+    return Step(dt, max(rounding, 1e-4) if alone else math.inf) if 0 < dt < math.inf else doubt
+
+
+def stated_unit(notes: str, time: bool = False) -> str:
+    """The unit of motion or force, or else of `time`, if words such as "in units of g" name just one."""
+    found: list[tuple[tuple[str, float], str]] = []
+    for match in _UNITS.finditer(notes):
+        text = re.sub(r" */ *| per ", "/", match[2])
+        if re.search(r"^\S+?( *[x\xd7] *\d| *\* *10| +10| +2\b(?![\d.]))", text):
+            return ""  # a factor or a power follows
+        for word in re.split(r'[\s,;"]+', text.strip(' \t,;"')):
+            if not (unit := recognised(word := word.rstrip("."))):
+                break
+            if (unit[0] == "time") == time and not (found and word == "in"):
+                found.append((unit, word.strip("().")))
+    same = all(unit[0] == found[0][0][0] and agree(unit[1], found[0][0][1]) for unit, _ in found)
+    return found[0][1] if found and same else ""

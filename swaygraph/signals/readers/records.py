@@ -6,22 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from swaygraph.errors import Error, strict
+from swaygraph.errors import Error, number, strict
 from swaygraph.files import as_path
 from swaygraph.signals.readers.agencies import agency_tables, check_acceleration, counted
-from swaygraph.signals.readers.clock import check_no_clock, is_counter, rises, time_column, time_step
+from swaygraph.signals.readers.clock import check_no_clock, clock_of, grid_of, is_counter, rises, time_columns
+from swaygraph.signals.readers.formats import table_format
+from swaygraph.signals.readers.grid import Grid
 from swaygraph.signals.readers.notes import stated_unit
 from swaygraph.signals.readers.seismic import seismic_format, seismic_tables
-from swaygraph.signals.readers.source import reading, text_of
+from swaygraph.signals.readers.source import reading
 from swaygraph.signals.readers.table import Column, Table, listing
-from swaygraph.signals.readers.tables import is_binary, read_table
+from swaygraph.signals.readers.tables import read_table
 from swaygraph.signals.readers.wrapping import unwrapped
 from swaygraph.signals.record import Record
 from swaygraph.signals.signal import Signal
 from swaygraph.signals.units import recognised
 
 _COMPANIONS = re.compile(
-    r"^([._~]|readme|licen[cs]e|thumbs\.db|desktop\.ini)|\.([vd]t2|xml|md|pdf|png|jpe?g|html?|zip|json|py|m)$"
+    r"^([._~]|readme|licen[cs]e|thumbs\.db|desktop\.ini)|\.([vd]t2|xml|md|pdf|png|jpe?g|html?|zip|json|py|m|tdms_index)$"
     r"|\.(vel|dis|sa|sd|psa|psv)\.asc$|_[vd]\.smc$",
     re.IGNORECASE,
 )
@@ -63,12 +65,13 @@ def read_signal(
     """One column of a table, such as a force, as a Signal; in SI if the file or `units` gives a unit."""
     path = as_path(path)
     with reading(path) as content, np.errstate(all="ignore"):
-        column, step = _series([_tidied(read_table(path, content, sheet), channel)], dt, channel, None)
+        column, grid = _series([_tidied(read_table(path, content, sheet), channel)], dt, channel, None)
         unit = recognised(column.unit if units is None else str(units))
         if unit is None and units is not None and str(units).upper() != "SI":
             raise Error(f"units={units!r} is not a known unit of force, displacement, velocity or acceleration.")
         unit = unit or recognised(column.unit)
-        return Signal(column.values() * (column.scale(unit[0], units, "units=") if unit else 1), step, interpolation)
+        values = column.values() * (column.scale(unit[0], units, "units=") if unit else 1)
+        return Signal(grid.even(values, "hold" if interpolation == "hold" else "linear"), grid.dt, interpolation)
 
 
 def _record(path: Path, name: str, units: Any, dt: Any, channel: Any, sheet: Any) -> Record:
@@ -76,17 +79,18 @@ def _record(path: Path, name: str, units: Any, dt: Any, channel: Any, sheet: Any
         if path.suffix.lower() in (".vt2", ".dt2"):
             check_acceleration("velocity" if path.suffix.lower() == ".vt2" else "displacement")
         tables = None
-        if kind := seismic_format(path, content):
-            tables = seismic_tables(path, content, kind)
-        elif sheet is None and not is_binary(path, content):
-            tables = agency_tables(text_of(content))
+        if not table_format(path, content):
+            if kind := seismic_format(path, content):
+                tables = seismic_tables(path, content, kind)
+            elif sheet is None:
+                tables = agency_tables(content)
         tables = tables or [_tidied(read_table(path, content, sheet), channel)]
-        column, step = _series(tables, dt, channel, "acceleration")
+        column, grid = _series(tables, dt, channel, "acceleration")
         title = re.search(r"(?im)^\W{0,9}(vel|disp)\w* (time|record|data|in\b|[(\[])", tables[0].notes)
         if not column.unit and (other := re.match("(?i)vel|disp", column.name or (title[1] if title else ""))):
             check_acceleration("velocity" if other[0].lower() == "vel" else "displacement")
         values = column.values() * column.scale("acceleration", units, "units=")
-        return Record(values, step, units="m/s2", name=name)
+        return Record(grid.even(values), grid.dt, units="m/s2", name=name)
 
 
 def _tidied(table: Table, channel: Any) -> Table:
@@ -95,24 +99,27 @@ def _tidied(table: Table, channel: Any) -> Table:
     if size := re.search(r"NPTS=(\d{1,12}), DT", table.notes):
         values = counted(table.columns[-1].values(), int(size[1]))
         table.columns[-1].load = lambda: values
-    unit, clock = stated_unit(table.notes), time_column(table.columns)
+    unit = stated_unit(table.notes)
+    clocks = time_columns(table.columns) if unit else []
     for column in table.columns:
-        if column is not clock and not column.unit and not is_counter(column):
+        if unit and column not in clocks and not column.unit and not is_counter(column):
             column.unit = unit
     return table
 
 
-def _series(tables: list[Table], dt: Any, channel: Any, quantity: str | None) -> tuple[Column, float]:
-    """The chosen column and its step."""
-    owners: dict[Column, tuple[Table, Column | None]] = {}
+def _series(tables: list[Table], dt: Any, channel: Any, quantity: str | None) -> tuple[Column, Grid]:
+    """The chosen column and its times."""
+    owners: dict[Column, tuple[Table, list[Column]]] = {}
     for table in tables:
-        columns, clock = table.columns, None
+        columns, clocks = table.columns, []
         if len(columns) > 1:
-            columns = [column for column in columns if np.isfinite(column.load()).any() and not is_counter(column)]
-            clock = time_column(columns) if len(columns) > 1 else None
-            if clock is None and len(columns) > 1 and columns[0].name and _is_even(columns[0]):
-                clock = columns[0]
-        owners |= {column: (table, clock) for column in columns if column is not clock}
+            columns = [column for column in columns if not is_counter(column)]
+            numeric = [column for column in columns if np.isfinite(column.load()).any()]
+            clocks = [clock for clock in time_columns(columns) if [clock] != numeric]
+            if not clocks and len(numeric) > 1 and not numeric[0].clock and _is_even(numeric[0]):
+                clocks = numeric[:1]
+            columns = numeric
+        owners |= {column: (table, clocks) for column in columns if column not in clocks}
     channels = list(owners)
     if channel is not None and channel != "wrapped":
         column = tables[0].pick(_full_name(channel, channels), "channel", channels)
@@ -127,20 +134,20 @@ def _series(tables: list[Table], dt: Any, channel: Any, quantity: str | None) ->
         column = fitting[0]
     if column.name.lower() in ("t", "time"):
         raise Error("it holds times but no values. Check that this is the right file.")
-    table, clock = owners[column]
+    table, clocks = owners[column]
+    clock = clock_of(column, clocks, table.columns)
     if clock and len(clock.load()) != len(column.load()):
         raise Error(f"it has {len(clock.load())} times for {len(column.load())} values. Give them one length.")
-    step = table.step(time_step(clock, None, "Interpolate it to a constant step.") if clock else None, dt)
-    if step is None:
-        check_no_clock(table.columns)
-        raise Error("the file gives no time step. Give dt=, in seconds.")
-    return column, step
+    if grid := grid_of(table, clock, None if dt is None else number(dt, "dt", above=0)):
+        return column, grid
+    check_no_clock([one for one in table.columns if one is not column], "Give dt=, in seconds.")
+    raise Error("the file gives no time step. Give dt=, in seconds.")
 
 
 def _is_even(column: Column) -> bool:
     """Whether a first column is time under a name that is not known."""
-    unit, values = recognised(column.unit), column.load()
-    return unit[0] == "time" if unit else len(values) > 8 and values[0] >= 0 and rises(values)
+    values = column.load()
+    return not recognised(column.unit) and (not column.name or (len(values) > 8 and values[0] >= 0)) and rises(values)
 
 
 def _full_name(channel: Any, channels: list[Column]) -> Any:

@@ -2,6 +2,7 @@
 
 import glob
 import io
+import re
 import warnings
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from swaygraph.errors import Error, number
-from swaygraph.signals.readers.source import decoding
+from swaygraph.signals.readers.notes import Step
+from swaygraph.signals.readers.source import decoding, optional
 from swaygraph.signals.readers.table import Column, Table
 
 _SAC_KINDS = {6: "displacement", 7: "velocity"}
@@ -17,30 +19,42 @@ _SAC_KINDS = {6: "displacement", 7: "velocity"}
 
 def seismic_format(path: Path, content: bytes) -> str | None:
     """ObsPy's name for the format of `content`, if it is one of these."""
-    if b"\0" not in content[:700] or content.startswith((b"MATLAB", b"PK")):
+    if re.match(rb"\d{6}V 0[01]\d", content):  # full SEED starts with text
+        return "MSEED"
+    if b"\0" not in content[:700]:
         return None
-    if path.suffix.lower() in (".mseed", ".miniseed", ".ms") or (content[:6].isdigit() and content[6:7] in b"DRQM"):
+    if path.suffix.lower() in (".mseed", ".miniseed", ".ms") or re.match(rb"\d{6}[DRQM][ \0]", content):
         return "MSEED"
     return "SAC" if path.suffix.lower() == ".sac" or content[304:308] in (b"\6\0\0\0", b"\0\0\0\6") else None
 
 
 def seismic_tables(path: Path, content: bytes, kind: str) -> list[Table]:
     """A table for each trace."""
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            import obspy
-        except ImportError:
-            raise Error(f'reading {kind} needs ObsPy: pip install "swaygraph[obspy]".') from None
+    obspy = optional("obspy", kind, "obspy")
     with decoding(kind), warnings.catch_warnings(record=True, action="always") as complaints:
         traces = obspy.read(io.BytesIO(content), format=kind, check_compression=False)
         if kind == "MSEED":
-            if any(issubclass(one.category, UserWarning) for one in complaints):
-                raise ValueError(complaints[-1].message)
-            if sum(one.stats.mseed.number_of_records * one.stats.mseed.record_length for one in traces) < len(content):
-                raise ValueError("its last block is incomplete")
+            _check_whole(
+                content, min(one.stats.mseed.record_length for one in traces), [str(one.message) for one in complaints]
+            )
+            traces = [trace for trace in traces if trace.data.dtype.kind in "fi" and trace.stats.sampling_rate]
+        if not traces:
+            raise Error("it holds a log but no series. Check that this is the right file.")
         if len({trace.id for trace in traces}) < len(traces):
             raise Error("a channel has gaps or overlaps, so its time steps are uneven. Merge it with ObsPy first.")
         return [_table(path, trace) for trace in traces]
+
+
+def _check_whole(content: bytes, block: int, complaints: list[str]) -> None:
+    """Refuse miniSEED that has lost samples. ObsPy also warns of padding and of odd headers, which do no harm."""
+    for complaint in complaints:
+        skipped = re.search(r"skip bytes (\d+) to (\d+)", complaint)
+        if skipped and content[int(skipped[1]) : int(skipped[2])].strip(b"\0 \xff"):
+            raise ValueError(complaint)
+        if re.search(r"(?i)integrity check|will not be read", complaint):
+            raise ValueError(complaint)
+    if re.match(rb"[\d \0]{6}[DRQM][ \0]", content[len(content) - len(content) % block :]):
+        raise ValueError("its last block is incomplete")
 
 
 def _table(path: Path, trace: Any) -> Table:
@@ -54,7 +68,7 @@ def _table(path: Path, trace: Any) -> Table:
         sensitivity = _sensitivity(path, trace)
         values, unit = (values - values.mean()) / sensitivity.value, sensitivity.input_units
     column = Column(stats.channel, lambda: values, unit, trace.id)
-    return Table([column], number(float(stats.delta), "its time step", above=0))
+    return Table([column], Step(number(float(stats.delta), "its time step", above=0)))
 
 
 def _sensitivity(path: Path, trace: Any) -> Any:

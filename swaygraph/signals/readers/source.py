@@ -1,9 +1,12 @@
 """What every reader shares: the file's bytes, its limits, and numbers as text."""
 
 import contextlib
+import importlib
 import re
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from swaygraph.errors import Error
 
@@ -11,6 +14,14 @@ MAX_BYTES = 1_000_000_000
 """The most that a file may hold, before or after decompression."""
 MAX_COLUMNS = 16_384
 NUMBER = r"[-+]?(?:\d{1,400}(?:[.,]\d{0,400})?|[.,]\d{1,400})(?:[eEdD][-+]?\d{1,4})?"
+GROUPED = (
+    r"[-+]?[1-9]\d{0,2}(?:(?:,\d{3}){1,9}\.\d{0,99}|(?:,\d{3}){2,9}|(?:\.\d{3}){1,9},\d{0,99}|(?:\.\d{3}){2,9}"
+    r"|(?:[ '\u2019]\d{3}){1,9}(?:[.,]\d{0,99})?)"
+)
+"""A number with its thousands set apart, in a way that cannot be taken for decimals."""
+is_ambiguous = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}").fullmatch
+# A wider choice makes the detector take a lone µ or ² for a letter of another script.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "latin-1"]
 
 
 @contextlib.contextmanager
@@ -43,13 +54,38 @@ def check_size(size: int, limit: int = MAX_BYTES) -> None:
         raise Error(f"it holds more than the limit of {limit // 10**6:,} MB of data. Split it, or keep fewer columns.")
 
 
+def optional(module: str, kind: str, extra: str) -> Any:
+    """The library that reads files of this `kind`."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return importlib.import_module(module)
+    except ImportError:
+        raise Error(f'reading {kind} needs {module}: pip install "swaygraph[{extra}]".') from None
+
+
 def text_of(content: bytes) -> str:
-    text = content.decode("utf-8-sig", errors="replace")
+    import chardet
+
+    content = content.removesuffix(b"\x1a")  # DOS ends a file with this
+    encoding = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content) + 1)["encoding"]
+    try:
+        text = content.decode(encoding) if encoding else "\0"
+    except UnicodeDecodeError as error:
+        raise Error(f"byte {error.start} is not {encoding} text like the rest. It is damaged or truncated.") from None
     if "\0" in text:
-        raise Error("this is not UTF-8 text or a known binary format. Save it as UTF-8 CSV, as XLSX or as MAT.")
+        raise Error("this is not text or a known binary format. Save it as CSV, as XLSX or as MAT.")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text.replace("\u2212", "-").replace("\xa0", " ").replace("\x1a", "")
+    for mark, plain in zip("\u2212\xa0\u2009\u202f\ufeff\x1a", ["-", " ", " ", " ", "", ""]):
+        text = text.replace(mark, plain)
+    return text
+
+
+def ungrouped(text: str, decimal: str) -> str:
+    """A number whose decimals follow the mark `decimal`, without the marks between its thousands."""
+    if decimal == "." and text.count(".") > 1:
+        decimal = ","
+    return re.sub(r"[ '\u2019.]" if decimal == "," else r"[ '\u2019,]", "", text)
 
 
 def to_number(text: str) -> float:

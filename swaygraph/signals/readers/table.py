@@ -8,19 +8,25 @@ from typing import Any
 
 import numpy as np
 
-from swaygraph.errors import Error, number, unknown
+from swaygraph.errors import Error, unknown
+from swaygraph.signals.readers.notes import Step
 from swaygraph.signals.units import UNITS, agree, in_si, recognised
 
 
 @dataclasses.dataclass(eq=False)
 class Column:
-    """One series. `unit` is as the file spells it, `load` gives the numbers, and `place` says where a sample stands."""
+    """One series. `unit` is as the file spells it, `load` gives the numbers, and `place` says where a sample stands.
+
+    `stamps` gives seconds if the cells are dates or times of day, and `clock` holds times that are this series' own.
+    """
 
     name: str
     load: Callable[[], np.ndarray]
     unit: str = ""
     heading: str = ""
     place: Callable[[int], str] = "sample {}".format
+    stamps: Callable[[], np.ndarray | None] = lambda: None
+    clock: "Column | None" = None
 
     def values(self) -> np.ndarray:
         values = self.load()
@@ -64,16 +70,18 @@ def headed(heading: str, load: Callable[[], np.ndarray], unit: str = "") -> Colu
             if stem and recognised(suffix) and not subscript and not direction:
                 name, unit = stem, suffix
                 break
-    return Column(name, load, unit.strip("()[] "), heading)
+    unit = unit.strip("()[] ")
+    return Column(name, load, unit if unit.strip("+-") else "", heading)
 
 
 @dataclasses.dataclass(eq=False)
 class Table:
-    """Columns, with the step and the text above them where the file has those."""
+    """Columns, with the step and the text above them where the file has those. `comma` marks their decimals."""
 
     columns: list[Column]
-    dt: float | None = None
+    step: Step = dataclasses.field(default_factory=Step)
     notes: str = ""
+    comma: bool = False
 
     def pick(self, key: Any, argument: str, among: list[Column] | None = None) -> Column:
         """The column with the name `key`, or with that index among `among`."""
@@ -91,18 +99,6 @@ class Table:
         if not any(column.name for column in among):
             raise Error(f"{argument}={key!r}, but the file names no columns. Give an index: {listing(among)}.")
         raise unknown(argument, key, [column.name for column in among])
-
-    def step(self, stated: float | None, given: Any) -> float | None:
-        """The step on which the time column, the header and the caller agree."""
-        if stated and self.dt and not np.isclose(stated, self.dt, rtol=2e-3, atol=0):
-            raise Error(f"its header gives a step of {self.dt:g} s, but its times are {stated:g} s apart. Correct one.")
-        stated = stated or self.dt
-        if given is None:
-            return stated
-        given = number(given, "dt", above=0)
-        if stated and not agree(given, stated):
-            raise Error(f"dt={given:g} contradicts the file, whose time step is {stated:g} s. Leave dt out.")
-        return given
 
 
 def listing(columns: list[Column]) -> str:

@@ -5,24 +5,24 @@ from typing import Any
 
 from swaygraph.errors import Error
 from swaygraph.signals.readers.delimited import file_table
+from swaygraph.signals.readers.formats import table_format
+from swaygraph.signals.readers.instruments import tdms_table, uff_table
 from swaygraph.signals.readers.matlab import mat_table
-from swaygraph.signals.readers.notes import stated_step
+from swaygraph.signals.readers.notes import Step, stated_step
 from swaygraph.signals.readers.table import Table
 from swaygraph.signals.readers.workbook import workbook_table
 
 
-def is_binary(path: Path, content: bytes) -> bool:
-    """Whether this is a workbook or a MAT file."""
-    marked = content.startswith((b"PK\3\4", b"MATLAB 5", b"MATLAB 7"))
-    return marked or (path.suffix.lower() == ".mat" and b"\0" in content[:20])
-
-
 def read_table(path: Path, content: bytes, sheet: Any) -> Table:
-    if content.startswith(b"PK\3\4"):
+    kind = table_format(path, content)
+    if kind == "XLSX":
         table = workbook_table(content, sheet)
     elif sheet is not None:
         raise Error("sheet= is given, but this is not an XLSX workbook. Leave it out.")
+    elif kind == "UFF":
+        table = uff_table(path, content)
     else:
-        table = mat_table(content) if is_binary(path, content) else file_table(content)
-    table.dt = stated_step(table.notes)
+        table = {"MAT": mat_table, "TDMS": tdms_table, None: file_table}[kind](content)
+    if (step := stated_step(table.notes, table.comma)) != Step():
+        table.step = step
     return table

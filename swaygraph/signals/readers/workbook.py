@@ -23,7 +23,10 @@ def workbook_table(content: bytes, sheet: Any) -> Table:
     import openpyxl
 
     with decoding("XLSX"), warnings.catch_warnings(action="ignore"):
-        size = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist())
+        members = zipfile.ZipFile(io.BytesIO(content)).infolist()
+        if not any(member.filename == "[Content_Types].xml" for member in members):
+            raise Error("this is a ZIP archive, which is not read. Unpack it first.")
+        size = sum(member.file_size for member in members)
         check_size(size)
         check_size(size, max(10**7, _MAX_RATIO * len(content)))
         book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)

@@ -18,6 +18,8 @@ def unwrapped(columns: list[Column], channel: object, notes: str) -> list[Column
         return columns
     if len({len(column.load()) for column in columns}) > 1:
         return columns
+    if any(column.clock or column.stamps() is not None for column in columns):
+        return columns
     rows = np.column_stack([column.load() for column in columns])
     flat = rows.ravel()
     while len(flat) > rows.size - width + 1 and np.isnan(flat[-1]):

@@ -1,0 +1,83 @@
+"""The channels in TDMS files, through npTDMS, and in universal files (UFF), through pyuff."""
+
+import functools
+import io
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from swaygraph.errors import Error
+from swaygraph.signals.readers.layout import check_width
+from swaygraph.signals.readers.notes import Step
+from swaygraph.signals.readers.source import check_size, decoding, optional
+from swaygraph.signals.readers.table import Column, Table, headed
+from swaygraph.signals.units import seconds
+
+
+def tdms_table(content: bytes) -> Table:
+    """A column for each channel of numbers or time stamps, which also answers to "group/channel"."""
+    nptdms = optional("nptdms", "TDMS", "formats")
+    with decoding("TDMS"), nptdms.TdmsFile.open(io.BytesIO(content)) as file:
+        if file.file_status.incomplete_final_segment:
+            raise ValueError("its last segment is incomplete")
+        channels = [one for group in file.groups() for one in group.channels() if len(one) and one.dtype.kind in "fiuM"]
+        check_width(len(channels))
+        check_size(sum(len(one) * one.dtype.itemsize for one in channels))
+        table = Table([_tdms_column(one) for one in channels])
+        settings = [*file.properties.items(), *(item for group in file.groups() for item in group.properties.items())]
+    if not channels:
+        raise Error("it holds no channel of numbers. Check that this is the right file.")
+    table.notes = "\n".join(f"{key} = {value}" for key, value in settings)
+    if any(one.properties.get("wf_increment") == 1 for one in channels):
+        table.step = Step(doubt="wf_increment = 1, as LabVIEW does where no step is set")
+    return table
+
+
+def _tdms_column(channel: Any) -> Column:
+    values, settings = channel[:], channel.properties
+    unit = str(settings.get("unit_string") or settings.get("NI_UnitDescription") or "")
+    if values.dtype.kind == "M":
+        values, unit = (values - values[0]) / np.timedelta64(1, "s"), "s"
+    column = headed(channel.name, functools.partial(np.asarray, values, dtype=float), unit)
+    column.heading = f"{channel.group_name}/{channel.name}"
+    step, along = float(settings.get("wf_increment", 1)), str(settings.get("wf_xunit_string") or "s")
+    if step > 0 and (step != 1 or along != "s"):
+        column.clock = Column("time", lambda: step * np.arange(len(values)), along, f"time ({along})")
+    return column
+
+
+def uff_table(path: Path, content: bytes) -> Table:
+    """A column for each time history, which is a data set 58 of real numbers against time."""
+    pyuff = optional("pyuff", "UFF", "formats")
+    with decoding("UFF"):
+        if not content.rstrip(b" \r\n\x1a").endswith(b"    -1"):
+            raise ValueError("its last data set has no end mark")
+        file = pyuff.UFF(str(path))
+        functions = [file.read_sets(int(i)) for i in np.flatnonzero(np.asarray(file.get_set_types()) == 58)]
+        columns = [_uff_column(function) for function in functions if _is_history(function)]
+    if not columns:
+        raise Error("this UFF file holds no time history, only other data such as spectra or modes. Export a history.")
+    check_width(len(columns))
+    return Table(columns)
+
+
+def _is_history(function: dict[str, Any]) -> bool:
+    """The format numbers a time response 1, a general function 0, and the quantity time 17."""
+    timed = function["func_type"] == 1 or (function["func_type"] == 0 and function["abscissa_spec_data_type"] == 17)
+    return timed and not np.iscomplexobj(function["data"])
+
+
+def _uff_column(function: dict[str, Any]) -> Column:
+    def text(key: str) -> str:
+        return "" if (word := str(function.get(key) or "").strip()).upper() == "NONE" else word
+
+    size = function["num_pts"]
+    values, times = function["data"][:size], function["x"][:size]
+    if len(values) < size or function["data"][size:].any():
+        raise ValueError(f"a data set promises {size} values and holds {len(function['data'])}")
+    name = text("id1") or text("ordinate_axis_lab") or f"{function['rsp_node']}:{function['rsp_dir']}"
+    column = headed(name, lambda: values, text("ordinate_axis_units_lab"))
+    along = text("abscissa_axis_units_lab")
+    column.clock = Column("time", lambda: times, along if seconds(along) else "s")
+    return column

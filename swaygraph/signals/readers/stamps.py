@@ -1,0 +1,47 @@
+"""Dates and times of day, as seconds."""
+
+import datetime
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+DATE = r"\d{1,4}[-/.](?:\d\d?|[A-Za-z]{3})[-/.]\d{1,4}"
+_STAMP = re.compile(r"(?:(.*?)[ T_])??(\d{1,6}):(\d\d)(?::(\d\d))?([.,]\d{1,30})? ?([AP]M)?(?: ?(?:Z|UTC|GMT))?", re.I)
+_DAY = 86_400
+
+
+def elapsed(cells: Sequence[str]) -> np.ndarray | None:
+    """The seconds since the first of `cells`, with NaN for those not understood, or None if the first is no time."""
+    if not len(cells) or not re.search(r"\d:\d\d", cells[0]):
+        return None
+    try:
+        first = datetime.datetime.fromisoformat(cells[0].strip())
+    except ValueError:
+        return _by_the_clock(cells)
+    return np.array([_since(first, cell) for cell in cells])
+
+
+def _since(first: datetime.datetime, cell: str) -> float:
+    try:
+        return (datetime.datetime.fromisoformat(cell.strip()) - first).total_seconds()
+    except (ValueError, TypeError):
+        return np.nan
+
+
+def _parts(cell: str) -> tuple[str, float] | None:
+    """The date as written and the seconds into that day. "12:30" is neither, as it may start with hours or minutes."""
+    if not (match := _STAMP.fullmatch(cell.strip()[:80])) or not (match[4] or match[5]):
+        return None
+    hours, minutes, whole = map(int, match.group(2, 3, 4) if match[4] else (0, match[2], match[3]))
+    if match[6]:
+        hours = hours % 12 + 12 * (match[6].upper() == "PM")
+    return match[1] or "", 3600 * hours + 60 * minutes + whole + float("0." + (match[5] or ".")[1:])
+
+
+def _by_the_clock(cells: Sequence[str]) -> np.ndarray:
+    """Days and months are written in either order, so a date may change only where the clock passes midnight."""
+    dates, clock = map(np.array, zip(*[_parts(cell) or ("", np.nan) for cell in cells]))
+    midnight = np.diff(clock, prepend=clock[0]) < -_DAY / 2
+    clock[1:][(dates[1:] != dates[:-1]) & ~midnight[1:]] = np.nan
+    return np.round(clock - clock[0] + _DAY * np.cumsum(midnight), 9)
