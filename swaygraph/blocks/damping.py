@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from swaygraph.blocks import eigen
 from swaygraph.blocks.block import Block
 from swaygraph.blocks.circuit import Account, Ports
 from swaygraph.blocks.group import Group
@@ -13,6 +14,8 @@ from swaygraph.errors import Error, count, strict
 
 MAX_MODAL = 5000
 _DENSE = 200  # the lowest modes of a larger structure come from a sparse solver
+_FULL = 1000  # up to this many coordinates, a free structure's Rayleigh damping is a full matrix
+_REPEATED = 1e-3  # the shapes of modes whose frequencies are closer than this depend on the last digits of M and K
 
 
 def _ratios(value: Any, name: str) -> tuple[float, ...]:
@@ -32,34 +35,61 @@ def _pair(M: Any, K: Any, owner: str) -> tuple[Any, Any]:
 
 
 def _modes(M: Any, K: Any, lowest: int | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """The undamped frequencies in rad/s, and M times the mass-normalised shapes."""
-    from scipy import linalg
-    from scipy.sparse.linalg import eigsh
-
-    heavy = M.diagonal() != 0
-    if abs(K - K.T).max() > 1e-6 * abs(K).max():
+    """w^2 and the mass-normalised shapes, from the lowest up: all, or at least the `lowest` and every rigid one."""
+    if not eigen.is_symmetric(K):
         raise Error("K is not symmetric, so it has no real modes to damp. Give the damping matrix itself.")
+    K = (K + K.T) / 2
     try:
-        if lowest and heavy.sum() > max(_DENSE, 4 * lowest):
-            squares, shapes = eigsh(K, lowest, M, sigma=0, v0=np.random.default_rng(0).random(len(heavy)))
-        else:
-            dense, shapes = K.toarray(), np.zeros((len(heavy), heavy.sum()))
-            tied = linalg.solve(dense[~heavy][:, ~heavy], dense[~heavy][:, heavy])
-            condensed = dense[heavy][:, heavy] - dense[heavy][:, ~heavy] @ tied
-            squares, shapes[heavy] = linalg.eigh(condensed, M.toarray()[heavy][:, heavy])
-    except (linalg.LinAlgError, RuntimeError):
+        shapes = eigen.lowest_shapes(M, K, lowest) if lowest and np.count_nonzero(M.diagonal()) > _DENSE else None
+        shapes = eigen.all_shapes(M, K) if shapes is None else shapes
+    except (ValueError, RuntimeError):
         raise Error(
-            "M and K have no modes to damp. Check that the masses are positive and all are supported."
+            "M and K have no modes to damp. Check that the masses are positive and that K holds what has no mass."
         ) from None
-    if squares.min() < -1e-12 * abs(squares).max():
-        raise Error("K is unstable: a mode has negative stiffness. Attach that stiffness as a Spring, afterwards.")
+    squares = eigen.resolved(K, shapes, eigen.term_sizes(M, K, shapes))
     order = np.argsort(squares)
-    return np.sqrt(np.maximum(squares[order], 0)), M @ shapes[:, order]
+    return squares[order], shapes[:, order]
+
+
+def _frequencies(squares: np.ndarray) -> np.ndarray:
+    if squares[0] < 0:
+        raise Error("K is unstable: a mode has negative stiffness. Attach that stiffness as a Spring, afterwards.")
+    return np.sqrt(squares)
+
+
+def _deforming_mass(M: Any, K: Any, highest: float) -> Any:
+    """P^T M P, where P takes the rigid motion out of a velocity: the part of M that the deformation moves.
+
+    Every coordinate has a share in the rigid motion, which fills the matrix. So in a large structure it is read from a
+    few coordinates, with weights that are exact for the modes up to ten times the frequency `highest`.
+    """
+    from scipy import linalg, sparse
+
+    if eigen.is_supported(K):
+        return M
+    masses, (squares, shapes) = M.diagonal(), _modes(M, K, 2)
+    if squares.all():
+        return M
+    size, read = np.count_nonzero(masses), np.flatnonzero(masses)
+    while size > _FULL and (len(squares) < 32 or (squares[-1] < 100 * highest**2 and len(squares) < 128)):
+        squares, shapes = _modes(M, K, max(32, 2 * len(squares)))
+    weights = momenta = M @ shapes[:, squares == 0]
+    if size > _FULL and len(squares) < size:
+        read = linalg.qr(shapes.T * np.sqrt(masses), mode="r", pivoting=True)[1][: len(squares)]
+        weights = np.zeros_like(momenta)
+        weights[read] = np.linalg.solve(shapes[read].T, np.eye(len(squares))[:, squares == 0])
+    elif size > MAX_MODAL:
+        raise Error(f"Rayleigh: the rigid-body modes of {size:,} coordinates were not found. Give C = b K instead.")
+    rigid = sparse.csr_array((momenta - weights / 2) @ weights[read].T) @ sparse.eye_array(len(masses)).tocsr()[read]
+    return M - rigid - rigid.T
 
 
 @dataclasses.dataclass(frozen=True)
 class Rayleigh:
-    """C = a M + b K, with the damping `ratio` in two `modes`, counted from 1, or else at two frequencies `hz`."""
+    """C = a M + b K, with the damping `ratio` in two `modes`, counted from 1, or else at two frequencies `hz`.
+
+    In a structure that is free to move, a M acts only on the deformation, so rigid motion meets no damping force.
+    """
 
     ratio: float
     modes: tuple[int, int] | None = None
@@ -84,13 +114,15 @@ class Rayleigh:
             ]
             if max(modes) > size:
                 raise Error(f"Rayleigh: there is no mode {max(modes)}; the structure has {size}.")
-            frequencies = _modes(M, K, max(modes))[0]
+            frequencies = _frequencies(_modes(M, K, max(modes))[0])
             first, second = frequencies[np.array(modes) - 1]
-            if min(first, second) <= 1e-7 * frequencies[-1]:
-                raise Error(f"Rayleigh: mode {min(modes)} moves freely. Choose other modes, or give hz=.")
+            if not first or not second:
+                free = np.count_nonzero(frequencies == 0)
+                raise Error(f"Rayleigh: mode {min(modes)} moves freely. Choose modes above {free}, or give hz=.")
         else:
             first, second = 2 * np.pi * np.ravel(self.hz)
-        return (2 * self.ratio / (first + second) * (first * second * M + K)).tocsr()
+        mass = _deforming_mass(M, K, max(first, second))
+        return (2 * self.ratio / (first + second) * (first * second * mass + K)).tocsr()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -109,10 +141,18 @@ class Modal:
             raise Error(
                 f"Modal damping of {M.shape[0]:,} coordinates is too dense ({MAX_MODAL:,} at most); use Rayleigh."
             )
-        (frequencies, inertias), ratios = _modes(M, K), _ratios(self.ratio, "Modal: ratio")
-        if len(ratios) > len(frequencies):
-            raise Error(f"Modal has {len(ratios)} ratios, and the structure only {len(frequencies)} mode(s).")
-        return inertias * (2 * np.pad(ratios, (0, len(frequencies) - len(ratios)), "edge") * frequencies) @ inertias.T
+        (squares, shapes), given = _modes(M, K), _ratios(self.ratio, "Modal: ratio")
+        if len(given) > len(squares):
+            raise Error(f"Modal has {len(given)} ratios, and the structure only {len(squares)} mode(s).")
+        frequencies, ratios = _frequencies(squares), np.pad(given, (0, len(squares) - len(given)), "edge")
+        for i in np.flatnonzero((np.diff(frequencies) < _REPEATED * frequencies[1:]) & (np.diff(ratios) != 0))[:1]:
+            raise Error(
+                f"Modal: modes {i + 1} and {i + 2} share the frequency {frequencies[i] / (2 * np.pi):.4g} Hz, so any "
+                f"mix of them is a mode, and nothing says which gets {ratios[i]:g} and which {ratios[i + 1]:g}. Give "
+                "them one ratio, or give the damping matrix itself."
+            )
+        inertias = M @ shapes
+        return inertias * (2 * ratios * frequencies) @ inertias.T
 
 
 for _kind in (Rayleigh, Modal):

@@ -164,7 +164,7 @@ def lowest_shapes(M: Any, K: Any, count: int) -> np.ndarray | None:
             order = np.argsort(squares)
             squares, shapes = squares[order], solve(M @ shapes[:, order])  # this sets coordinates with next to no mass
             shapes /= np.sqrt(quotients(M, shapes))
-            least = max(count, 1 + np.count_nonzero(squares <= RIGID * term_sizes(M, K, shapes)))
+            least = max(count, 1 + int((squares <= RIGID * term_sizes(M, K, shapes)).sum()))
             if least < wanted:
                 last = least + int(np.diff(squares[least - 1 :]).argmax())
                 between = squares[last - 1 : last + 1]

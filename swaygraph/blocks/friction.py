@@ -11,7 +11,7 @@ class Dahl(Element):
     k: Positive
     friction: Positive
 
-    states = ("z",)
+    states = friction_states = ("z",)
 
     def force(self, z: float) -> float:
         return z
@@ -36,7 +36,7 @@ class LuGre(Element):
     bristle_damping: NonNegative = 0.0
     c: NonNegative = 0.0
 
-    states = ("z",)
+    states = friction_states = ("z",)
 
     def _bending(self, v: float, z: float) -> float:
         """The rate at which the bristles bend."""

@@ -71,7 +71,7 @@ def frozen(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return value.shape, value.tobytes()
     if hasattr(value, "tocoo"):
-        return value.shape, *map(frozen, (*value.tocoo().coords, value.tocoo().data))
+        return value.shape, frozen(np.array(value.tocoo().coords, dtype=np.int64)), frozen(value.tocoo().data)
     if isinstance(value, dict):
         return frozen(tuple(value.items()))
     return tuple(map(frozen, value)) if isinstance(value, tuple) else value

@@ -6,16 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from swaygraph.blocks.coulomb import Coulomb
 from swaygraph.blocks.damping import DampingMatrix, Modal, Rayleigh
+from swaygraph.blocks.eigen import RESOLVED, lost_in_rounding
 from swaygraph.blocks.elastic import Damper, Spring
-from swaygraph.blocks.element import Element, Parallel
+from swaygraph.blocks.element import Element
 from swaygraph.blocks.mass import Mass
-from swaygraph.blocks.series import Series
-from swaygraph.errors import Error, count, number, strict
+from swaygraph.blocks.stiffness import frame_stiffness
+from swaygraph.errors import Error, caution, count, number, strict
 from swaygraph.graphs.model import GROUND, MAX_BLOCKS, Model
-from swaygraph.laws.calculus import derivative
-from swaygraph.laws.expression import evaluate
 
 
 @strict
@@ -28,7 +26,8 @@ def shear_building(
     """The masses `floor1`, `floor2`, ... on the elements `storey1`, `storey2`, ..., from the bottom up.
 
     A storey is a stiffness or any element. One value goes for all `floors`. `damping` is `Rayleigh`, `Modal` or a ratio
-    for every mode. It comes from the storeys' initial stiffness, and is a block of its own, named `damping`.
+    for every mode. It comes from the storeys' initial stiffness without their friction and viscous devices, and is a
+    block of its own, named `damping`.
     """
     given: dict[str, Any] = {"masses": masses, "storeys": storeys}
     lists = {
@@ -50,34 +49,27 @@ def shear_building(
         model.add(points[i + 1], Mass(weights[i]))
         model.add(f"storey{i + 1}", elements[i], between=points[i : i + 2])
     if isinstance(damping, Rayleigh | Modal) or (damping is not None and number(damping, "shear_building: damping")):
-        from scipy.sparse import diags_array
-
-        k = np.array([_stiffness(element, f"storey{i + 1}") for i, element in enumerate(elements)])
-        K = diags_array([k + np.append(k[1:], 0), -k[1:], -k[1:]], offsets=[0, 1, -1], shape=(size, size))
         rule = damping if isinstance(damping, Rayleigh | Modal) else Modal(damping)
-        model.add("damping", DampingMatrix(rule.matrix(weights, K)), between=points)
+        model.add("damping", DampingMatrix(rule.matrix(weights, _stiffness_matrix(elements))), between=points)
     return model
 
 
-def _stiffness(element: Element, name: str) -> float:
-    """The slope of the force for a small, quick displacement from rest."""
-    if isinstance(element, Spring):
-        return element.k
-    if isinstance(element, Coulomb):
-        return 0.0
-    if isinstance(element, Parallel | Series):
-        parts = np.array([_stiffness(part, name) for part in element.elements])
-        return parts.sum() if isinstance(element, Parallel) else 1 / (1 / parts).sum() if parts.all() else 0.0
-    if type(element).lower is not Element.lower:
+def _stiffness_matrix(storeys: Sequence[Element]) -> Any:
+    from scipy.sparse import diags_array
+
+    k = frame_stiffness(storeys)
+    for i in np.flatnonzero(~np.isfinite(k))[:1]:
         raise Error(
-            f"shear_building: {name} holds a {type(element).__name__}, which has no initial stiffness to base the "
-            f"damping on. Build it with a stiffness, and then use model.replace({name!r}, ...)."
+            f"shear_building: storey{i + 1} has no initial stiffness to base the damping on, since its law cannot be "
+            f"read or is infinitely steep at rest. Build it with a stiffness, and then use "
+            f"model.replace('storey{i + 1}', ...)."
         )
-    (force,), rest = element.law("force"), element.parameters() | dict.fromkeys(element.variables, 0.0)
-    paths = (
-        derivative(force, state) * derivative(rate, "v") for state, rate in zip(element.states, element.law("rates"))
-    )
-    return float(evaluate(sum(paths, derivative(force, "d")), rest))
+    stiffest_above = np.maximum.accumulate(k[::-1])[::-1]
+    for i in np.flatnonzero((k > 0) & (k < RESOLVED * stiffest_above))[:1]:
+        raise lost_in_rounding(f"shear_building: the stiffness of storey{i + 1}", f"storey{i + k[i:].argmax() + 1}")
+    if not k.any():
+        caution("shear_building: damping= adds nothing, since the storeys have no stiffness besides their devices.")
+    return diags_array([k + np.append(k[1:], 0), -k[1:], -k[1:]], offsets=[0, 1, -1], shape=(len(k), len(k)))
 
 
 @strict

@@ -131,3 +131,30 @@ def test_slips_in_the_matrices_are_refused():
     assert sg.Structure([1, 1], 0, K).C is None
     with pytest.raises(sg.Error, match="from 0 to 1"):
         sg.TMD(1, 1, 10)
+
+
+@pytest.mark.parametrize(
+    "shake",
+    [
+        lambda model: sg.simulate(model, ground=QUAKE),
+        lambda model: sg.simulate(model, ground={"z": QUAKE}),
+        lambda model: sg.sweep(model, ground=QUAKE, scales=[1, 2], peaks="m.x"),
+        lambda model: sg.stepped_sine(model, 1, 1),
+        lambda model: sg.frequency_response(model),
+        lambda model: sg.linearise(model, "ground.a_y"),
+        lambda model: sg.modes(model).effective_mass(),
+    ],
+)
+def test_a_structure_without_an_influence_cannot_be_shaken(shake):
+    model = sg.Model().add("s", sg.Structure([1, 1], sg.Modal(0.05), chain(2, 90))).add("m", sg.Mass(1))
+    with pytest.raises(sg.Error, match=r"'s'.*influence=1"):
+        shake(model.add("link", sg.Spring(9) + sg.Damper(1), between=("s.dof2", "m")))
+
+
+def test_a_structure_without_an_influence_takes_forces_and_is_stored(tmp_path):
+    structure = sg.Structure(1, None, 4)
+    run = run_of(structure, forces={"s.dof1": sg.Step(4)}, duration=5)
+    assert error(run["s.dof1.x"], 1 - np.cos(2 * run.t)) < 1e-4
+    structure.save(tmp_path / "s.toml")
+    assert sg.load(tmp_path / "s.toml") == structure
+    assert structure.influence is None
