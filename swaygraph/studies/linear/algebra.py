@@ -21,6 +21,21 @@ def is_full(matrix: sparse.csr_array) -> bool:
     return matrix.nnz > matrix.shape[0] * matrix.shape[1] / 10
 
 
+def product(left: sparse.csr_array, right: sparse.csr_array) -> sparse.csr_array:
+    """left @ right, with exact zeros where its terms cancel but for rounding."""
+    result = left @ right
+    if np.bincount(right.indices).max(initial=0) < 2:
+        return result
+    return sparse.csr_array(result.multiply(abs(result) > 1e-15 * (abs(left) @ abs(right))))
+
+
+def nudged(matrix: sparse.csr_array) -> sparse.csr_array:
+    """With the last two digits of each entry changed. A result that moves with them is only rounding."""
+    other = sparse.csr_array(matrix, copy=True)
+    other.data *= 1 + 3e-14 * np.random.default_rng(0).uniform(-1, 1, other.nnz)
+    return other
+
+
 def _balance(dense: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Divide each row, then each column, by its largest entry. Returns the divisors."""
     divisors = []

@@ -1,11 +1,12 @@
 """The size of a linear response to the worst sine, and to white noise. Both are infinite unless it is stable."""
 
 import math
+from typing import Any
 
 import numpy as np
-from scipy import linalg
 
 from swaygraph.errors import Error
+from swaygraph.studies.linear.poles import slowest
 from swaygraph.studies.linear.response import spanning
 from swaygraph.studies.linear.tangent import Tangent
 from swaygraph.studies.linear.transfer import transfer
@@ -13,15 +14,16 @@ from swaygraph.studies.linear.transfer import transfer
 _ZOOMS, _PEAKS = 5, 4
 
 
-def _stable(state: np.ndarray) -> bool:
-    poles = np.linalg.eigvals(state)
-    return bool((poles.real < -1e-12 * np.abs(poles).max(initial=0)).all())
+def _decaying(state: Any) -> np.ndarray | None:
+    """The poles, if the system is stable."""
+    poles, zeros = slowest(state, state.shape[0])
+    return poles if not len(zeros) and (poles.real < -1e-9 * np.abs(poles)).all() else None
 
 
 def harmonic_peak(tangent: Tangent) -> float:
     """The largest ratio of any output to any input, over all frequencies."""
     state, _, _, direct = tangent.split("optimise")
-    if not _stable(state.toarray()):
+    if _decaying(state) is None:
         return math.inf
 
     def sizes(hz: np.ndarray) -> np.ndarray:
@@ -41,9 +43,19 @@ def harmonic_peak(tangent: Tangent) -> float:
 
 def noise_rms(tangent: Tangent) -> float:
     """The largest RMS of any output, under independent inputs whose autocorrelation is a unit impulse."""
-    a, b, c, d = (matrix.toarray() for matrix in tangent.split("optimise"))
-    if (np.abs(d) > 1e-12 * np.abs(b).max(initial=0)).any():
-        raise Error("An output follows the input directly, so its RMS under white noise is infinite. Choose another.")
-    if not _stable(a):
+    matrices = tangent.split("optimise")
+    a, b, c, d = (matrix.toarray() for matrix in matrices)
+    if (poles := _decaying(matrices[0])) is None:
         return math.inf
-    return math.sqrt(np.einsum("ij,ij->i", c @ linalg.solve_continuous_lyapunov(a, -b @ b.T), c).max())
+    if (np.abs(d) > 1e-12 * np.abs(c) @ np.abs(np.linalg.solve(a, b))).any():
+        raise Error("An output follows the input directly, so its RMS under white noise is infinite. Choose another.")
+    if not len(a):
+        return 0.0
+    # Smith's doubling solves the Lyapunov equation by products alone, so slow poles stay accurate beside fast ones.
+    shift = math.sqrt(np.abs(poles).min() * np.abs(poles).max())
+    inverse = np.linalg.inv(shift * np.eye(len(a)) - a)
+    step, covariance = 2 * shift * inverse - np.eye(len(a)), 2 * shift * (inverse @ b) @ (inverse @ b).T
+    decay = (-2 * shift * poles.real / np.abs(shift - poles) ** 2).min()
+    for _ in range(math.ceil(math.log2(100 / decay))):
+        step, covariance = step @ step, covariance + step @ covariance @ step.T
+    return math.sqrt(max(0, np.einsum("ij,ij->i", c @ covariance, c).max()))

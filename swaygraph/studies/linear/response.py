@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.sparse.linalg import eigs
 
 from swaygraph.display import Shown
 from swaygraph.errors import Error, strict, unknown
 from swaygraph.graphs.model import Model, as_model
 from swaygraph.studies.arguments import input_ports, numbers, output_ports
+from swaygraph.studies.linear.poles import slowest
+from swaygraph.studies.linear.static import static_gain
 from swaygraph.studies.linear.tangent import Tangent
 from swaygraph.studies.linear.transfer import transfer
 from swaygraph.studies.tables import table
@@ -84,19 +85,17 @@ def frequency_response(
         raise Error("frequency_response needs at least one of inputs= and one of outputs=.")
     tangent = Tangent(model, sources, ports)
     grid = spanning(tangent) if hz is None else numbers(hz, "hz", least=0)
-    return FrequencyResponse(model, grid, transfer(tangent, grid), sources, ports)
+    values = np.empty((len(grid), len(ports), len(sources)), dtype=complex)
+    values[grid > 0] = transfer(tangent, grid[grid > 0])
+    if not grid.all():
+        values[grid == 0] = static_gain(tangent, sources, ports)
+    return FrequencyResponse(model, grid, values, sources, ports)
 
 
 def spanning(tangent: Tangent) -> np.ndarray:
     """Frequencies that show the lowest modes."""
     count = len(tangent.states)
-    state = tangent.matrix[:count, :count]
-    if count > 10 * _MODES:
-        start = np.random.default_rng(0).random(count)
-        poles = eigs(state.tocsc(), 2 * _MODES, sigma=1e-3, v0=start, tol=1e-8, return_eigenvectors=False) / math.tau
-    else:
-        poles = np.linalg.eigvals(state.toarray()) / math.tau
-    poles = poles[np.abs(poles) > 1e-7 * np.abs(poles).max(initial=0)]
+    poles = slowest(tangent.matrix[:count, :count])[0] / math.tau
     waves = np.sort_complex(-1j * poles[poles.imag > np.abs(poles.real)])[:_MODES]
     corners = np.abs(waves if len(waves) else poles if len(poles) else [1.0])
     widths = np.maximum(np.abs(waves.imag), 1e-4 * waves.real)

@@ -59,18 +59,20 @@ class Rest:
 
     def _solve(self, equations: sparse.csr_array, unknowns: Ids) -> bool:
         """Newton's method, with the least step where the solution is not unique."""
+        reach, sizes = np.zeros(len(unknowns)), np.zeros(equations.shape[0])  # the largest so far, each in its own unit
         for _ in range(50):
             for each, arguments in self._kernels():
                 self.values[each.results] = evaluate(each.kernel.law, arguments)
-            residuals = equations @ self.values
-            if (np.abs(residuals) <= 1e-11 * (abs(equations) @ np.abs(self.values))).all():
+            residuals, terms = equations @ self.values, abs(equations) @ np.abs(self.values)
+            if (np.abs(residuals) <= 1e-11 * terms).all():
                 return True
             step = pseudo_inverse((equations @ self.slopes()[0])[:, unknowns]) @ residuals
             if not np.isfinite(step).all():
                 break
             self.values[unknowns] -= step
-            if (np.abs(step) <= 1e-12 * np.abs(self.values[unknowns]).max()).all():
-                return bool(np.abs(residuals).max() <= 1e-9 * (abs(equations) @ np.abs(self.values)).max())
+            reach, sizes = np.maximum(reach, np.abs(self.values[unknowns])), np.maximum(sizes, terms)
+            if (np.abs(step) <= 1e-12 * reach).all():
+                return bool((np.abs(residuals) <= 1e-9 * sizes).all())
         return False
 
     def slopes(self) -> tuple[sparse.csr_array, Ids, Ids]:
@@ -87,7 +89,7 @@ class Rest:
                 with np.errstate(invalid="ignore"):
                     secant = (force[::2] - force[1::2]) / (2 * _NEARBY[::2])
                     tangent = (slope[::2] + slope[1::2]) / 2
-                    levels = [np.abs(near) <= 1.000001 * np.abs(far) + 1e-20 for near, far in (secant, tangent)]
+                    levels = [np.abs(near) <= 1.000001 * np.abs(far) for near, far in (secant, tangent)]
                 flat = np.abs(tangent[0]) < 0.999999 * np.abs(tangent[1])
                 sound = levels[0] & levels[1] & np.isfinite(tangent[0])
                 results.append(each.results)

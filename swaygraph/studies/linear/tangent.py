@@ -15,8 +15,9 @@ from swaygraph.graphs.rows import joined
 from swaygraph.graphs.system import System
 from swaygraph.signals.signal import Signal
 from swaygraph.studies.arguments import nodes
-from swaygraph.studies.linear.algebra import dependent_rows, pseudo_inverse, reached, selection
+from swaygraph.studies.linear.algebra import dependent_rows, product, pseudo_inverse, reached, selection
 from swaygraph.studies.linear.rest import Rest
+from swaygraph.studies.linear.strain import Strain
 
 
 class Tangent:
@@ -34,7 +35,7 @@ class Tangent:
         self._circuit = circuit = lowered.circuit
         self.coordinates, positions, speeds, forces = self._coordinates()
         grounds = {slot[1]: signal for signal, slot in circuit.sources.items() if isinstance(slot, tuple)}
-        self.directions = list(grounds)
+        self.directions, self.shakes = list(grounds), lowered.shakes
         if inputs is None:
             driven = joined([np.array(list(grounds.values()), dtype=int), self._inject(*forces)])
         else:
@@ -49,13 +50,18 @@ class Tangent:
         for group in circuit.states:
             rates[group.ids] = group.rates
         columns = joined([states, rest.held[0], circuit.size + np.arange(len(steep)), driven])
-        read = np.array([lowered.signal(port) for port in outputs], dtype=int)
-        self.matrix = (rest.rows[joined([rates[states], rest.held[1], steep_arguments, read])] @ slopes)[:, columns]
+        self.strain = Strain(lowered, structures=inputs is None)
+        read = joined([np.array([lowered.signal(port) for port in outputs], dtype=int), self.strain.signals])
+        rows = rest.rows[joined([rates[states], rest.held[1], steep_arguments, read])]
+        self.matrix = product(rows, slopes[:, columns])
         self._signals = joined([states, rest.held[0], steep])
-        self._prune(len(mechanical))
+        self._prune(len(mechanical), len(self.strain.signals))
         self._refuse(steep)
         self._lock(rest.rows[self._stuck(system)][:, mechanical[len(positions) :]])
         self._drop_followers()
+        height = self.matrix.shape[0] - len(self.strain.signals)
+        self.strain.measure(self.matrix[height:, : len(self.free)])
+        self.matrix = self.matrix[:height]
 
     @property
     def states(self) -> list[str]:
@@ -92,6 +98,8 @@ class Tangent:
         return sources
 
     def _input(self, port: str) -> int:
+        if port in GROUND_PORTS and (problem := self.shakes.get(GROUND_PORTS[port])):
+            raise Error(problem)
         signal = self._lowered.signal(port)
         return signal if signal in self._circuit.sources else int(self._inject(np.array([signal]))[0])
 
@@ -105,14 +113,15 @@ class Tangent:
         size, (height, width) = len(self._signals), self.matrix.shape
         basis = selection(kept, size).T if basis is None else basis
         wide = sparse.block_diag([basis, sparse.eye_array(width - size)], format="csr")
-        self.matrix = self.matrix[joined([kept, np.arange(size, height)])] @ wide
+        self.matrix = product(self.matrix[joined([kept, np.arange(size, height)])], wide)
         self._signals = self._signals[kept]
 
-    def _prune(self, mechanical: int) -> None:
+    def _prune(self, mechanical: int, unseen: int) -> None:
         """Leave out what neither the inputs nor the structure move, and what moves neither it nor the outputs."""
         size = len(self._signals)
         links, structure = self.matrix[:size, :size], np.arange(size) < mechanical
-        driven, seen = abs(self.matrix[:size, size:]).sum(axis=1) > 0, abs(self.matrix[size:, :size]).sum(axis=0) > 0
+        driven = abs(self.matrix[:size, size:]).sum(axis=1) > 0
+        seen = abs(self.matrix[size : self.matrix.shape[0] - unseen, :size]).sum(axis=0) > 0
         self._reduce(np.flatnonzero(reached(links.T, structure | driven) & reached(links, structure | seen)))
 
     def _refuse(self, steep: Ids) -> None:

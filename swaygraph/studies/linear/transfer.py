@@ -23,10 +23,7 @@ def transfer(tangent: Tangent, hz: np.ndarray) -> np.ndarray:
     size, seconds = count + len(tangent.delays), np.array(list(tangent.delays.values()))
     a, b, c = matrix[:size, :size], matrix[:size, size:].toarray(), matrix[size:, :size]
     values = np.zeros((len(hz), 1, 1), dtype=complex) + matrix[size:, size:].toarray()
-    method = _sparse if size > _SMALL and not is_full(a) else _dense
-    if method is _dense and size > _SMALL and len(hz) > 30 and not tangent.delays:
-        method = _triangular
-    solve = method(a, b, c)
+    solve = solver(a, b, c, 1 if tangent.delays else len(hz))
 
     def add(first: int, last: int) -> None:
         at = s[first:last]
@@ -47,9 +44,29 @@ def transfer(tangent: Tangent, hz: np.ndarray) -> np.ndarray:
     return values
 
 
+def solver(a: Any, b: np.ndarray, c: Any, sweep: int) -> Solve:
+    """The quickest way, for a `sweep` of so many frequencies without delays."""
+    if len(b) > _SMALL and not is_full(a):
+        return _sparse(a, b, c)
+    return (_triangular if len(b) > _SMALL and sweep > 30 else _dense)(a, b, c)
+
+
+def _row_scale(sizes: np.ndarray, diagonals: np.ndarray) -> np.ndarray:
+    """Factors that make the rows alike in size. Without them the huge rows of tiny masses would take every pivot."""
+    return 1 / (sizes + np.abs(diagonals) + 1e-300)
+
+
 def _dense(a: Any, b: np.ndarray, c: Any) -> Solve:
     a, c = a.toarray(), c.toarray()
-    return lambda diagonals: c @ np.linalg.solve(diagonals[:, None] * np.eye(len(a)) - a, b)
+    sizes = np.abs(a).max(axis=1, initial=0)
+
+    def solve(diagonals: np.ndarray) -> np.ndarray:
+        scale = _row_scale(sizes, diagonals)[..., None]
+        system = -a * scale.astype(complex)
+        system[:, range(len(a)), range(len(a))] += diagonals * scale[..., 0]
+        return c @ np.linalg.solve(system, scale * b)
+
+    return solve
 
 
 def _sparse(a: Any, b: np.ndarray, c: Any) -> Solve:
@@ -60,10 +77,12 @@ def _sparse(a: Any, b: np.ndarray, c: Any) -> Solve:
     system.sort_indices()
     b, c = b[order], c[:, order]
     places, own = np.flatnonzero(system.data.imag), system.diagonal().real
+    entries, sizes = system.data.copy(), abs(a).max(axis=1).toarray()[order]
 
     def one(diagonal: np.ndarray) -> np.ndarray:
-        system.data[places] = own + diagonal[order]
-        return c @ splu(system, "NATURAL", relax=1, panel_size=1).solve(b)
+        entries[places], scale = own + diagonal[order], _row_scale(sizes, diagonal[order])
+        system.data[:] = entries * scale[system.indices]
+        return c @ splu(system, "NATURAL", relax=1, panel_size=1).solve(scale[:, None] * b)
 
     return lambda diagonals: np.array(list(map(one, diagonals)))
 
@@ -72,6 +91,9 @@ def _triangular(a: Any, b: np.ndarray, c: Any) -> Solve:
     """After one Schur decomposition of A, each frequency takes a back substitution."""
     balanced, (scales, _) = linalg.matrix_balance(a.toarray(), permute=False, separate=True)
     upper, basis = linalg.rsf2csf(*linalg.schur(balanced))
+    sizes = np.abs(upper.diagonal())
+    if sizes.min() < 1e-7 * sizes.max():  # its error is a share of the largest pole
+        return _dense(a, b, c)
     system, poles, b, c = (
         -upper,
         upper.diagonal(),

@@ -121,3 +121,9 @@ def test_the_default_frequencies_catch_a_sharp_peak(oscillator):
 def test_bad_requests(oscillator, options, message):
     with pytest.raises(sg.Error, match=message):
         sg.frequency_response(oscillator(sg.Damper(1)), **options)
+
+
+def test_the_default_frequencies_where_most_modes_are_overdamped():
+    response = sg.frequency_response(sg.shear_building(1, 1e4, sg.Rayleigh(0.05), floors=400), outputs="floor400.x")
+    first = 200 * math.sin(math.pi / 1602) / math.tau
+    assert response.hz[0] == pytest.approx(first / 10)
