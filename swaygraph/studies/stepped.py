@@ -8,23 +8,23 @@ from typing import Any
 
 import numpy as np
 
+from swaygraph.blocks.structure import Structure
 from swaygraph.display import Shown
 from swaygraph.errors import Caution, Error, caution, count, number, strict
 from swaygraph.graphs.model import GROUND_PORTS, Model, as_model
-from swaygraph.signals.excitations import Sine
-from swaygraph.solvers.loading import Loading
+from swaygraph.signals.excitations import tones
 from swaygraph.solvers.methods import Solver, chosen
-from swaygraph.solvers.plan import plan_for
-from swaygraph.solvers.solution import Solution
 from swaygraph.studies.arguments import input_ports, numbers, output_ports
+from swaygraph.studies.continuation import Continuation
 from swaygraph.studies.linear.response import FrequencyResponse
 from swaygraph.studies.tables import table
 
 _POINTS = 128  # in a cycle
 _WINDOW = 12  # cycles, which hold whole periods of the common subharmonics
-_WINDOWS = 4  # in the shortest run
+_WINDOWS = 4  # compared in each run
 _STEADY = 1e-3
-_PHASOR = np.tile(np.exp(-1j * math.tau * np.arange(1, _POINTS + 1) / _POINTS), _WINDOW) * 2j / (_POINTS * _WINDOW)
+_INTEGRALS = {"x": 2, "d": 2, "v": 1, "a": 0, "a_abs": 0}  # of the acceleration
+_TAPER = np.sin(np.linspace(0, math.pi, _WINDOW * _POINTS, endpoint=False))  # keeps out the tones that sampling adds
 
 
 class Branch(FrequencyResponse):
@@ -64,41 +64,54 @@ class SteppedSine(Shown):
 
 
 class _Test:
-    """A model that keeps its state from one sine to the next."""
+    """A model under a sine whose frequency changes without a break in its phase."""
 
     def __init__(self, model: Model, source: str, ports: list[str], amplitude: float, solver: Solver) -> None:
         self.direction, self.mass = GROUND_PORTS.get(source), source.removesuffix(".force")
-        self.plan = plan_for(model, () if self.direction else (self.mass,))
-        self.signals = [self.plan.lowered.signal(port) for port in ports]
-        self.amplitude, self.solver, self.state = amplitude, solver, self.plan.start
+        self.runs = Continuation(model, () if self.direction else (self.mass,), solver)
+        self.signals = [self.runs.plan.lowered.signal(port) for port in ports]
+        kinds = [port.rpartition(".")[2] for port in ports]
+        self.orders = np.array([_INTEGRALS.get(kind, 0) for kind in kinds])
+        _, block, node = model.locate(self.mass) if not self.direction else ("", None, "")
+        mass = block.M[(block.names.index(node),) * 2] if isinstance(block, Structure) else getattr(block, "m", 1.0)
+        self.free = np.array([amplitude / mass * (kind in _INTEGRALS) for kind in kinds])
+        """For each output that is a motion, the acceleration which the input would give to a free mass."""
+        self.alike = [np.array(kinds) == kind for kind in set(kinds)]
+        self.amplitude, self.phase = amplitude, 0.0
 
-    def _windows(self, hz: float, windows: int) -> np.ndarray:
-        """Run on; returns (outputs, windows, times) for the last few windows."""
-        sine = Sine(self.amplitude, hz, (windows * _WINDOW + 1) / hz)
-        ground, forces = ({self.direction: sine}, None) if self.direction else (None, {self.mass: sine})
-        loading = Loading(self.plan, ground, forces, windows * _WINDOW / hz, 1 / (hz * _POINTS))
-        loading.start = self.state
+    def _windows(self, hz: float, apart: int) -> tuple[np.ndarray, np.ndarray]:
+        """Run on. The first harmonics and half ranges, as (outputs, windows), in windows `apart` cycles apart."""
+        seconds = _WINDOWS * apart / hz
+        sine = tones([[self.amplitude, self.phase, math.tau * hz, 0]], 2 * seconds + 1e4 * self.runs.memory)
+        ground, forces = ({self.direction: sine}, {}) if self.direction else ({}, {self.mass: sine})
         try:
-            solution = Solution(loading, self.solver)
+            solution, dt = self.runs.run(ground, forces, seconds, 1 / (hz * _POINTS))
         except Error as error:
             raise type(error)(f"At {hz:g} Hz: {error}") from None
-        self.state = solution.history[-1:].T.copy()
-        return np.array([solution.values(s)[1:].reshape(windows, -1)[-_WINDOWS:] for s in self.signals])
+        values = np.array([solution.values(signal) for signal in self.signals])
+        picked = values.shape[1] - 1 - (apart * np.arange(_WINDOWS)[:, None] * _POINTS + np.arange(_WINDOW * _POINTS))
+        picked = picked[::-1]
+        phases, values = self.phase + math.tau * hz * dt * picked, values[:, picked]
+        self.phase = phases[-1, 0] % math.tau
+        waves = np.stack([np.sin(phases), np.cos(phases), np.ones_like(phases)], axis=-1)
+        waves = np.linalg.pinv(waves * _TAPER[:, None]) * _TAPER
+        return np.einsum("wt,owt->ow", waves[:, 0] + 1j * waves[:, 1], values), np.ptp(values, axis=2) / 2
 
     def dwell(self, hz: float, most: int) -> tuple[np.ndarray, np.ndarray, bool]:
         """The first harmonics and the amplitudes once they are steady, or after `most` cycles."""
-        windows, done = _WINDOWS, 0
+        # A response can look steady while a change is still on its way through a delay.
+        apart, done = _WINDOW * max(1, math.ceil(2 * self.runs.memory * hz / _WINDOW)), 0
         while True:
-            values = self._windows(hz, windows)
-            done += windows * _WINDOW
-            harmonics, ranges = values @ _PHASOR, np.ptp(values, axis=2) / 2
-            scale = np.maximum(ranges[:, -1:], 1e-6 * ranges.max() + 1e-300)
-            watched = [harmonics] if self.plan.periods else [harmonics, ranges]  # ticks drift through the cycle
+            harmonics, ranges = self._windows(hz, apart)
+            done += _WINDOWS * apart
+            # An output that is only rounding, as of a stuck mass, is judged by other sizes in its own unit.
+            scale = ranges[:, -1:] + 1e-9 * (self.free / (math.tau * hz) ** self.orders)[:, None] + 1e-300
+            for alike in self.alike:
+                scale[alike] = np.maximum(scale[alike], 1e-6 * ranges[alike].max())
+            watched = [harmonics] if self.runs.plan.periods else [harmonics, ranges]  # ticks drift through the cycle
             steady = all(_steady((np.abs(np.diff(each)) / scale).max(axis=0)) for each in watched)
             if steady or done >= most:
                 return harmonics[:, -1] / self.amplitude, ranges[:, -1], steady
-            if self.plan.delays or self.plan.periods:  # a new run empties delays and shifts ticks, so go on for longer
-                windows = min(2 * windows, 64)
 
 
 def _steady(changes: np.ndarray) -> bool:
