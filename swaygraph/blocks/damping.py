@@ -53,7 +53,10 @@ def _modes(M: Any, K: Any, lowest: int | None = None) -> tuple[np.ndarray, np.nd
 
 def _frequencies(squares: np.ndarray) -> np.ndarray:
     if squares[0] < 0:
-        raise Error("K is unstable: a mode has negative stiffness. Attach that stiffness as a Spring, afterwards.")
+        raise Error(
+            "K is unstable: a mode has negative stiffness. Attach that stiffness as a Spring, afterwards. If the "
+            "structure is free to move, export K with all its digits."
+        )
     return np.sqrt(squares)
 
 

@@ -76,8 +76,8 @@ def resolved(K: Any, shapes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 def lost_in_rounding(what: str = "The stiffness of a low mode", beside: str = "far stiffer parts") -> Error:
     return Error(
-        f"{what} is lost in rounding beside {beside}. Join what is practically rigid into one mass, soften it, or use "
-        "a coarser mesh."
+        f"{what} is lost in rounding beside {beside}. Join what is practically rigid into one mass, or soften it. For "
+        "exported matrices, keep all their digits or use a coarser mesh."
     )
 
 

@@ -98,3 +98,10 @@ def reached(links: sparse.csr_array, seeds: np.ndarray) -> np.ndarray:
         return seeds
     steps = csgraph.dijkstra(links.astype(bool), indices=np.flatnonzero(seeds), unweighted=True, min_only=True)
     return np.isfinite(steps)
+
+
+def on_loops(square: sparse.csr_array | np.ndarray) -> np.ndarray:
+    """A mask of the states that act on themselves. Each of the others is an integrator, with a pole at exactly zero."""
+    rows, columns = square.nonzero()
+    loop = components(square.shape[0], rows, columns, "strong")
+    return (np.bincount(loop)[loop] > 1) | (square.diagonal() != 0)

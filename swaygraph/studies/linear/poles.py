@@ -7,8 +7,7 @@ from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 from scipy.sparse.linalg import ArpackNoConvergence, eigs
 
-from swaygraph.graphs.elimination import components
-from swaygraph.studies.linear.algebra import nudged
+from swaygraph.studies.linear.algebra import nudged, on_loops
 
 _SPLIT = 1e-13  # a stiffening that parts the double poles of rigid-body and critically damped modes
 _RANGE = 1e-6  # one dense solution resolves the poles down to this share of its largest
@@ -33,7 +32,7 @@ def eigenpairs(state: np.ndarray, vectors: bool = True) -> tuple[np.ndarray, np.
     for _ in range(_RANGES):
         shift *= _RANGE
         small = int(np.count_nonzero(np.abs(poles[:small]) < shift))
-        if not small or (not poles[:small].any() and small == _integrators(state)):
+        if not small or (not poles[:small].any() and small == np.count_nonzero(~on_loops(state))):
             break
         shifted = state - 2 * shift * np.eye(len(state))
         scale = 1 / np.abs(shifted).max(axis=1)
@@ -47,13 +46,6 @@ def eigenpairs(state: np.ndarray, vectors: bool = True) -> tuple[np.ndarray, np.
         poles[:small], shapes[:, :small] = found[nearest], columns[:, nearest]
         poles[np.abs(poles) < _RANGE * shift] = 0  # until a smaller shift resolves them
     return poles, shapes
-
-
-def _integrators(state: np.ndarray) -> int:
-    """How many states lie on no loop. Each has a pole at exactly zero."""
-    rows, columns = np.nonzero(state)
-    loop = components(len(state), rows, columns, "strong")
-    return int(np.count_nonzero((np.bincount(loop)[loop] == 1) & (state.diagonal() == 0)))
 
 
 def slowest(state: Any, dense: int = 5 * _SLOWEST) -> tuple[np.ndarray, np.ndarray]:

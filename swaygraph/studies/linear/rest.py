@@ -11,7 +11,7 @@ from swaygraph.graphs.rows import joined
 from swaygraph.graphs.system import System
 from swaygraph.laws.calculus import derivative
 from swaygraph.laws.expression import evaluate
-from swaygraph.studies.linear.algebra import pseudo_inverse, selection
+from swaygraph.studies.linear.algebra import on_loops, pseudo_inverse, selection
 
 _NEARBY = np.array([1e-100, -1e-100, 1e-50, -1e-50])[:, None]
 
@@ -47,9 +47,15 @@ class Rest:
         steady = sparse.vstack([self.rows[self.rates[settling]], self.rows[self.held[1]] - self.rows[self.held[0]]])
         loops = self.rows[system.residuals]
         unknowns = joined([system.unknowns, self.states[settling], self.held[0]])
-        if not self._solve(sparse.vstack([loops, steady], format="csr"), unknowns):
-            self.values = start  # an integrator with a constant input never settles
+        # An integrator with a constant input never settles. It keeps its start, and the rest settle without it.
+        equations, algebraic = sparse.vstack([loops, steady], format="csr"), np.isin(unknowns, system.unknowns)
+        if not self._solve(equations, unknowns):
+            self.values = start.copy()
             self._solve(loops, system.unknowns)
+            kept = np.flatnonzero(on_loops((equations @ self.slopes()[0])[:, unknowns]) | algebraic)
+            if not self._solve(equations[kept], unknowns[kept]):
+                self.values = start
+                self._solve(loops, system.unknowns)
 
     def _kernels(self) -> Iterator[tuple[Application, dict[str, Any]]]:
         """Each kernel, in order, with its arguments."""

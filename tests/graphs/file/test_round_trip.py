@@ -190,6 +190,7 @@ def test_a_person_may_write_ready_made_structures():
         damping = 0.1
         [blocks.deck]
         type = "Structure"
+        influence = 1
         M = [1, 2]
         C = { type = "Modal", ratio = 0.02 }
         K = [[20, -10], [-10, 10]]

@@ -127,3 +127,10 @@ def test_the_default_frequencies_where_most_modes_are_overdamped():
     response = sg.frequency_response(sg.shear_building(1, 1e4, sg.Rayleigh(0.05), floors=400), outputs="floor400.x")
     first = 200 * math.sin(math.pi / 1602) / math.tau
     assert response.hz[0] == pytest.approx(first / 10)
+
+
+def test_a_lag_settles_beside_an_integrator_that_does_not(oscillator):
+    model = oscillator(sg.Spring(1)).add("one", sg.Constant(1)).add("clock", sg.Integrator())
+    model.add("lag", sg.TransferFunction([-3], [1, 2, 1])).add("product", sg.Product())
+    model.wire("one.y", "lag.u").wire("lag.y", "clock.u").wire(["lag.y", "m.x"], "product.u")
+    assert sg.frequency_response(model.wire("product.y", "m.force"), 0, "m")["m.x"] == pytest.approx(1 / 4)
