@@ -11,7 +11,6 @@ from swaygraph.cli.models import declare_model, model_of, ports_of
 from swaygraph.cli.outputs import PICTURES, declare_outputs, reserved, save_picture, save_table, written
 from swaygraph.cli.parser import Options, Parser
 from swaygraph.cli.words import items, numbers, pairs, reals
-from swaygraph.errors import caution
 
 _TEXT = f"""Run every combination of records, scales and parameter values, on all cores.
 
@@ -76,8 +75,7 @@ def execute(options: Options) -> Answer:
     if picture:
         save_picture(results, picture)
     statuses = collections.Counter(results["status"].values.ravel().tolist())
-    if lost := statuses["diverged"] + statuses["failed"]:
-        caution(f"{lost:,} of {len(rows):,} cases diverged or failed, and have no results. See their status.")
+    lost = statuses["diverged"] + statuses["failed"]
     summary = f"{len(rows):,} case(s): {', '.join(f'{size:,} {status}' for status, size in statuses.items())}"
     data = {"statuses": dict(statuses), "cases": [dict(zip(headings, row)) for row in rows] if options.json else None}
     text = tabulated(headings, rows, everything=not table)

@@ -74,7 +74,7 @@ def _panel(data: "xr.Dataset", name: str, x: str | None, ax: Axes) -> None:
     if time := next((dim for dim in ("t", "step") if dim in values.dims), None):
         _histories(values.transpose(..., time), label, ax)
         return
-    beyond = data["status"].isin(["limit", "diverged"]) if "status" in data else values > np.inf
+    beyond = data["status"].isin(["limit", "diverged"]) if "status" in data else values == np.inf
     cut, ranked = values.isnull() | beyond, values.where(~beyond, np.inf)
     design = sorted((str(dim) for dim in values.dims if dim not in _REPEATS), key=lambda dim: -values.sizes[dim])
     if x is not None and x not in design:
@@ -114,7 +114,7 @@ def _curves(values: "xr.DataArray", medians: np.ndarray, cut: np.ndarray, label:
     *hues, along = map(str, values.dims[: medians.ndim])
     x, repeated, key = values[along].values, values.ndim > medians.ndim, dict[str, Any]()
     if repeated and not hues:
-        cases = np.array(sample(values.values.reshape(len(x), -1).T, 200))  # type: ignore[arg-type]
+        cases = np.array(sample(values.where(values < np.inf).values.reshape(len(x), -1).T, 200))  # type: ignore[arg-type]
         thin = LineCollection([np.column_stack([x, y]) for y in cases], colors=GREY, alpha=0.4, linewidths=0.6)
         key[f"each {values.dims[-1]}"] = ax.add_collection(thin)
     picks = sample(list(np.ndindex(medians.shape[:-1])), _MOST_CURVES)
@@ -148,8 +148,9 @@ def _spread(values: "xr.DataArray", cut: np.ndarray, label: str, ax: Axes) -> No
         dress(ax, label, "Number of cases", f"Without {cut.sum():,} that were cut short" if cut.any() else "")
         return
     heights, places = values.values.ravel(), np.arange(values.size)
+    heights = np.where(np.isinf(heights), 1.1 * np.abs(heights[np.isfinite(heights)]).max(initial=0) or 1, heights)
     ax.barh(places, heights, 0.7, color=np.where(cut.ravel(), RED, BLUE))
-    dress(ax, label, "Record" * values.ndim, "Red: cut short" * bool(cut.any()))
+    dress(ax, label, "Record" * values.ndim, "Red: cut short, or without bound" * bool(cut.any()))
     categories(ax.yaxis, np.ravel(values.coords.get("record_name", values.coords.get("record", ""))).tolist(), 22)
     ax.set_ylim(values.size - 0.4, -0.6)
     ax.grid(False, axis="y")

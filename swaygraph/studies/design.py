@@ -1,5 +1,6 @@
 """Design optimisation: the values of named parameters that make a response least."""
 
+import contextlib
 import dataclasses
 import functools
 import math
@@ -13,11 +14,15 @@ from scipy.stats import qmc
 from swaygraph.display import Shown
 from swaygraph.errors import Error, count, strict, unknown
 from swaygraph.graphs.model import Model, as_model
+from swaygraph.solvers.diagnosis import Diverged
 from swaygraph.solvers.methods import Solver
 from swaygraph.studies.arguments import input_ports, names, numbers, output_ports
 from swaygraph.studies.linear.norms import harmonic_peak, noise_rms
 from swaygraph.studies.linear.tangent import Tangent
+from swaygraph.studies.sweeps.results import quietly
+from swaygraph.studies.sweeps.suite import Suite
 from swaygraph.studies.sweeps.sweep import sweep
+from swaygraph.studies.sweeps.tail import Pace, Tail
 from swaygraph.studies.tables import table
 
 Costs = Callable[[dict[str, np.ndarray]], np.ndarray]
@@ -93,15 +98,19 @@ def optimise(
         ports = input_ports(model, input or "ground"), output_ports(model, minimise)
         costs = functools.partial(_one_by_one, model, lambda design: _LINEAR[measure](Tangent(design, *ports)))
     else:
-        run = functools.partial(sweep, model, **loading, workers=workers, executor=executor)
+        tail = _tail(model, bounds, ground, forces) if measure == "peak" else None
+        run = functools.partial(sweep, model, **loading, tail=tail, workers=workers, executor=executor)
         costs = functools.partial(_swept, run, names(minimise, "minimise"), measure, over)
     present = model.parameters()
     start = {name: present[".".join(model.parameter(name))] for name in bounds}
-    initial = float(costs({name: np.array([value]) for name, value in start.items()})[0])
-    designs, values = _search(costs, np.array(list(bounds.values())), list(bounds), count(seed, "seed", least=0))
+    with quietly():
+        initial = float(costs({name: np.array([value]) for name, value in start.items()})[0])
+        designs, values = _search(costs, np.array(list(bounds.values())), list(bounds), count(seed, "seed", least=0))
     best, value = dict(zip(bounds, designs[values.argmin()].tolist())), float(values.min())
     if initial < value and all(low <= start[name] <= high for name, (low, high) in bounds.items()):
         best, value = start, initial
+    if not callable(minimise) and not linear:  # only the design that is chosen gets its cautions
+        costs({name: np.array([chosen]) for name, chosen in best.items()})
     return Optimum(best, model.with_parameters(best), value, initial, bounds, dict(zip(bounds, designs.T)), values)
 
 
@@ -119,9 +128,23 @@ def _bounds(model: Model, parameters: Any) -> dict[str, tuple[float, float]]:
     return bounds
 
 
+def _tail(model: Model, bounds: Mapping[str, tuple[float, float]], ground: Any, forces: Any) -> Tail | None:
+    """Free vibration for a peak that comes after the loading, with any one parameter at either end of its range.
+
+    Forces that outlast the longest period get none. They stand for a lasting load, whose sudden end would be a blow.
+    """
+    ends = [model.with_parameters({name: end}) for name, pair in bounds.items() for end in pair]
+    tail = max(Pace(design).to_peak() for design in (model, *ends))
+    lasting = forces and min(each.duration for each in Suite(model, ground, forces, None, None, 0).loadings)
+    return None if lasting and lasting > tail.seconds / 2 else tail
+
+
 def _one_by_one(model: Model, cost: Callable[[Model], float], designs: dict[str, np.ndarray]) -> np.ndarray:
     rows = np.column_stack(list(designs.values())).tolist()
-    values = [cost(model.with_parameters(dict(zip(designs, row)))) for row in rows]
+    values = [math.inf] * len(rows)
+    for i, row in enumerate(rows):
+        with contextlib.suppress(Diverged):
+            values[i] = cost(model.with_parameters(dict(zip(designs, row))))
     if (found := np.array(values)).size != len(rows) or found.dtype.kind not in "fiu":
         raise Error(f"optimise: the function must return one number for a model, not {values[0]!r:.60}.")
     return np.where(np.isnan(found), np.inf, found).ravel()

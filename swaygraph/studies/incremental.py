@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from swaygraph.display import Shown
-from swaygraph.errors import Error, caution, number, strict
+from swaygraph.errors import Error, number, strict
 from swaygraph.graphs.model import Model, as_model
 from swaygraph.signals.signal import Signal
 from swaygraph.signals.spectra import spectrum
@@ -18,6 +18,7 @@ from swaygraph.studies.arguments import names, numbers
 from swaygraph.studies.fragility import Fragility, fitted
 from swaygraph.studies.sweeps.suite import members
 from swaygraph.studies.sweeps.sweep import sweep
+from swaygraph.studies.sweeps.tail import Pace
 from swaygraph.studies.tables import table
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class IDA(Shown):
-    """`demands` is (records, intensities): infinite where the case collapsed, and NaN where it has no result.
+    """`demands` is (records, intensities): infinite where the case collapsed, and NaN where the solver failed.
 
     `intensities` are in m/s2 of `measure`, and `factors` are what each record was multiplied by. `cases` is the sweep.
     """
@@ -58,9 +59,9 @@ class IDA(Shown):
 
         They are equal where its curve can be interpolated; the second is infinite if it never gets there.
         """
-        if threshold is None and self.collapse is None:
+        if threshold is None and self.collapse is None and not np.isinf(self.demands).any():
             raise Error("Give threshold=, the demand that counts as failure, or run ida with collapse=.")
-        level = number(self.collapse if threshold is None else threshold, "threshold", above=0)
+        level = (self.collapse or math.inf) if threshold is None else number(threshold, "threshold", above=0)
         if level > (self.collapse or math.inf):
             raise Error(f"threshold is {level:g}, beyond the collapse at {self.collapse:g} where the runs ended.")
         x, brackets = np.append(0, self.intensities), []
@@ -103,9 +104,11 @@ def ida(
     """Scale each record to each of `intensities`, in m/s2: its 5%-damped Sa at `period`, or else its PGA.
 
     The demand is the largest peak of the ports in `demand`. A mapping divides each by a number, such as its storey's
-    height. A case ends when the demand reaches `collapse`. Two directions scale together, by their geometric mean.
+    height. A case collapses when it runs away, or when the demand reaches `collapse`. Each goes on in free vibration
+    for two of the model's longest periods. Two directions scale together, by their geometric mean.
     """
-    motions = members(as_model(model, "ida"), ground)
+    model = as_model(model, "ida")
+    motions = members(model, ground)
     motions, levels = {0: ground} if motions is None else motions, np.unique(numbers(intensities, "intensities", 0))
     divisors = {
         port: number(demand[port], f"demand[{port!r}]", above=0) if isinstance(demand, Mapping) else 1.0
@@ -118,12 +121,11 @@ def ida(
     units = {label: Drive(motion).scaled(factors[label]).ground for label, motion in motions.items()}
     limits = None if collapse is None else {p: number(collapse, "collapse", above=0) * d for p, d in divisors.items()}
     running = {"solver": solver, "workers": workers, "executor": executor, "folder": folder, "progress": progress}
-    cases = sweep(model, units, scales=levels, peaks=list(divisors), limits=limits, **running)
+    cases = sweep(
+        model, units, scales=levels, peaks=list(divisors), limits=limits, tail=Pace(model).to_peak(), **running
+    )
     demands = np.max([cases[port].values / divisor for port, divisor in divisors.items()], axis=0)
     demands[cases["status"].values == "limit"] = np.inf
-    if lost := np.count_nonzero(np.isnan(demands)):
-        advice = "See .status" if collapse else "Give collapse=, to end a case before it diverges"
-        caution(f"{lost} of {demands.size} cases diverged or failed. They do not count as collapse. {advice}.")
     measure = f"Sa({period:.3g} s)" if period else "PGA"
     return IDA(levels, demands, np.outer(list(factors.values()), levels), measure, collapse, cases)
 

@@ -1,6 +1,7 @@
 """Spectra that take simulation: constant-ductility spectra, and those of a floor's motion."""
 
 import dataclasses
+import functools
 import math
 from typing import Any
 
@@ -18,12 +19,15 @@ from swaygraph.signals.waveform import Waveform, waveform
 from swaygraph.solvers.methods import Solver
 from swaygraph.solvers.run import Run
 from swaygraph.studies.arguments import numbers
+from swaygraph.studies.sweeps.results import quietly
 from swaygraph.studies.sweeps.sweep import sweep
+from swaygraph.studies.sweeps.tail import Tail
 from swaygraph.studies.tables import table
 
 _SCAN, _CLOSE = 1.15, 1.002  # the ratio of one strength to the next: at first, and in the end
 _STEEPEST = 3  # how fast the logarithm of the ductility can fall back, against that of the strength
-_POINTS, _FINEST = 100, 32  # of a floor's motion: in the shortest period, and at most in one output step
+_POINTS, _FINEST = 100, 32  # of a floor's motion at first: in the shortest period, and at most in one output step
+_BLUNTED, _MOST_POINTS = 4e-3, 20_000_000  # the change in a spectrum from half the points is several times its error
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -62,21 +66,32 @@ def ductility_spectrum(
     solver: Solver | None = None,
     workers: int | None = None,
 ) -> DuctilitySpectrum:
-    """The strength that gives a `Bilinear` oscillator this ductility. Where several do, it is the greatest."""
+    """The strength that gives a `Bilinear` oscillator this ductility. Where several do, it is the greatest.
+
+    A peak in the free vibration after the record counts too.
+    """
     periods, target = numbers(periods, "periods", above=0), number(ductility, "ductility", least=1)
     record, damping, w = waveform(record, "record"), number(damping, "damping", least=0), math.tau / periods
     model = Model().add("mass", Mass(1)).add("link", Bilinear(1, 1, hardening) + Damper(1), ("ground", "mass"))
+    run = functools.partial(sweep, model, record, peaks="mass.x", solver=solver, workers=workers)
+    # The last peak comes within a period, plus the time that the yield force takes to stop the longest slide. Periods
+    # share a few lengths of tail, so that they can run together.
+    unit = record.pieces.end / 8 if record.pieces.end < math.inf else 1.0
+    tails = unit * 4 ** np.ceil(np.log2(1.05 * periods * (1 + math.sqrt(target) / math.pi) / unit) / 2).clip(0)
 
     def forces(trials: dict[int, np.ndarray]) -> list[np.ndarray]:
         """The stiffness times the peak displacement, for some strengths at each of some periods."""
         sizes = [len(strengths) for strengths in trials.values()]
-        each = w[list(trials)].repeat(sizes)
+        each, own = w[list(trials)].repeat(sizes), tails[list(trials)].repeat(sizes)
         samples = {"link.k": each**2, "link.c": 2 * damping * each, "link.fy": np.concatenate(list(trials.values()))}
-        cases = sweep(model, record, samples=samples, peaks="mass.x", solver=solver, workers=workers).isel(scale=0)
-        if (failed := cases["status"].values == "failed").any():
+        peaks = np.zeros(len(each))
+        for tail in np.unique(own):
+            some = {name: values[own == tail] for name, values in samples.items()}
+            with quietly():
+                peaks[own == tail] = run(samples=some, tail=Tail(tail))["mass.x"].values[0]
+        if (failed := np.isnan(peaks)).any():
             raise Error(f"ductility_spectrum: the solver failed at {math.tau / each[failed][0]:g} s. Choose another.")
-        found = np.nan_to_num(cases["mass.x"].values * each**2, nan=1e100)  # softening may run away
-        return np.split(found, np.cumsum(sizes)[:-1])
+        return np.split(np.minimum(peaks * each**2, 1e100), np.cumsum(sizes)[:-1])  # softening may run away
 
     order = np.argsort(periods).tolist()
     elastic = dict(zip(order, forces({i: np.array([1e30]) for i in order})))
@@ -110,7 +125,8 @@ def _next_strengths(curve: np.ndarray, target: float) -> np.ndarray:
 def floor_spectrum(run: Run, floor: str, periods: Any, damping: float = 0.05) -> Spectrum:
     """The response spectrum of a mass's absolute acceleration, for light equipment that stands on it.
 
-    Straight lines between a run's output times would blunt the short periods, so it is run again with closer ones.
+    Straight lines between a run's output times would blunt the short periods, so it is run again with closer ones,
+    until leaving out every second one changes little.
     """
     if not isinstance(run, Run):
         raise Error(f"floor_spectrum takes the Run that simulate returns, not {type(run).__name__}.")
@@ -118,14 +134,19 @@ def floor_spectrum(run: Run, floor: str, periods: Any, damping: float = 0.05) ->
     model.node(name, "floor_spectrum")
     shortest = max(numbers(periods, "periods", least=0).min(), run.dt * _POINTS / _FINEST)
     dt, port = run.dt / math.ceil(run.dt * _POINTS / shortest - 1e-9), f"{name}.a_abs"
-    again = sweep(
-        model,
-        run.ground or None,
-        run.forces,
-        histories=port,
-        duration=run.duration,
-        dt=dt,
-        solver=run.solver,
-        workers=1,
+    again = functools.partial(sweep, model, run.ground or None, run.forces, duration=run.duration, solver=run.solver)
+    while run.duration / dt <= _MOST_POINTS:
+        with quietly():  # the run has given its own cautions
+            values = again(histories=port, dt=dt, workers=1)[f"{port}_history"].values[0]
+        if np.isnan(values).any():
+            raise Error(f"floor_spectrum: the solver failed with output times {dt:.3g} s apart. Choose another.")
+        if len(values) > _POINTS:
+            shared = values[: len(values) - 1 + len(values) % 2]  # so that both end at the same time
+            fine, coarse = (spectrum(Signal(shared[::n], n * dt), periods, damping).psa for n in (1, 2))
+            if np.allclose(coarse, fine, rtol=_BLUNTED, atol=0):
+                return spectrum(Signal(values, dt), periods, damping)
+        dt /= 3
+    raise Error(
+        f"floor_spectrum: {port} is too sharp for {_MOST_POINTS:,} output times. Shorten the run, or leave out the "
+        "shortest periods."
     )
-    return spectrum(Signal(again[f"{port}_history"].values[0], dt), periods, damping)

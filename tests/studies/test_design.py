@@ -55,6 +55,21 @@ def test_a_limit_rules_designs_out(oscillator):
         sg.optimise(model, {"e.k": (1, 3)}, "m.v", forces=push, limits={"m.x": 0.5})  # the peak is 2 / k
 
 
+def test_a_peak_after_a_blow_counts(oscillator):
+    best = sg.optimise(oscillator(sg.Spring(1)), {"e.k": (1, 4)}, "m.x", forces={"m": sg.Signal([1] * 11, 0.02)})
+    assert best.value == pytest.approx(2 * math.sin(0.2) / 4, rel=1e-3)  # the shock spectrum of a rectangular pulse
+
+
+def test_designs_that_run_away_are_ruled_out_without_a_caution(oscillator):
+    model, push = oscillator(sg.Duffing(1, -1, 0.1)), {"m": sg.Signal([1] * 51, 0.2)}
+    for options in (
+        {"minimise": "m.x", "forces": push},
+        {"minimise": lambda m: sg.simulate(m, None, push).peak("m.x")},
+    ):
+        best = sg.optimise(model, {"e.k": (1, 30)}, **options)
+        assert best.initial == np.inf and best.parameters["e.k"] == pytest.approx(30, rel=1e-3)
+
+
 def test_any_function_of_the_model(oscillator):
     best = sg.optimise(oscillator(sg.Spring(1)), {"e.k": (1, 900)}, lambda model: abs(sg.modes(model).hz[0] - 1))
     assert best.parameters["e.k"] == pytest.approx(math.tau**2, rel=1e-3)

@@ -38,11 +38,25 @@ def test_capacities_and_collapse_of_a_linear_oscillator(linear):
         result.fragility(0.1)
 
 
-def test_a_case_without_a_result_is_not_a_collapse(oscillator):
-    with pytest.warns(sg.Caution, match="6 of 12 cases diverged or failed"):
+def test_a_case_that_runs_away_is_a_collapse(oscillator):
+    with pytest.warns(sg.Caution, match="6 of 12 cases diverged") as cautions:
         result = sg.ida(oscillator(sg.Duffing(40, -4e3, 1)), SUITE, [0.1, 100], "m.x")
-    assert np.isnan(result.demands[:, 1]).all()
-    assert np.array_equal(result.capacities(0.5), [[0.1] * 6, [np.inf] * 6])
+    assert len(cautions) == 1
+    assert np.isinf(result.demands[:, 1]).all() and result.percentile(50)[1] == np.inf
+    for threshold in (0.5, None):
+        assert np.array_equal(result.capacities(threshold), [[0.1] * 6, [100] * 6])
+
+
+def test_a_peak_after_the_record_counts(oscillator):
+    result = sg.ida(oscillator(sg.Spring(1)), sg.Signal([1] * 11, 0.02), 1, "m.x")
+    assert result.demands == pytest.approx(2 * math.sin(0.1), rel=1e-4)  # the shock spectrum of a rectangular pulse
+
+
+def test_a_case_without_a_result_is_not_a_collapse(oscillator):
+    with pytest.warns(sg.Caution, match="12 of 12 cases failed"):
+        result = sg.ida(oscillator(sg.Spring(1e7)), SUITE, [0.1, 100], "m.x", solver=sg.RK4())
+    assert np.isnan(result.demands).all()
+    assert np.array_equal(result.capacities(0.5), [[0] * 6, [np.inf] * 6])
     assert np.isnan(result.percentile(50)[1])
 
 

@@ -22,10 +22,17 @@ def test_a_sudden_load_needs_the_strength_that_the_energy_balance_gives(ductilit
     assert result.reduction == pytest.approx([2 - 1 / ductility] * 2, rel=1e-4)
 
 
-def test_a_floor_spectrum_is_right_between_coarse_samples(oscillator):
+def test_a_short_pulse_needs_the_strength_that_absorbs_its_impulse():
+    periods = np.array([2, 30])
+    result = sg.ductility_spectrum(sg.Signal([0, 100, 0], 0.002), periods, 6, damping=0)
+    assert result.yield_acceleration == pytest.approx(0.2 * math.tau / periods / math.sqrt(2 * 6 - 1), rel=1e-4)
+
+
+@pytest.mark.parametrize("dt", [None, 1.99])
+def test_a_floor_spectrum_is_right_between_coarse_samples(oscillator, dt):
     w, periods = math.tau / 0.1, np.array([0.05, 0.1, 0.5])
     quake = QUAKE.with_samples(QUAKE.values[:200])
-    run = sg.simulate(oscillator(sg.Spring(w**2) + sg.Damper(0.04 * w)), ground=quake)
+    run = sg.simulate(oscillator(sg.Spring(w**2) + sg.Damper(0.04 * w)), ground=quake, dt=dt)
     t, expected = np.linspace(0, quake.duration, 12_000), []
     for n in math.tau / periods:  # the floor and the equipment as one transfer function, by SciPy
         both = [0.04 * w, w**2], np.polymul([1, 0.04 * w, w**2], [1, 0.1 * n, n**2])

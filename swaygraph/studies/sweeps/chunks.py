@@ -6,17 +6,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from swaygraph.errors import Error
 from swaygraph.graphs.model import Model
 from swaygraph.native.memory import WIDTH, padded
 from swaygraph.solvers.batch import solve_cases
-from swaygraph.solvers.cases import LIMIT, Drive, Wanted
+from swaygraph.solvers.cases import DIVERGENT, FAILED, LIMIT, Drive, Outcome, Wanted
 from swaygraph.solvers.loading import forced
-from swaygraph.solvers.methods import Solver
+from swaygraph.solvers.methods import Auto, Solver
 from swaygraph.solvers.plan import plan_for
 from swaygraph.solvers.run import MARGIN
 from swaygraph.studies.executors import stop_event
 from swaygraph.studies.sweeps.grid import Cases
 from swaygraph.studies.sweeps.results import Block, Results
+from swaygraph.studies.sweeps.settling import Restless, Settling, settle
+from swaygraph.studies.sweeps.tail import Pace
 
 # Work is counted in states times steps, of which a core does some 1e8 a second
 _LEAST_WORK, _PLANNING_WORK, _MOST_WORK = 8e5, 4e6, 4e7
@@ -32,13 +35,16 @@ class Chunk(NamedTuple):
     cases: Cases
 
 
-def chunks(results: Results, missing: Sequence[tuple[int, int]], workers: int) -> Iterator[Chunk]:
-    """Large at first and smaller toward the end, so that the workers finish together."""
+def chunks(results: Results, missing: Sequence[tuple[int, int]], workers: int, watched: int) -> Iterator[Chunk]:
+    """Large at first and smaller toward the end, so that the workers finish together.
+
+    The histories of `watched` more ports are held while a chunk is solved.
+    """
     suite, grid, left = results.suite, results.grid, sum(stop - start for start, stop in missing)
     work = suite.steps.mean() * (4 + sum(len(group.ids) for group in suite.plan.circuit.states))
     work, unit = (work, WIDTH) if suite.plan.plain else (work * _ALONE, 1)
     least = min((_PLANNING_WORK if grid.swept else _LEAST_WORK) / work, padded(-(-left // workers)))
-    most = min(_MOST_WORK / work, _MOST_CASES, _MOST_NUMBERS / results.numbers)
+    most = min(_MOST_WORK / work, _MOST_CASES, _MOST_NUMBERS / (results.numbers + watched * suite.steps.max() / 4))
     for start, end in missing:
         while start < end:
             share = left if workers == 1 else left / (2 * workers)
@@ -49,25 +55,54 @@ def chunks(results: Results, missing: Sequence[tuple[int, int]], workers: int) -
             start, left = stop, left - (stop - start)
 
 
-def solve(model: Model, wanted: Wanted, solver: Solver, chunk: Chunk) -> tuple[int, np.ndarray, Block]:
-    """The chunk's start, its cases' places, and their results."""
+def solve(
+    model: Model, wanted: Wanted, solver: Solver, dt: float | None, settling: Settling | None, chunk: Chunk
+) -> tuple[int, np.ndarray, Block]:
+    """The chunk's start, its cases' places, and their results. `dt` is as the user gave it."""
     drives, (places, *cases), stop = chunk.drives, chunk.cases, stop_event()
     trained = plan_for(model, forced(drives[0].forces)).lowered.trained
-    watched = [*wanted.peaks, *(f"{name}.{port}" for name in trained for port in "dv")]
-    outcome = solve_cases(model, drives, *cases, dataclasses.replace(wanted, peaks=watched), solver, stop)  # type: ignore[arg-type, call-arg]
+    watched = dataclasses.replace(wanted, peaks=[*wanted.peaks, *(f"{name}.{p}" for name in trained for p in "dv")])
+    outcome = solve_cases(model, drives, *cases, settling.extended(watched) if settling else watched, solver, stop)  # type: ignore[arg-type, call-arg]
+    if settling:
+        _settle(model, watched, solver, settling, chunk, outcome)
     if wanted.rms and drives[0].tail:  # the tail would dilute it
-        loadings, only = [drive._replace(tail=0.0) for drive in drives], Wanted(rms=wanted.rms, limits=wanted.limits)
+        loadings = [drive._replace(dt=dt, tail=0.0) for drive in drives]
+        only = Wanted(rms=wanted.rms, limits=wanted.limits)
         rms = solve_cases(model, loadings, *cases, only, solver, stop).rms  # type: ignore[arg-type, call-arg]
-        outcome.rms = np.where(np.isnan(outcome.rms), np.nan, rms)
+        outcome.rms = np.where(np.isfinite(outcome.rms), rms, outcome.rms)
     outcome.finals[outcome.status == LIMIT] = np.nan
     steps = max(map(len, outcome.histories)) if wanted.histories else 0
     histories = np.full((len(places), len(wanted.histories), steps), np.nan)
     for row, history in zip(histories, outcome.histories if steps else ()):
-        row[:, : len(history)] = history.T
+        row[:, : len(history)] = history.T[: len(row)]
+    histories[np.isin(outcome.status, (DIVERGENT, FAILED))] = np.nan
     peaks, motion = np.split(outcome.peaks, [len(wanted.peaks)], axis=1)
     block = {name: getattr(outcome, name) for name in ("status", "ended", "rms", "finals")}
     extrapolated = _extrapolated(model, wanted, solver, chunk, trained, motion)
     return chunk.start, places, block | {"peaks": peaks, "histories": histories, "extrapolated": extrapolated}
+
+
+def _settle(model: Model, wanted: Wanted, solver: Solver, settling: Settling, chunk: Chunk, outcome: Outcome) -> None:
+    _, records, scales, parameters = chunk.cases
+    wanted = dataclasses.replace(wanted, rms=(), histories=settling.ports)
+    striding = solver if isinstance(solver, Auto) else Auto()  # fixed steps cannot grow when nothing happens
+
+    def again(cases: np.ndarray, drives: Sequence[Drive], which: np.ndarray, coarse: bool) -> Outcome:
+        own, method = {name: column[cases] for name, column in parameters.items()}, striding if coarse else solver
+        return solve_cases(model, drives, which, scales[cases], own, wanted, method, stop_event())
+
+    def undamped(case: int) -> bool:
+        return Pace(model.with_parameters({name: float(column[case]) for name, column in parameters.items()})).undamped
+
+    try:
+        settle(settling, outcome, chunk.drives, records, again, undamped)
+    except Restless as restless:
+        case, port, tail = restless.args
+        values = ", ".join(f"{name}={column[case]:g}" for name, column in {"scale": scales, **parameters}.items())
+        raise Error(
+            f"{port} has no residual in a case with {values}: it has not come to rest after {tail:.3g} s of free "
+            "vibration. Add damping, or give tail=, the seconds after which residuals are read."
+        ) from None
 
 
 def _extrapolated(

@@ -1,12 +1,15 @@
 """The arrays that a sweep fills, and the dataset that they become."""
 
+import contextlib
+import contextvars
 from collections import Counter
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from swaygraph.errors import Error, caution
-from swaygraph.solvers.cases import STATUSES, Wanted
+from swaygraph.solvers.cases import CHAOTIC, DIVERGENT, FAILED, STATUSES, Wanted
 from swaygraph.studies.sweeps.grid import RECORD, Grid
 from swaygraph.studies.sweeps.suite import Suite
 
@@ -17,6 +20,23 @@ MAX_NUMBERS = 1_000_000_000
 SUFFIXES = {"peaks": "", "rms": "_rms", "finals": "_residual", "histories": "_history"}
 Block = dict[str, np.ndarray]
 """`status`, `ended`, `extrapolated` and each key of `SUFFIXES`, with a row for each of some cases."""
+
+_TROUBLES = {
+    DIVERGENT: "diverged, so their peaks are infinite ('ended' says when)",
+    FAILED: "failed, so their results are NaN, which means and medians skip (simulate on one says why)",
+    CHAOTIC: "are chaotic, so use their results only as statistics",
+}
+_quiet = contextvars.ContextVar("quiet", default=False)
+
+
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    """Sweeps in here give no cautions. It is for a search, whose trials are not its result."""
+    token = _quiet.set(True)
+    try:
+        yield
+    finally:
+        _quiet.reset(token)
 
 
 class Results:
@@ -59,17 +79,23 @@ class Results:
             for i, port in enumerate(getattr(self.wanted, kind))
         }
         variables["status"] = shaped(np.array(STATUSES)[self.arrays["status"]])
-        if self.wanted.limits:
-            variables["ended"] = shaped(self.arrays["ended"])
-        if trained := self.suite.plan.lowered.trained:
+        variables["ended"] = shaped(self.arrays["ended"])
+        if self.suite.plan.lowered.trained:
             variables["extrapolated"] = shaped(self.arrays["extrapolated"].any(axis=1))
-            for name, cases in zip(trained, self.arrays["extrapolated"].sum(axis=0)):
-                if cases:
-                    caution(
-                        f"{name} left its training range in {cases:,} of {self.grid.size:,} cases, so its force there "
-                        "is an extrapolation. The variable 'extrapolated' marks them."
-                    )
+        if not _quiet.get():
+            self._caution()
         return xr.Dataset(variables, coordinates)
+
+    def _caution(self) -> None:
+        size, counts = self.grid.size, {key: np.count_nonzero(self.arrays["status"] == key) for key in _TROUBLES}
+        if parts := [f"{counts[key]:,} of {size:,} cases {text}." for key, text in _TROUBLES.items() if counts[key]]:
+            caution(f"{' '.join(parts)} The variable 'status' marks them.")
+        for name, cases in zip(self.suite.plan.lowered.trained, self.arrays["extrapolated"].sum(axis=0)):
+            if cases:
+                caution(
+                    f"{name} left its training range in {cases:,} of {size:,} cases, so its force there is an "
+                    "extrapolation. The variable 'extrapolated' marks them."
+                )
 
     def _coordinates(self) -> tuple[dict[str, Any], str]:
         """And the dimension of the histories: "t" if all records have one spacing, else "step"."""

@@ -65,9 +65,9 @@ class Suite:
         except Error as error:
             raise Error(f"Record {self.labels[index]!r}: {error}" if self.labels else str(error)) from None
 
-    def with_tail(self, seconds: float) -> "Suite":
+    def with_tails(self, seconds: Iterable[float]) -> "Suite":
         other = copy.copy(self)
-        other.drives = [drive._replace(tail=seconds) for drive in self.drives]
+        other.drives = [drive._replace(tail=tail) for drive, tail in zip(self.drives, seconds, strict=True)]
         other._load()
         return other
 

@@ -5,7 +5,7 @@ import functools
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from swaygraph.errors import Error, number, strict
+from swaygraph.errors import Error, caution, number, strict
 from swaygraph.graphs.model import Model, as_model
 from swaygraph.solvers.cases import Wanted
 from swaygraph.solvers.methods import Solver, chosen
@@ -15,8 +15,10 @@ from swaygraph.studies.progress import progress_bar
 from swaygraph.studies.sweeps.chunks import chunks, solve
 from swaygraph.studies.sweeps.grid import Grid, columns, set_moving
 from swaygraph.studies.sweeps.results import Results
-from swaygraph.studies.sweeps.store import Store
+from swaygraph.studies.sweeps.settling import Settling, settling_for
+from swaygraph.studies.sweeps.store import Store, stored_tails
 from swaygraph.studies.sweeps.suite import Suite
+from swaygraph.studies.sweeps.tail import Pace, Tail
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -44,7 +46,7 @@ def sweep(
     histories: Ports = None,
     duration: float | None = None,
     dt: float | None = None,
-    tail: float | None = None,
+    tail: float | Tail | None = None,
     folder: Any = None,
     progress: bool | None = None,
 ) -> "xr.Dataset":
@@ -53,29 +55,37 @@ def sweep(
     The dimensions are `record` (where `ground` or `forces` is a list), `scale`, one for each key of `parameters`, and
     `sample`, along which the columns of `samples` vary together. Each port in `peaks` gives a variable of that name;
     `rms`, `residuals` and `histories` give `<port>_rms`, `<port>_residual` and `<port>_history`. Residuals are read
-    after `tail` seconds of free vibration, by default enough to come to rest.
+    after `tail` seconds of free vibration; by default, when the case has come to rest.
 
-    `status` is "ok", "limit" (a port passed its magnitude in `limits`, which ended the case at the time `ended`),
-    "chaotic", "diverged" or "failed"; the last two have NaN for results. With a `folder`, finished cases are kept
-    there, and the same call goes on where it stopped.
+    `status` is "ok", "limit" (a port passed its magnitude in `limits`), "diverged" (its peaks are infinite), "failed"
+    (its results are NaN) or "chaotic", and `ended` is the time at which the case ended. With a `folder`, finished cases
+    are kept there, and the same call goes on where it stopped.
     """
     model, solver, size = as_model(model, "sweep"), chosen(solver), worker_count(workers, executor)
     wanted = _wanted(model, peaks, at_samples, rms, residuals, histories, limits)
     gridded, paired = columns(parameters, "parameters"), columns(samples, "samples")
-    model = set_moving(model, gridded | paired)
-    suite = Suite(model, ground, forces, duration, dt, tail or 0.0)
+    given, model = model, set_moving(model, gridded | paired)
+    suite = Suite(model, ground, forces, duration, dt, 0.0 if tail is None or isinstance(tail, Tail) else tail)
     grid = Grid(model, suite, scales, gridded, paired)
     for port in (*wanted.peaks, *wanted.rms, *wanted.finals, *wanted.histories, *wanted.limits):
         suite.plan.signal(port)
+    settling, tails = None, list[float]()
     if tail is None and wanted.finals:
-        from swaygraph.studies.sweeps.tail import settling_time
-
-        suite = suite.with_tail(settling_time(model, grid.swept))
+        pace = Pace(given, wanted.finals)
+        tail = pace.to_rest()
+        settling = settling_for(suite.plan, wanted.finals, pace.slowest_creep, pace.relaxes and bool(grid.swept))
+    if isinstance(tail, Tail):
+        begun = None if folder is None else stored_tails(folder, suite, bool(wanted.histories))
+        tails = begun or [tail.after(loading) for loading in suite.loadings]
+        suite = suite.with_tails(tails)
     results = Results(suite, grid, wanted)
-    store = None if folder is None else Store(folder, results, solver)
+    store = None if folder is None else Store(folder, results, solver, tails)
+    if store and store.earlier:
+        _caution_unchecked(folder, suite, settling)
     missing = store.restore() if store else [(0, grid.size)]
     left = sum(stop - start for start, stop in missing)
-    task, pieces = functools.partial(solve, model, wanted, solver), chunks(results, missing, size)
+    task = functools.partial(solve, model, wanted, solver, dt, settling)
+    pieces = chunks(results, missing, size, len(settling.ports) if settling else 0)
     with (
         progress_bar("sweep", grid.size, grid.size - left, progress) as advance,
         contextlib.closing(parallel_map(task, pieces, size, executor)) as finished,
@@ -86,6 +96,17 @@ def sweep(
                 store.save(start, block)
             advance(len(places))
     return results.dataset()
+
+
+def _caution_unchecked(folder: Any, suite: Suite, settling: Settling | None) -> None:
+    """For a folder from before tails were free of loading and rest was checked."""
+    tail, loadings = suite.drives[0].tail, suite.with_tails([0.0] * len(suite.drives)).loadings
+    shaken = tail and any(pieces.end > loading.duration for loading in loadings for pieces in loading.pieces)
+    if shaken or (settling and tail < 0.8 * settling.least):
+        caution(
+            f"The cases that version 0.1.0 stored in {folder} may not have been at rest after their tail of {tail:g} "
+            "s. Choose another folder to compute them again."
+        )
 
 
 def _wanted(model: Model, peaks: Any, at_samples: Any, rms: Any, finals: Any, histories: Any, limits: Any) -> Wanted:

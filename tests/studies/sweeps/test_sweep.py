@@ -60,13 +60,31 @@ def test_results_do_not_depend_on_workers_or_neighbours(frame):
 
 def test_each_case_has_its_own_status(oscillator):
     model, axes = oscillator(sg.Duffing(40, 0, 1)), {"e.k3": [0, -1e5, 0.0]}
-    free = sg.sweep(model, QUAKE, parameters=axes)
+    with pytest.warns(sg.Caution, match="1 of 3 cases diverged"):
+        free = sg.sweep(model, QUAKE, parameters=axes)
     assert free.status.values.tolist() == [["ok", "diverged", "ok"]]
-    assert np.isnan(free["m.x"].values).tolist() == [[False, True, False]]
+    assert np.isinf(free["m.x"].values).tolist() == [[False, True, False]]
     limited = sg.sweep(model, QUAKE, scales=[0.01, 1], limits={"m.x": 0.05}, residuals="m.x")
     assert limited.status.values.tolist() == ["ok", "limit"]
     assert limited.ended[1] == pytest.approx(QUAKE.t[np.argmax(abs(exact(QUAKE, 40, 1)) > 0.05)], abs=0.03)
     assert np.isnan(limited["m.x_residual"][1])
+
+
+def test_a_case_that_runs_away_has_infinite_peaks_a_time_and_one_caution(oscillator):
+    model = oscillator(sg.Bilinear(40, 1, 0.01) + sg.Spring(-1.5) + sg.Damper(0.6))
+    with pytest.warns(sg.Caution, match="2 of 3 cases diverged") as cautions:
+        result = sg.sweep(model, QUAKE, scales=[0.1, 6, 8], peaks="m.x", rms="m.x", residuals="m.x", histories="m.x")
+    assert len(cautions) == 1
+    assert result.status.values.tolist() == ["ok", "diverged", "diverged"]
+    assert np.isinf([result["m.x"][1:], result["m.x_rms"][1:]]).all() and result["m.x"].median() == np.inf
+    assert result["m.x_residual"][1:].isnull().all() and result["m.x_history"][1:].isnull().all()
+    assert ((result.ended[1:] > 0) & (result.ended[1:] < QUAKE.duration)).all()
+
+
+def test_cases_that_fail_are_counted(oscillator):
+    with pytest.warns(sg.Caution, match="1 of 2 cases failed"):  # the step is far past the method's stability limit
+        result = sg.sweep(oscillator(sg.Spring(1)), QUAKE, parameters={"e.k": [40, 1e6]}, solver=sg.RK4())
+    assert result.status.values.tolist() == [["ok", "failed"]]
 
 
 def test_residuals_wait_for_rest_and_leave_the_rms_alone(oscillator):

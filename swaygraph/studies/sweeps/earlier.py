@@ -1,0 +1,26 @@
+"""Folders whose manifest does not list its tails. These were a whole number of seconds, which only a digest holds."""
+
+from collections.abc import Iterable
+
+from swaygraph.studies.sweeps.fingerprint import digest, plain
+from swaygraph.studies.sweeps.suite import Suite
+
+_LONGEST = 3600
+
+
+def whole_tail(suite: Suite, drawn: bool, wanted: str, ends: Iterable[float]) -> float | None:
+    """The tail that gives the suite's drives the digest `wanted`, if any does.
+
+    Where histories are `drawn`, their step is part of the digest and may depend on the tail. That takes a run to find,
+    so only the tails that would explain the `ends` of stored cases are tried.
+    """
+    if drawn and not all(loading.dt for loading in suite.loadings):
+        guesses = {end - loading.duration for end in ends for loading in suite.loadings}
+        for tail in {round(guess) for guess in guesses if guess > 0 and abs(guess - round(guess)) < 1e-6}:
+            (trial := suite.with_tails([tail] * len(suite.drives))).output_times()
+            if digest(trial.drives) == wanted:
+                return tail
+        return None
+    steps = [loading.dt if drawn else drive.dt for drive, loading in zip(suite.drives, suite.loadings)]
+    heads = [[*plain(drive[:3]), plain(dt)] for drive, dt in zip(suite.drives, steps)]
+    return next((t for t in range(_LONGEST + 1) if digest([[*head, float(t)] for head in heads], True) == wanted), None)
