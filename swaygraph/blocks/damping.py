@@ -1,5 +1,6 @@
 """A structure's own damping. It is worked out once, as a matrix, so devices attached later do not change it."""
 
+import contextlib
 import dataclasses
 from typing import Any
 
@@ -34,19 +35,39 @@ def _pair(M: Any, K: Any, owner: str) -> tuple[Any, Any]:
     return M, K
 
 
+def _agree(estimates: np.ndarray, squares: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    return np.abs(estimates - squares) <= 1e-8 * np.abs(squares) + eigen.RIGID * sizes
+
+
+def _lowest(M: Any, K: Any, count: int) -> tuple[np.ndarray, np.ndarray] | None:
+    """By one plain iteration if K is supported and the result stands up, and else by the more careful one."""
+    from scipy.sparse.linalg import eigsh
+
+    if eigen.is_supported(K):
+        with contextlib.suppress(RuntimeError):
+            squares, shapes = eigsh(K, count, M, sigma=0, v0=np.random.default_rng(0).random(M.shape[0]))
+            sizes, top = eigen.term_sizes(M, K, shapes), 0.9999 * squares.max()
+            complete = eigen.modes_below(M, K, top) == np.count_nonzero(squares < top)
+            if complete and _agree(squares, eigen.quotients(K, shapes), sizes).all():
+                return squares, shapes
+    careful = eigen.lowest_shapes(M, K, count)
+    return None if careful is None else (eigen.quotients(K, careful), careful)
+
+
 def _modes(M: Any, K: Any, lowest: int | None = None) -> tuple[np.ndarray, np.ndarray]:
     """w^2 and the mass-normalised shapes, from the lowest up: all, or at least the `lowest` and every rigid one."""
     if not eigen.is_symmetric(K):
         raise Error("K is not symmetric, so it has no real modes to damp. Give the damping matrix itself.")
-    K = (K + K.T) / 2
     try:
-        shapes = eigen.lowest_shapes(M, K, lowest) if lowest and np.count_nonzero(M.diagonal()) > _DENSE else None
-        shapes = eigen.all_shapes(M, K) if shapes is None else shapes
+        found = _lowest(M, K, lowest) if lowest and np.count_nonzero(M.diagonal()) > max(_DENSE, 4 * lowest) else None
+        estimates, shapes = found or eigen.all_modes(M, K)
     except (ValueError, RuntimeError):
         raise Error(
             "M and K have no modes to damp. Check that the masses are positive and that K holds what has no mass."
         ) from None
-    squares = eigen.resolved(K, shapes, eigen.term_sizes(M, K, shapes))
+    squares = eigen.resolved(K, shapes, sizes := eigen.term_sizes(M, K, shapes))
+    # A sweep's folder knows its model by the bits of C, so a solver's own value stands wherever it is right.
+    squares = np.where((squares != 0) & _agree(estimates, squares, sizes), estimates, squares)
     order = np.argsort(squares)
     return squares[order], shapes[:, order]
 

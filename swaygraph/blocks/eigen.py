@@ -4,6 +4,7 @@ A plain solver's error is a share of the highest w^2, which a dummy mass or a fi
 is judged by the rounding of its own terms instead, so nothing depends on units or on the other modes.
 """
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -81,35 +82,34 @@ def lost_in_rounding(what: str = "The stiffness of a low mode", beside: str = "f
     )
 
 
-def all_shapes(M: Any, K: Any) -> np.ndarray:
-    """A mode for each coordinate that has mass; the others follow statically."""
+def all_modes(M: Any, K: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The solver's w^2 and the shapes, a mode for each coordinate that has mass. The others follow statically."""
     from scipy import linalg, sparse
 
     heavy = M.diagonal() != 0
-    if not heavy.all():
-        light, dense = ~heavy, sparse.csr_array(K).toarray()
-        tied = -np.linalg.solve(dense[light][:, light], dense[light][:, heavy])
-        condensed = dense[heavy][:, heavy] + dense[heavy][:, light] @ tied
-        shapes = np.zeros((len(heavy), heavy.sum()))
-        squares, shapes[heavy] = linalg.eigh(condensed, sparse.csr_array(M)[heavy][:, heavy].toarray())
-        shapes[light] = tied @ shapes[heavy]
-    elif sparse.issparse(M) and M.count_nonzero() == len(heavy):
-        if (M.diagonal() < 0).any():
-            raise linalg.LinAlgError
-        scale = M.diagonal()[:, None] ** -0.5
-        entries = sparse.coo_array(K)
-        if (np.abs(entries.row - entries.col) <= 1).all():
-            beside = K.diagonal(1) * scale[1:, 0] * scale[:-1, 0]
-            squares, shapes = linalg.eigh_tridiagonal(K.diagonal() / M.diagonal(), beside)
-        else:
-            squares, shapes = np.linalg.eigh(scale * entries.toarray() * scale.T)
-        shapes *= scale
-    else:
-        squares, shapes = linalg.eigh(*(each.toarray() if sparse.issparse(each) else each for each in (K, M)))
+    light, (masses, dense) = ~heavy, (each.toarray() if sparse.issparse(each) else each for each in (M, K))
+    with warnings.catch_warnings(action="ignore", category=linalg.LinAlgWarning):  # its test depends on the units
+        tied = linalg.solve(dense[light][:, light], dense[light][:, heavy])
+    shapes, condensed = np.zeros((len(heavy), heavy.sum())), dense[heavy][:, heavy] - dense[heavy][:, light] @ tied
+    squares, shapes[heavy] = linalg.eigh(condensed, masses[heavy][:, heavy])
+    shapes[light] = -tied @ shapes[heavy]
     return _refined(M, K, squares, shapes)
 
 
-def _refined(M: Any, K: Any, squares: np.ndarray, shapes: np.ndarray) -> np.ndarray:
+def lumped_modes(M: Any, K: Any) -> tuple[np.ndarray, np.ndarray]:
+    """`all_modes`, found sooner for a positive diagonal M."""
+    from scipy import linalg, sparse
+
+    scale, entries = M.diagonal()[:, None] ** -0.5, sparse.coo_array(K)
+    if (np.abs(entries.row - entries.col) <= 1).all():
+        beside = K.diagonal(1) * scale[1:, 0] * scale[:-1, 0]
+        squares, shapes = linalg.eigh_tridiagonal(K.diagonal() / M.diagonal(), beside)
+    else:
+        squares, shapes = np.linalg.eigh(scale * entries.toarray() * scale.T)
+    return _refined(M, K, squares, scale * shapes)
+
+
+def _refined(M: Any, K: Any, squares: np.ndarray, shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Solve again for the modes that are too low for the last solution, until only rounding limits them.
 
     A step of inverse iteration clears them of the higher modes, and the Rayleigh-Ritz method tells them apart.
@@ -123,7 +123,7 @@ def _refined(M: Any, K: Any, squares: np.ndarray, shapes: np.ndarray) -> np.ndar
         basis = shift * _solver(K + shift * M)(M @ shapes[:, low])
         squares[low], mixes = linalg.eigh(basis.T @ (K @ basis), basis.T @ (M @ basis))
         shapes[:, low] = basis @ mixes
-    return shapes
+    return squares, shapes
 
 
 def _solver(matrix: Any) -> Callable[[np.ndarray], np.ndarray]:
@@ -138,6 +138,11 @@ def _solver(matrix: Any) -> Callable[[np.ndarray], np.ndarray]:
 def least_shift(M: Any, K: Any) -> float:
     """A small w^2 for which K + w^2 M can be factored even if K is free. Dummy masses hardly change it."""
     return 1e-12 * float(np.abs(K.diagonal()).sum() / M.diagonal().sum())
+
+
+def modes_below(M: Any, K: Any, square: float) -> int:
+    """Sturm's count: as many modes lie under w^2 = `square` as K - w^2 M has negative pivots."""
+    return int((factors(K - square * M).U.diagonal() < 0).sum())
 
 
 def lowest_shapes(M: Any, K: Any, count: int) -> np.ndarray | None:
@@ -168,7 +173,7 @@ def lowest_shapes(M: Any, K: Any, count: int) -> np.ndarray | None:
             if least < wanted:
                 last = least + int(np.diff(squares[least - 1 :]).argmax())
                 between = squares[last - 1 : last + 1]
-                below = (factors(K - between.mean() * M).U.diagonal() < 0).sum()
+                below = modes_below(M, K, between.mean())
                 if np.ptp(between) > 1e-6 * between[1] and below == last:
                     return shapes[:, :last]
         except (ArpackError, RuntimeError):

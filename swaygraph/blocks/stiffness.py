@@ -130,6 +130,7 @@ def _relaxed(output: np.ndarray, flow: np.ndarray, by_speed: np.ndarray) -> np.n
     slowest = np.nan_to_num(np.where(decays > 0, decays, np.inf).min(axis=-1), posinf=1)
     s = 1e-7j * slowest[..., None, None]
     moved = np.linalg.solve(s * np.eye(state.shape[-1]) - state, flow[..., :1] + s * by_speed)[..., 0].real
+    moved = np.where(flow.any(axis=-1), moved, by_speed[..., 0])  # a hysteretic state follows d exactly
     stiffness = output[..., 0] + (output[..., 1:] * moved).sum(axis=-1)
     sizes = np.abs(output[..., 0]) + np.abs(output[..., 1:] * by_speed[..., 0]).sum(axis=-1)
     return np.where(sound, np.where(np.abs(stiffness) < 1e-12 * sizes, 0, stiffness), np.nan)

@@ -45,7 +45,8 @@ class Equations:
         check_size(2 * self.M.shape[0], "modes", "Give a small count= for the lowest modes of a stable model.")
         if not self.M.shape[0]:
             return np.zeros(0), np.zeros((0, 0)), functools.partial(np.zeros, 0)
-        squares, shapes = self._ordered(eigen.all_shapes(self.M, self.K))
+        solve = eigen.lumped_modes if sparse.issparse(self.M) else eigen.all_modes
+        squares, shapes = self._ordered(solve(self.M, self.K)[1])
         return squares, shapes, functools.partial(_decay, squares, shapes.copy(), self.C)
 
     def from_poles(self, state: np.ndarray) -> Found:
