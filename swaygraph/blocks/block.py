@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
 import numpy as np
 
 from swaygraph.blocks.parameters import Check, check_for, frozen
-from swaygraph.errors import Error, unknown
+from swaygraph.errors import Error, number, unknown
 from swaygraph.laws.audit import audited
 from swaygraph.laws.expression import Expr, parameter, variable
 from swaygraph.laws.tracing import trace
@@ -153,7 +153,7 @@ class Block:
             if name not in arguments:
                 name, *index = re.findall(r"[^\[\], ]+", self.resolve(name, self.parameters() | arguments, "parameter"))
                 edited = np.array(arguments[name])
-                edited[tuple(map(int, index))] = value
+                edited[tuple(map(int, index))] = number(value, f"{type(self).__name__}: {name}{list(map(int, index))}")
                 value = edited
             arguments[name] = value
         return type(self)(**arguments)

@@ -17,6 +17,7 @@ from swaygraph.signals.waveform import Waveform
 
 Ids = np.ndarray
 Ports = dict[str, Ids]
+THRESHOLD = "threshold"
 
 
 class States(NamedTuple):
@@ -84,8 +85,12 @@ class Circuit:
         """Every group of elements, the parts of sums included."""
         self.guards: list[Ids] = []
         self.sources: dict[int, Waveform | tuple[str, str]] = {}
-        self.creep = 0.0
-        """Speeds below this, in m/s, count as rest."""
+        self.joints: list[tuple[Ids, Ids]] = []
+        """Pairs of forces that meet at a massless joint."""
+        self.sliders: list[tuple[Ids, Ids, Ids]] = []
+        """The speed and the acceleration below which a slider counts as at rest, and its force."""
+        self.dashpots: list[tuple[Ids, Ids, Ids]] = []
+        """The speed below which a power law is linear, and the dashpot's d and v."""
         self.traced: list[tuple[Any, str, tuple[Expr, ...]]] = []
         """(block, method, expressions) for every law that was used."""
         self._labels: list[tuple[int, Sequence[str], str]] = []
@@ -139,6 +144,10 @@ class Circuit:
         start = np.zeros((len(ids), self.cases)) + (start if start.ndim == 2 else start.reshape(-1, 1))
         self.states.append(States(ids, rates, start, kind))
         return ids, rates
+
+    def threshold(self, names: Sequence[str], port: str, guess: float) -> Ids:
+        """Values that stay constant through a run, and that the solver fits to its motion beforehand."""
+        return self.state(names, port, THRESHOLD, guess)[0]
 
     def unknown(self, names: Sequence[str], port: str, redundant: bool = False) -> tuple[Ids, Ids]:
         """New signals, and their residuals: the solver finds the values that make the residuals zero."""

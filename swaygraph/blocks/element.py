@@ -4,17 +4,16 @@ import functools
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Self
 
-import numpy as np
-
 from swaygraph.blocks.block import Block
 from swaygraph.blocks.circuit import Account, Ids, Ports
 from swaygraph.blocks.group import Group
 from swaygraph.errors import Error, unknown
-from swaygraph.laws.calculus import change, derivative
-from swaygraph.laws.expression import evaluate, variable
+from swaygraph.laws.calculus import change, substitute
+from swaygraph.laws.expression import ZERO, Expr, parameter, variable
 
 MAX_NESTING = 50
-PROBE = np.array([-1e3, -0.7, -1e-4, 1e-4, 0.7, 1e3])
+MOTION = ("d", "v", "a")
+Response = tuple[Expr, dict[str, float]]
 
 
 class Element(Block):
@@ -27,20 +26,25 @@ class Element(Block):
     inputs: ClassVar[tuple[str, ...]] = ()
     outputs: ClassVar[tuple[str, ...]] = ("d", "v", "force")
     ends = 2
+    in_series: ClassVar[str] = ""
+    """What to do instead, for an element that cannot be a part of a `Series`."""
 
     @property
     def variables(self) -> tuple[str, ...]:
-        return ("d", "v", "a", *super().variables)
+        return (*MOTION, *super().variables)
 
-    def slopes(self, name: str) -> np.ndarray:
-        """The force's partial derivative with respect to `v` or `a`, at a spread of states."""
-        probe = self.parameters() | dict.fromkeys(self.variables, PROBE)
-        return sum((evaluate(derivative(law, name), probe) for law in self.law("force")), 0 * PROBE)
+    @property
+    def response(self) -> Response:
+        """The law of the force, less the terms that a parameter of zero removes, and the parameters' values."""
+        values = self.parameters()
+        zeros = {parameter(name): ZERO for name, value in values.items() if value == 0}
+        return substitute(sum(self.law("force"), ZERO), zeros), values
 
     @property
     def order(self) -> int:
         """The highest derivative of d that the force reacts to at once: 0, 1 or 2."""
-        return 2 if self.slopes("a").any() else int(self.slopes("v").any())
+        read = self.response[0].variables
+        return 2 if "a" in read else int("v" in read)
 
     def __add__(self, other: "Element") -> "Parallel":
         return Parallel(self, other)
@@ -52,7 +56,7 @@ class Element(Block):
         ports = ports | group.add_states(ports)
         for law in group.law("energy"):
             self.store(group, group.follow("energy", law, ports))
-        return ports | group.apply("force", ("force",), ports | {"v": ports.get("_still", ports["v"])})
+        return ports | group.apply("force", ("force",), ports | {"v": ports.get("_still", ports["v"])}, split=True)
 
     def store(self, group: Group, energy: Ids) -> None:
         group.circuit.accounts.append(Account("stored", group.names, energy, group.circuit.one.repeat(len(energy))))
@@ -70,7 +74,7 @@ class Element(Block):
         (force,) = group.law("force")
         if force.variables & set(self.inputs):
             raise Error(f"{group.names[0]}: an input sets its force directly, so it cannot be in series with a spring.")
-        return group.follow("force", change(force, rates), ports)
+        return group.follow("force", change(force, rates, forward=True), ports)
 
 
 def _elements(value: Any, name: str) -> tuple[Element, ...]:
@@ -183,11 +187,23 @@ class Parallel(Assembly):
     def order(self) -> int:
         return max(part.order for part in self.elements)
 
-    def slopes(self, name: str) -> np.ndarray:
-        return np.sum([part.slopes(name) for part in self.elements], axis=0)
+    @property
+    def in_series(self) -> str:  # type: ignore[override]
+        advice = (part.in_series for part in self.elements)
+        return "" if "a" in self.response[0].variables else next(filter(None, advice), "")
+
+    @functools.cached_property
+    def response(self) -> Response:
+        total, values = ZERO, dict[str, float]()
+        for label, part in self.parts.items():
+            force, own = part.response
+            names = {variable(name): variable(f"{label}.{name}") for name in force.variables - set(MOTION)}
+            total += substitute(force, names | {parameter(name): parameter(f"{label}.{name}") for name in own})
+            values |= {f"{label}.{name}": value for name, value in own.items()}
+        return total, values
 
     def lower(self, group: Group, ports: Ports) -> Ports:
-        motion: Ports = {name: ports[name] for name in ("d", "v", "a", "_still") if name in ports}
+        motion: Ports = {name: ports[name] for name in (*MOTION, "_still") if name in ports}
         result = dict(ports)
         for label in self.parts:
             result |= self.attach_part(group, label, ports, motion)

@@ -5,7 +5,7 @@ from typing import Annotated
 from swaygraph.blocks.element import Element
 from swaygraph.blocks.parameters import NonNegative, Positive
 from swaygraph.blocks.values import one_of
-from swaygraph.laws.functions import maximum, where
+from swaygraph.laws.functions import copysign, maximum, where
 
 SIDES = {"compression": (-1,), "tension": (1,), "both": (-1, 1)}
 
@@ -29,12 +29,14 @@ class Gap(Element):
         return {way: way * d - self.gap for way in SIDES[self.side]}
 
     def force(self, d: float, v: float, contact: float) -> float:
-        # The damping jumps at contact. Switching it between steps keeps the law continuous within each.
-        pushes = {
-            way: self.k * abs(maximum(0, depth)) ** self.exponent + where(contact * way > 0, way * self.c * v, 0)
-            for way, depth in self._depths(d).items()
-        }
-        return sum(way * maximum(0, push) for way, push in pushes.items())
+        return sum(way * self._push(depth, way * v, contact * way > 0) for way, depth in self._depths(d).items())
+
+    def _push(self, depth: float, speed: float, touching: float) -> float:
+        """Contact begins and ends between steps, so within each the law goes on smoothly past the stop's face."""
+        elastic = self.k * copysign(abs(depth) ** self.exponent, depth)
+        pressed = maximum(0, elastic)
+        # At the face itself the law keeps its kink, from which a linear analysis takes the stiffness.
+        return where(touching, elastic + maximum(self.c * speed, -pressed), where(depth < 1e-40, pressed, 0))
 
     def rates(self) -> float:
         return 0
@@ -42,9 +44,8 @@ class Gap(Element):
     def settle(self, d: float) -> float:
         return sum(where(depth > 0, way, 0) for way, depth in self._depths(d).items())
 
-    def events(self, d: float, v: float) -> tuple[float, ...]:
-        """A step that ends at each reversal cannot pass over a brief contact."""
-        return *(-depth for depth in self._depths(d).values()), v
+    def events(self, d: float) -> tuple[float, ...]:
+        return tuple(-depth for depth in self._depths(d).values())
 
     def energy(self, d: float) -> float:
         power = self.exponent + 1

@@ -8,6 +8,7 @@ import numpy as np
 
 from swaygraph.blocks.circuit import Circuit, Ids, Latch, Ports
 from swaygraph.errors import Error
+from swaygraph.laws.calculus import substitute
 from swaygraph.laws.expression import ZERO, Expr, evaluate
 
 if TYPE_CHECKING:
@@ -20,6 +21,8 @@ class Group:
     def __init__(self, circuit: Circuit, blocks: Sequence["Block"], names: Sequence[str]) -> None:
         self.circuit, self.blocks, self.names, self.block = circuit, blocks, names, blocks[0]
         self._values: dict[str, np.ndarray] = {}
+        self.stand_ins: dict[Expr, Expr] = {}
+        """What takes the place of some leaves of the laws."""
 
     def __getitem__(self, parameter: str) -> np.ndarray:
         if parameter not in self._values:
@@ -50,6 +53,7 @@ class Group:
 
     def follow(self, port: str, law: Expr, ports: Ports, split: bool = True) -> Ids:
         """A signal for each block that follows `law`."""
+        law = substitute(law, self.stand_ins) if self.stand_ins else law
         return self.circuit.apply(self.names, port, law, ports, self, split)
 
     def law(self, method: str, results: Sequence[str] | None = None) -> tuple[Expr, ...]:
@@ -63,8 +67,9 @@ class Group:
             )
         return laws
 
-    def apply(self, method: str, results: Sequence[str], ports: Ports) -> Ports:
-        return {port: self.follow(port, law, ports) for port, law in zip(results, self.law(method, results))}
+    def apply(self, method: str, results: Sequence[str], ports: Ports, split: bool = False) -> Ports:
+        """A signal for each result. Terms that are `split` would cancel only to rounding, as in u - clip(u)."""
+        return {port: self.follow(port, law, ports, split) for port, law in zip(results, self.law(method, results))}
 
     def new_states(self) -> dict[str, tuple[Ids, Ids]]:
         """The blocks' states and their rates, which are zero so far."""

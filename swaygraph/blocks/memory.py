@@ -157,10 +157,6 @@ class MemoryNetwork(Element):
         sizes = {"z": len(self.reach), "w": len(self.relaxation), "u": len(self.lags), "extreme": 2 * self.damage}
         return tuple(f"{name}[{i}]" for name, size in sizes.items() for i in range(size))
 
-    @property
-    def order(self) -> int:
-        return int(self.v_scale is not None)
-
     def _states(self) -> list[list[Any]]:
         """The laws name their own variables, since how many there are differs from block to block."""
         return [[variable(s) for s in self.states if s.startswith(f"{name}[")] for name in ("z", "w", "u", "extreme")]

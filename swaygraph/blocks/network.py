@@ -1,17 +1,18 @@
 """A neural network as an element."""
 
 import math
+import operator
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 import numpy as np
 
 from swaygraph.blocks.circuit import Circuit, Ids, Ports
-from swaygraph.blocks.element import PROBE, Element
+from swaygraph.blocks.element import Element, Response
 from swaygraph.blocks.group import Group
 from swaygraph.blocks.parameters import Array, array
 from swaygraph.errors import Error, unknown
-from swaygraph.laws.expression import variable
+from swaygraph.laws.expression import ZERO, variable
 from swaygraph.laws.functions import clip, exp, log, maximum, minimum, sin, tanh, where
 
 ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
@@ -83,8 +84,12 @@ class Network(Element):
     def order(self) -> int:
         return 1
 
-    def slopes(self, name: str) -> np.ndarray:
-        return (self.force(PROBE, PROBE + 1e-6) - self.force(PROBE, PROBE)) * (1e6 if name == "v" else 0)
+    @property
+    def response(self) -> Response:
+        values: list[Any] = [variable("d"), variable("v")]
+        for weight, bias, name in zip(self.weights, self.biases, self._activations):
+            values = [ACTIVATIONS[name](sum(map(operator.mul, values, row), ZERO) + b) for row, b in zip(weight, bias)]
+        return values[0], {}
 
     @property
     def kind(self) -> Any:

@@ -57,10 +57,6 @@ class PassiveNetwork(Element):
         terms = ", ".join([f"preload {self.preload:.4g}"] * bool(self.preload) + list(self.terms))
         return f"PassiveNetwork({terms}; d from {d_low:.3g} to {d_high:.3g}, v from {v_low:.3g} to {v_high:.3g})"
 
-    @property
-    def order(self) -> int:
-        return 1
-
     def _summands(self) -> Iterator[tuple[Term, Any, list[Any]]]:
         shapes = iter(self.shapes)
         for name, coefficient in zip(self.terms, self.coefficients):

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 
+from swaygraph.blocks.circuit import Ports
 from swaygraph.blocks.element import Element
+from swaygraph.blocks.group import Group
 from swaygraph.blocks.parameters import Positive
-from swaygraph.laws.expression import Expr
+from swaygraph.laws.expression import Expr, expression, variable
 from swaygraph.laws.functions import maximum, where
 
-CREEP = 1e-7
-"""Below this speed, in m/s, a power law with no finite slope at rest is linear. Less would defeat implicit steps."""
+_LEAST = 1e-24
+"""Below this, a power law with no finite slope at rest is linear."""
 
 
 class Maxwell(Element):
@@ -30,7 +32,7 @@ class Maxwell(Element):
 
 
 class Viscous(Element):
-    """A power-law dashpot: force = c sgn(v) |v|^exponent, which for an exponent under 1 is linear below 1e-7 m/s.
+    """A power-law dashpot: force = c sgn(v) |v|^exponent.
 
     On a brace of stiffness k: force = z, with z' = k (v - sgn(z) |z / c|^(1 / exponent)).
     """
@@ -51,19 +53,27 @@ class Viscous(Element):
         return self._unbraced if self.k is None else self._braced
 
     def _unbraced(self, v: float) -> float:
-        return self.c * _odd_power(v, self.exponent, CREEP)
+        return self.c * _odd_power(v, self.exponent)
 
     def _braced(self, z: float) -> float:
         return z
 
+    def attach(self, group: Group, ports: Ports) -> Ports:
+        """Implicit steps need a slope that they can follow, so the solver chooses where the law turns linear."""
+        if self.k is None and (group["exponent"] < 1).any():
+            ports = ports | {"creep": group.circuit.threshold(group.names, "creep", 1e-7)}
+            group.circuit.dashpots.append((ports["creep"], ports["d"], ports["v"]))
+            group.stand_ins[expression(_LEAST)] = variable("creep")
+        return super().attach(group, ports)
+
     def rates(self, v: float, z: float) -> float:
-        flow = _odd_power(z * (1 / self.c), 1 / self.exponent, CREEP**self.exponent)
+        flow = _odd_power(z * (1 / self.c), 1 / self.exponent)
         return self.k * (v - flow)  # type: ignore[operator]
 
     def energy(self, z: float) -> float:
         return z**2 / (2 * self.k)  # type: ignore[operator]
 
 
-def _odd_power(x: float, power: float, least: float) -> float:
-    """sgn(x) |x|^power. Where that would rise vertically from zero, it is a straight line up to |x| = least."""
-    return x * abs(maximum(where(power < 1, least, 0), abs(x))) ** (power - 1)
+def _odd_power(x: float, power: float) -> float:
+    """sgn(x) |x|^power. Where that would rise vertically from zero, it is a straight line up to |x| = `_LEAST`."""
+    return x * abs(maximum(where(power < 1, _LEAST, 0), abs(x))) ** (power - 1)

@@ -28,6 +28,7 @@ class Elimination:
         self.sources = joined([sources[keep] for _, sources, _, keep in kept])
         self.factors = np.concatenate([np.zeros((0, circuit.cases))] + [f[keep] + wide for _, _, f, keep in kept])
         self._original = self._edges()
+        self._declared = joined([group.ids for group in circuit.unknowns])
         linear = self._cut_loops()
         self.rows = self._substitute()
         self.unknowns = joined([group.ids for group in circuit.unknowns])
@@ -63,7 +64,7 @@ class Elimination:
         component, inside = self._loops(*self._original)
         if not inside.any():
             return joined([])
-        declared, results = joined([u.ids for u in circuit.unknowns]), joined([a.results for a in circuit.applications])
+        declared, results = self._declared, joined([a.results for a in circuit.applications])
         linear = declared[(inside[declared] > 0) & ~np.isin(component[declared], component[results])]
 
         _, inside = self._loops(*self._edges(unknowns=False))
@@ -119,14 +120,14 @@ class Elimination:
         for members in grouped(component):
             block = equations.take(members)
             if len(members) <= _DENSE_LOOP or len(block.columns) > len(members) ** 2 / 10:
-                entries.append(self._solution(unknowns[members], block, self.redundant[which[members]]))
+                entries.append(self._solution(unknowns[members], block))
         solved = np.unique(joined([rows for rows, _, _, _ in entries]))
         others = np.setdiff1d(np.arange(size), solved)
         entries.append((others, others, others, np.ones((len(others), self.circuit.cases))))
         self.rows = self.rows.times(Rows.gather(size, *(np.concatenate([e[i] for e in entries]) for i in (1, 2, 3))))
         return solved
 
-    def _solution(self, unknowns: Ids, equations: Rows, declared: np.ndarray) -> tuple[Ids, Ids, Ids, np.ndarray]:
+    def _solution(self, unknowns: Ids, equations: Rows) -> tuple[Ids, Ids, Ids, np.ndarray]:
         """The unknowns, and the entries (rows, columns, values) that give them in terms of other signals."""
         others = np.setdiff1d(equations.columns, unknowns)
         columns, count = np.concatenate([unknowns, others]), len(unknowns)
@@ -137,7 +138,9 @@ class Elimination:
             inverse = np.linalg.inv(dense[..., :count])
         except np.linalg.LinAlgError:
             inverse = np.full((1, count, count), np.inf)
-        if not np.isfinite(inverse).all() or (np.abs(inverse.diagonal(0, 1, 2))[:, ~declared] > 1e12).any():
+        # Where a loop was cut, this is 1 / (1 - its gain), which has no units.
+        amplified = np.abs(inverse.diagonal(0, 1, 2))[:, ~np.isin(unknowns, self._declared)]
+        if not np.isfinite(inverse).all() or (amplified > 1e12).any():
             raise self.unsolvable(unknowns[0], "has no single solution")
         values = -(inverse @ dense[..., count:]).reshape(self.circuit.cases, -1).T
         return unknowns, np.repeat(unknowns, len(others)), np.tile(others, count), values

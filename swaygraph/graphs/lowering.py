@@ -11,8 +11,9 @@ from swaygraph.blocks.block import Block
 from swaygraph.blocks.circuit import Circuit, Ids, Ports
 from swaygraph.blocks.element import Element
 from swaygraph.blocks.group import Group
+from swaygraph.blocks.mass import Mass
 from swaygraph.blocks.structure import Structure
-from swaygraph.errors import Error
+from swaygraph.errors import Error, caution
 from swaygraph.graphs.model import GROUND, GROUND_PORTS, Model
 
 _NODE_PORTS = ("x", "v", "a", "_restoring")
@@ -25,7 +26,7 @@ class Lowered:
     """
 
     def __init__(self, model: Model, forced: Sequence[str] = (), overrides: Mapping[str, Any] | None = None) -> None:
-        self.model, self.flat = model.copy(), model.flat()
+        self.model, self.flat, self._forced = model.copy(), model.flat(), forced
         swept = {}
         for name, values in (overrides or {}).items():
             owner, _, key = ".".join(model.parameter(name)).rpartition(".")
@@ -89,6 +90,22 @@ class Lowered:
                     "for those and 0 for rotations and the other directions.",
                 )
         return found
+
+    @functools.cached_property
+    def loose(self) -> list[str]:
+        """The masses that nothing is attached or wired to, and that are neither loaded nor thrown."""
+        used = {end for ends in self.flat.between.values() for end in ends} | set(self._forced)
+        used |= {port.rpartition(".")[0] for wire in self.flat.wires for port in wire}
+        masses = (name for group, _ in self.groups if isinstance(group.block, Mass) for name in group.names)
+        return [name for name in masses if name not in used and not vars(self.flat.blocks[name])["v0"]]
+
+    def caution_loose(self) -> None:
+        if self.loose:
+            others = f" and {len(self.loose) - 1} other mass(es)" * (len(self.loose) > 1)
+            caution(
+                f"Nothing is attached to {self.loose[0]!r}{others}, so it takes no part in the structure's response. "
+                "Join it with an element, by between=, or remove it."
+            )
 
     def _lower(self, group: Group) -> None:
         block: Block = group.block

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from swaygraph.laws.expression import ONE, ZERO, Expr, fold, node
-from swaygraph.laws.functions import copysign, cos, log, sign, sin, where
+from swaygraph.laws.functions import copysign, cos, log, maximum, minimum, sign, sin, where
 
 # The change of y = op(a, b, ...), given y, the arguments, and their changes. A kink takes the mean of its two slopes.
 _RULES: dict[str, Callable[..., Any]] = {
@@ -28,9 +28,20 @@ _RULES: dict[str, Callable[..., Any]] = {
     "maximum": lambda y, a, b, da, db: where(a == b, (da + db) / 2, where(a > b, da, db)),
     "where": lambda y, c, a, b, dc, da, db: where(c, da, db),
 }
+# Going forward in time, a kink takes the slope of the side that it moves to.
+_FORWARD: dict[str, Callable[..., Any]] = _RULES | {
+    "absolute": lambda y, a, da: where(a == 0, abs(da), sign(a) * da),
+    "minimum": lambda y, a, b, da, db: where(a == b, minimum(da, db), where(a < b, da, db)),
+    "maximum": lambda y, a, b, da, db: where(a == b, maximum(da, db), where(a > b, da, db)),
+}
 
 
-def change(root: Expr, changes: Mapping[str, Expr]) -> Expr:
+def substitute(root: Expr, replacements: Mapping[Expr, Expr]) -> Expr:
+    """`root` with some of its leaves replaced, and what that makes constant folded."""
+    return fold(root, lambda item, *args: node(item.op, *args) if args else replacements.get(item, item))
+
+
+def change(root: Expr, changes: Mapping[str, Expr], forward: bool = False) -> Expr:
     """The directional derivative of `root`, given the changes of its variables and parameters by name."""
 
     def visit(item: Expr, *slopes: Expr) -> Expr:
@@ -38,7 +49,7 @@ def change(root: Expr, changes: Mapping[str, Expr]) -> Expr:
             return changes.get(item.value, ZERO)
         if item.op not in _RULES or all(slope is ZERO for slope in slopes):
             return ZERO
-        return _RULES[item.op](item, *item.args, *slopes)
+        return (_FORWARD if forward else _RULES)[item.op](item, *item.args, *slopes)
 
     return fold(root, visit)
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from swaygraph.errors import Error, strict, unknown
+from swaygraph.solvers.run import for_drawing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -74,6 +75,7 @@ def drawer(thing: Any) -> Callable[..., "Page"]:
     )
 
 
+@for_drawing()
 def page(thing: Any, *names: Any, **options: Any) -> "Page":
     if isinstance(thing, Mapping | Sequence) and not isinstance(thing, str) and not has_picture(thing):
         from swaygraph.plots.overlay import overlay

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from swaygraph.errors import Error
+from swaygraph.solvers.run import for_drawing
 
 Panel = Callable[[Axes], Any]
 
@@ -47,6 +48,7 @@ class Page:
     solid: Sequence[int] = ()
     """The panels in three dimensions."""
 
+    @for_drawing()
     def figure(self, make: Callable[..., Figure] = Figure) -> Figure:
         """Draw on a new figure, which by default pyplot knows nothing of."""
         figure = make(figsize=self.size, layout=ConstrainedLayoutEngine(w_pad=0.1, h_pad=0.07))
@@ -77,6 +79,7 @@ class Page:
                 pyplot.close(number)
             raise
 
+    @for_drawing()
     def into(self, ax: Any) -> Figure:
         """Draw into the user's axes: one, or one for each panel."""
         axes = list(np.ravel(np.array(ax, dtype=object)))

@@ -17,7 +17,7 @@ from swaygraph.plots.comparisons import default_labels
 from swaygraph.plots.dispatch import page
 from swaygraph.plots.markup import picture, table, tag
 from swaygraph.plots.ports import elements, points, quantity, sample
-from swaygraph.solvers.run import Run
+from swaygraph.solvers.run import Run, for_drawing
 from swaygraph.studies.comparison import Comparison
 
 MOST_ROWS = 200
@@ -25,6 +25,7 @@ _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _LIBRARIES = ("numpy", "scipy", "numba", "networkx", "matplotlib")
 
 
+@for_drawing()
 @strict
 def report(result: Run | Comparison, path: Any, title: str | None = None) -> Path:
     """Write the diagram, inputs, peaks, plots, solver settings and versions to an HTML file, and return its path."""
@@ -55,7 +56,7 @@ def _sections(result: Run | Comparison) -> Iterator[str]:
         "p", f"{first.t[-1]:g} s simulated. SI units; positions are relative to the ground. {now:%Y-%m-%d %H:%M %Z}"
     )
     for run in runs.values():
-        yield from (tag("aside", note) for note in run.extrapolated.values())
+        yield from (tag("aside", note) for note in (*run.cautions, *run.extrapolated.values()))
 
     for label, run in runs.items():
         yield tag("h2", f"Model: {label}" if label else "Model")

@@ -26,7 +26,10 @@ def disagreement(run: March, table: Ints, segments: int, gains: Floats, lanes: i
                 floor = larger(_FLOOR * peaks[i * lanes + lane], floor)
             for i in range(first, last):
                 difference = differences[i * lanes + lane] - (noise if segment < 2 else 0.0)
-                rounding = min(_ROUNDING * gains[i] * farthest, 1e3 * floor)
+                rounding = _ROUNDING * gains[i] * farthest
+                if floor < _FLOOR * rounding:  # nothing in this unit stands out from rounding, so all are zero
+                    continue
+                rounding = min(rounding, 1e3 * floor)
                 share = difference / (looseness * larger(peaks[i * lanes + lane], larger(floor, rounding)))
                 if share > out[lane]:
                     out[lane], worst = share, i

@@ -11,16 +11,17 @@ from swaygraph.native.memory import WIDTH, padded
 from swaygraph.solvers.cases import CHAOTIC, DIVERGENT, FAILED, LIMIT, OK, STATUSES, Drive, Outcome, Wanted
 from swaygraph.solvers.diagnosis import Diverged
 from swaygraph.solvers.interrupts import Stopped, stopping
-from swaygraph.solvers.ladder import Rough, controlled
+from swaygraph.solvers.ladder import ROUGH_PASS, controlled
 from swaygraph.solvers.lanes.vector import VectorSolver
 from swaygraph.solvers.loading import Loading, forced, nothing_moves
 from swaygraph.solvers.methods import Auto, Solver, chosen
 from swaygraph.solvers.observers import watch_limits
 from swaygraph.solvers.plan import Plan, plan_for
-from swaygraph.solvers.runaway import LEFT, TAIL_OUTPUTS, run_away, sharpness
+from swaygraph.solvers.runaway import LEFT, REACH, TAIL_OUTPUTS, run_away
 from swaygraph.solvers.simulate import drawing_step
 from swaygraph.solvers.solution import Solution
 from swaygraph.solvers.state import LIMITED
+from swaygraph.solvers.survey import survey
 from swaygraph.solvers.workspace import borrowed, reading
 
 __all__ = ["STATUSES", "Drive", "Outcome", "Wanted", "solve_cases"]
@@ -63,19 +64,20 @@ def solve_cases(
     def follow(cases: np.ndarray, factor: float) -> np.ndarray:
         tails = [factor * loading.duration for loading in loadings]
         longer = [d._replace(dt=tail / TAIL_OUTPUTS, tail=d.tail + tail) for d, tail in zip(drives, tails)]
-        further = solve(cases, longer, Wanted(), Rough())
-        return np.where(further.status[:, None] == DIVERGENT, np.inf, further.travel)
+        further = solve(cases, longer, Wanted(), ROUGH_PASS)
+        further.travel[further.status == DIVERGENT, REACH] = np.inf
+        return further.travel
 
     outcome = solve(np.arange(len(which)), drives, wanted, solver)
     if collapses:
         finished = np.where(np.isin(outcome.status, (OK, CHAOTIC))[:, None], outcome.travel, np.nan)
-        lost = run_away(finished, sharpness(plan.affine, any(each.pieces for each in loadings)), follow)
+        lost = run_away(finished, plan.affine, any(each.pieces for each in loadings), follow)
         outcome.status[lost] = DIVERGENT
     if _fixed(solver) and len(past := np.flatnonzero((outcome.status == LIMIT) | (outcome.status == DIVERGENT))):
         # An unstable fixed step also passes any limit. That is the solver's failure, not the structure's.
         nearly = Wanted(limits={port: 0.9 * limit for port, limit in wanted.limits.items()})
         own = {name: column[past] for name, column in values.items()}
-        again = solve_cases(model, drives, which[past], scales[past], own, nearly, Rough(), stop, collapses)
+        again = solve_cases(model, drives, which[past], scales[past], own, nearly, ROUGH_PASS, stop, collapses)
         outcome.discard(past[(again.status != LIMIT) & (again.status != DIVERGENT)], FAILED)
     lost = np.flatnonzero(outcome.status == DIVERGENT)
     outcome.ended[lost] = np.where(outcome.travel[lost, LEFT] > 0, outcome.travel[lost, LEFT], outcome.ended[lost])
@@ -128,6 +130,8 @@ def _fixed(solver: Solver) -> bool:
 
 def _in_lanes(model: Model, names: tuple[str, ...], drives: Sequence[Drive], wanted: Wanted, solver: Solver) -> bool:
     plan = plan_for(model, names)
+    if plan.preloads or plan.circuit.dashpots:  # each case needs a run beforehand
+        return False
     if isinstance(solver, Auto) or solver.way.explicit:
         return plan.plain
     if not solver.way.multistep or not plan.strides:
@@ -149,6 +153,8 @@ def _wide_plan(model: Model, names: tuple[str, ...], values: Mapping[str, np.nda
     except Error:  # the case that causes it gets a status of its own
         return None
     alike = plan_for(model, names, WIDTH)
+    if plan.preloads or plan.circuit.dashpots:
+        return None
     same = plan.plain and plan.strides == alike.strides and (plan.linear is None) == (alike.linear is None)
     return plan if same and plan.circuit.overridden == plan.circuit.overrides.keys() else None
 
@@ -171,11 +177,14 @@ def _solve_one(
     loading.duration = crossing or loading.duration
     try:
         solution = Solution(loading, solver)
+        solution.check_rounding()
+        for port in (*wanted.peaks, *wanted.rms, *wanted.finals):
+            solution.check_port(port, plan.signal(port))
     except Stopped:
         raise
     except Error as error:
         if isinstance(error, Diverged):
-            outcome.status[case], outcome.ended[case] = DIVERGENT, error.time
+            outcome.status[case], outcome.ended[case], outcome.travel[case] = DIVERGENT, error.time, error.travel
         return
 
     def columns(ports: Sequence[str]) -> np.ndarray:
@@ -204,9 +213,10 @@ def _crossing(loading: Loading, limits: Mapping[str, float], solver: Solver) -> 
     readout = plan.readout(np.array([plan.signal(port) for port in limits]))
     bounds = np.full(len(readout.signals), np.inf)
     bounds[: len(limits)] = list(limits.values())
+    survey(loading)
     with borrowed(plan) as workspace:
         run = workspace.run
         workspace.load(loading, loading.timeline(checked=False))
         run.observer, run.sums = reading(readout, watch_limits), bounds
-        status, _ = workspace.attempt(way, workspace.unscaled)
+        status, _ = workspace.attempt(way, workspace.least_scale())
         return run.start + run.elapsed + run.taken if status == LIMITED else None

@@ -8,6 +8,7 @@ from swaygraph.native.jit import inline, jit
 from swaygraph.native.memory import WIDTH, Floats
 from swaygraph.native.simd import Vec, larger, largest, load, root, smaller, splat, store
 from swaygraph.solvers.program import copy, execute
+from swaygraph.solvers.sparse import solve
 from swaygraph.solvers.state import DIVERGED, DONE, FARTHEST, LARGEST, STIFF, March
 from swaygraph.solvers.stepping import HUGE, TINY, clear, estimate, evaluate, relative, slack
 
@@ -76,7 +77,8 @@ def acceptable(run: March, h: float, solved: bool) -> bool:
 def _gauged(run: March, errors: Floats) -> float:
     """The error in each element's d, which for a stiff part is far smaller than the positions of its ends."""
     gauge, size, values = run.gauge, run.gauge.size, run.gauge.values
-    execute(gauge.program, errors, values)
+    copy(run.newton.errors, errors, run.moving)
+    execute(gauge.program, run.newton.errors, values)
     execute(gauge.program, run.work, values + size)
     floor = splat(larger(peak(run, 0, run.work) if run.failures else run.kind_peaks[0], TINY))
     floor = floor * larger(_ROUNDING / run.tolerance, 1e-9) + run.creep * run.span / run.tolerance
@@ -154,13 +156,18 @@ def review(run: March) -> int:
                 run.creep / _ROUNDING if run.kind_bounds[2] <= i < run.kind_bounds[3] else 0.0
             )
         noise = _response(run, _scatter(run, sizes))
+        if run.implicit:  # an implicit step damps the noise of a stiff part
+            for i in range(run.kept):
+                run.newton.change[i] = noise[i] if i < run.moving else 0.0
+            noise = run.newton.change
+            solve(run.newton.pattern, run.newton.factors, noise)
         for i in range(run.moving):
             run.scale[i] = larger(abs(noise[i]) * (_ROUNDING * h / run.tolerance), run.scale[i])
     if run.switching and run.implicit:
-        if h * _fastest(run) < _WORTHWHILE * _UNSTABLE:
+        if not (run.steep and crowded) and h * _fastest(run) < _WORTHWHILE * _UNSTABLE:
             run.switch_gap = min(2 * run.switch_gap + 32, 1024)
             run.implicit, run.next_switch = 0, run.steps + run.switch_gap
-    elif run.switching and crowded and run.steps >= run.next_switch and h * _fastest(run) > _UNSTABLE:
+    elif run.switching and crowded and run.steps >= run.next_switch and (run.steep or h * _fastest(run) > _UNSTABLE):
         if not run.newton.step:
             return STIFF
         run.implicit, run.newton.known, run.review_gap = 1, 0, 31

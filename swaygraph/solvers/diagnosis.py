@@ -1,29 +1,33 @@
 """Why a pass failed, in the user's terms."""
 
-import math
-
 import numpy as np
 
 from swaygraph.errors import Error
 from swaygraph.native.memory import WIDTH
 from swaygraph.solvers.methods import Pass
-from swaygraph.solvers.runaway import LEFT
+from swaygraph.solvers.rounding import doubt, too_stiff
+from swaygraph.solvers.runaway import LEFT, REACH, TRAVEL
 from swaygraph.solvers.state import FARTHEST, FORGETFUL, STALLED
 from swaygraph.solvers.workspace import MAX_STEPS, Workspace
+
+
+class Unresolved(Error):
+    """A port cannot be had to the accuracy that was asked for, though the displacements can."""
 
 
 class Diverged(Error):
     """The response grew without bound."""
 
-    time = math.nan
+    time: float
+    travel: np.ndarray
 
 
-def diverged(port: str, time: float, advice: str = "") -> Diverged:
+def diverged(port: str, time: float, travel: np.ndarray, advice: str = "") -> Diverged:
     error = Diverged(
         f"The run diverges at t = {time:.6g} s, where {port} grows without bound. "
         f"Check for a collapse, negative stiffness or damping, or unstable feedback{advice}."
     )
-    error.time = time
+    error.time, error.travel = time, np.where(np.arange(TRAVEL) == REACH, np.inf, travel)
     return error
 
 
@@ -39,6 +43,8 @@ def failure(workspace: Workspace, way: Pass, status: int) -> Error:
     for loop in plan.layout.loops.values():
         if (unknown := loop.failed(work)) is not None:
             return plan.system.elimination.unsolvable(unknown, f"has no solution {when}")
+    if way.tolerance and doubt(*plan.stiffest[0], run.start + run.elapsed) > 1e-2:
+        return too_stiff(plan.system, workspace.loading.loaded, 1.0)
     names = {int(place): signal for signal, place in enumerate(plan.layout.place) if 0 <= place < run.moving}
     state = np.nan_to_num(np.abs(run.state), nan=0.0, posinf=0.0)
     steps = "" if way.tolerance else "; or the steps are too long, so use more substeps or the default solver"
@@ -60,7 +66,7 @@ def failure(workspace: Workspace, way: Pass, status: int) -> Error:
         return Error(f"The solver cannot get past {when[3:]}, where {block!r} jumps or diverges. {remedy}")
     worst = int(np.argmax(positions if positions.max(initial=0) > FARTHEST else state))
     port = plan.circuit.label(names.get(worst, next(iter(names.values()))))
-    return diverged(port, run.travel[LEFT * WIDTH] or run.start + run.elapsed, steps)
+    return diverged(port, run.travel[LEFT * WIDTH] or run.start + run.elapsed, run.travel[::WIDTH], steps)
 
 
 def _undefined(workspace: Workspace) -> str | None:

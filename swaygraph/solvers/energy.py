@@ -20,7 +20,7 @@ class Energy(Shown):
     """
 
     def __init__(self, solution: Solution) -> None:
-        self.t, self._solution = solution.timeline.outputs.copy(), solution
+        self.t = solution.timeline.outputs.copy()
         accounts, blocks = solution.plan.circuit.accounts, solution.plan.lowered.flat.blocks
         powers = [account for account in accounts if account.kind in ("input", "work")]
         readout = solution.plan.readout(

@@ -6,6 +6,7 @@ from swaygraph.solvers.program import copy, execute
 from swaygraph.solvers.state import RESOLUTION, March
 from swaygraph.solvers.stepping import attempt, look, refresh
 
+_PROBE = 1e-8
 _PRECISION = 1e-13  # of an event's time, as a share of the step
 
 
@@ -13,6 +14,7 @@ _PRECISION = 1e-13  # of an event's time, as a share of the step
 def settle(run: March, _: int, __: int) -> int:
     """Apply the `settle` laws until nothing changes, and note on which side of its event each guard now is."""
     latches, values = run.settle, run.settle.reading.values
+    block = -1
     for _ in range(4 + 2 * latches.count if latches.count else 0):
         execute(latches.reading.program, run.work, values)
         block = -1
@@ -23,10 +25,14 @@ def settle(run: March, _: int, __: int) -> int:
                 run.work[latches.places[i]], block = values[i], latches.phases[i]
         if block < 0:
             break
+        for i in range(run.loops):
+            run.work[run.loop_flags[i]] = run.side[run.loop_flags[i]] = 0.0
         refresh(run)
         if not run.guards.size:
             break
     if run.guards.size:
+        if run.probe:  # it is negative just after the event; if the switches still cycle, look further on
+            run.probe = -run.probe if run.probe < 0 else 100 * run.probe if block >= 0 and run.probe < 0.01 else 0.0
         execute(run.guards.program, run.work, run.guards.values)
     return 0
 
@@ -118,5 +124,5 @@ def locate(run: March, _: int, __: int) -> int:
             break
     if side < 0:
         attempt(run, high)
-    run.taken = high
+    run.taken, run.probe = high, -_PROBE
     return 0

@@ -16,9 +16,9 @@ from swaygraph.solvers.program import Program
 
 RESOLVED = 0.08
 """h omega, for steps that are to be interpolated."""
-_PAST = 4
+PAST = 4
 # Row p: the weights of n now and at the steps before, in the p-th derivative of the cubic through them, in steps
-_DERIVATIVES = np.linalg.inv([[(-j) ** p / math.factorial(p) for p in range(_PAST)] for j in range(_PAST)])
+DERIVATIVES = np.linalg.inv([[(-j) ** p / math.factorial(p) for p in range(PAST)] for j in range(PAST)])
 
 
 class Linear:
@@ -41,7 +41,7 @@ class Linear:
             self.loads, self.forces = np.eye(size)[None, :, loaded], dense[:, loaded][..., other]
         else:
             self.loads, self.forces = dense[..., other], np.eye(other.sum())[None]
-        self.past = layout.past + np.arange((_PAST - 1) * self.forces.shape[1])
+        self.past = layout.past + np.arange((PAST - 1) * self.forces.shape[1])
         self.fits = len(self.past) <= MARGIN
         self.step = functools.lru_cache(maxsize=16)(self._step)
 
@@ -62,7 +62,7 @@ class Linear:
     def start(self) -> list[Program]:
         """Fills the past with the present."""
         out = self.layout.nonlinear()
-        out.product(self._rows((np.tile(self.forces, (_PAST - 1, 1)), self.kernel_places)), self.layout.past)
+        out.product(self._rows((np.tile(self.forces, (PAST - 1, 1)), self.kernel_places)), self.layout.past)
         return out.programs()
 
     def _step(self, h: float) -> list[Program]:
@@ -70,7 +70,7 @@ class Linear:
         layout, (cases, size, sources), count = self.layout, self.inputs.shape, self.forces.shape[1]
         drive = np.concatenate([self.inputs, self.loads + np.zeros((cases, 1, 1))], axis=2)
         transition, powers = _responses(h * self.states, h * drive)
-        ago = np.einsum("cipf,pj->cijf", powers[..., sources:], _DERIVATIVES)
+        ago = np.einsum("cipf,pj->cijf", powers[..., sources:], DERIVATIVES)
         state = self._rows(
             (transition, np.arange(size)),
             (powers[:, :, 0, :sources], self.input_places),
@@ -100,7 +100,7 @@ def _responses(states: np.ndarray, drive: np.ndarray) -> tuple[np.ndarray, np.nd
         units *= np.where(across * down > 0, across / (down + 1e-300), 1)[..., None] ** 0.25
     drive = drive / units
     weights = np.abs(drive).max(axis=1, keepdims=True, initial=0) + 1e-300
-    joint = np.tile(np.eye(size + _PAST * width, k=width), (cases, 1, 1))  # a chain of integrators makes the powers
+    joint = np.tile(np.eye(size + PAST * width, k=width), (cases, 1, 1))  # a chain of integrators makes the powers
     joint[:, :size] = 0
     joint[:, :size, :size], joint[:, :size, size : size + width] = (
         states * units.swapaxes(1, 2) / units,
@@ -108,4 +108,4 @@ def _responses(states: np.ndarray, drive: np.ndarray) -> tuple[np.ndarray, np.nd
     )
     with np.errstate(all="ignore"):
         top = units * expm(joint)[:, :size]
-    return top[..., :size] / units.swapaxes(1, 2), top[..., size:].reshape(cases, size, _PAST, width) * weights[:, None]
+    return top[..., :size] / units.swapaxes(1, 2), top[..., size:].reshape(cases, size, PAST, width) * weights[:, None]

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from swaygraph.errors import Error
+from swaygraph.errors import Error, caution
 from swaygraph.files import as_path, replacing
+from swaygraph.solvers.diagnosis import Unresolved
 
 if TYPE_CHECKING:
     import pandas
@@ -28,7 +29,13 @@ def histories(run: "Run", ports: Selection) -> dict[str, np.ndarray]:
         raise Error(f"ports must be a list of names, such as ['floor1.x'], not {ports!r:.60}.")
     columns = {"t": run.t}
     for name in run.ports if ports is None else [ports] if isinstance(ports, str) else ports:
-        values = run[name]
+        try:
+            values = run[name]
+        except Unresolved:
+            if ports is not None:
+                raise
+            caution(f"{name} is left out, since the two finest passes do not agree on it.")
+            continue
         columns |= {name: values} if values.ndim == 1 else {f"{name}[{i}]": part for i, part in enumerate(values.T)}
     return columns
 

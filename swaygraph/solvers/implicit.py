@@ -83,7 +83,8 @@ def _newmark_positions(run: March, h: float) -> None:
 @inline
 def _converge(run: March, elapsed: float, h: float, rates: Floats) -> bool:
     newton, size, change = run.newton, run.moving, run.newton.change
-    patient = run.failures > 0 or not run.tolerance  # shorter steps do not help where a law is like a square root
+    # Shorter steps do not help where a law is like a square root.
+    patient = run.failures > 0 or run.steep or not run.tolerance
     renewed, previous, damping = 0, LARGEST, 1.0
     for iteration in range(80 if patient else 12):
         evaluate(run, run.work, elapsed, rates)

@@ -3,11 +3,12 @@
 import math
 
 from swaygraph.solvers import tableaus
-from swaygraph.solvers.methods import Pass, Solver
+from swaygraph.solvers.methods import OnePass, Pass
 from swaygraph.solvers.state import DONE, LIMITED
 
 AGREED, BROKE, UNSETTLED = range(1, 4)
 _LEVELS, _FINEST = 8, 1e-14
+_PATIENT = 5  # up to this level, cheap passes go on even where they get no closer
 _COSTLY = 2_000_000  # steps
 _MOST_UNSTABLE, _MOST_SUBSTEPS = 32, 256
 
@@ -20,12 +21,8 @@ def controlled(rtol: float, smooth: bool, level: int) -> Pass:
     return Pass(tableaus.THREE_EIGHTHS, stiff, max(rtol / 16**level, _FINEST), 2**level)
 
 
-class Rough(Solver):
-    """The default's first error-controlled pass alone, for finding out roughly what a run does."""
-
-    @property
-    def way(self) -> Pass:
-        return controlled(1e-4, smooth=False, level=0)
+ROUGH_PASS = OnePass(controlled(1e-4, smooth=False, level=0))
+"""The default's first error-controlled pass alone, for finding out roughly what a run does."""
 
 
 class Ladder:
@@ -62,16 +59,27 @@ class Ladder:
         elif self.level == _LEVELS:
             self.verdict = UNSETTLED if status == DONE else BROKE
         else:
-            self.level, self._status, self.comparable = self.level + 1, status, status in (DONE, LIMITED)
-            self.way, self._distance = controlled(self.rtol, self.smooth, self.level), distance
-            if self.chattering:
-                self.way = self.way._replace(implicit=None, tolerance=self.rtol / 8 ** (self.level - 1))
+            self._climb(status, distance)
+
+    def reopen(self) -> bool:
+        """Go on to a finer pass although two have agreed, if there is one."""
+        if self.verdict == AGREED and self.level < _LEVELS and not self.way.multistep:
+            self.verdict = 0
+            self._climb(DONE, math.inf)
+        return not self.verdict
+
+    def _climb(self, status: int, distance: float) -> None:
+        self.level, self._status, self.comparable = self.level + 1, status, status in (DONE, LIMITED)
+        self.way, self._distance = controlled(self.rtol, self.smooth, self.level), distance
+        if self.chattering:
+            self.way = self.way._replace(implicit=None, tolerance=self.rtol / 8 ** (self.level - 1))
 
     def _settled(self, distance: float, moved: float, steps: int) -> bool:
         """What still differs when the positions have long agreed is rounding noise, or a force that chatters."""
         if distance == math.inf or self.way.multistep == "adams":
             return False
         level = moved < self.rtol / 100 and distance > self._distance / 1.3 and distance > self.rtol
+        level &= self.level > _PATIENT or steps > _COSTLY / 20
         return level or (moved < 0.3 * self.rtol and distance > self.rtol and steps > _COSTLY)
 
     def _stride(self, status: int, reached: int, distance: float) -> None:

@@ -36,7 +36,9 @@ class Loading:
     def __init__(
         self, plan: Plan, ground: Any, forces: Any, duration: float | None, dt: float | None, tail: float = 0.0
     ) -> None:
-        self.plan, self.start = plan, plan.start
+        self.plan, self.start, self.surveyed = plan, plan.start, False
+        self.noise = (0.0, 0.0)
+        """Where a slider may stick, the displacement and the speed below which motion is rounding noise."""
         self.ground: dict[str, Waveform] = _directions(ground)
         self.forces = {name: waveform(signal, f"forces[{name!r}]") for name, signal in (forces or {}).items()}
         slots = plan.circuit.sources.values()
@@ -57,8 +59,8 @@ class Loading:
             duration = max((signal.pieces.end for signal in active if signal.pieces.end < math.inf), default=None)
             if duration is None:
                 raise Error("No input sets the length of this run. Give duration=, in seconds.")
-        loaded = number(duration, "duration", above=0)
-        self.duration = loaded + tail
+        self.loaded = loaded = number(duration, "duration", above=0)
+        self.duration, self.earliest = loaded + tail, 1e-9 * loaded
         self.sources = [sources.SILENCE if signal is None else signal.pieces for signal in signals]
         """What each source of the circuit follows."""
         if tail:
@@ -93,7 +95,7 @@ class Loading:
     def multistep(self, timeline: Timeline, case: int = 0) -> str | None:
         """The multistep method that the default solver tries first: the one that was fastest on such models."""
         plan, small = self.plan, self.plan.layout.moving <= _SMALL
-        if self.curved or not timeline.spacing or not plan.strides:
+        if self.curved or not timeline.spacing or not plan.strides or plan.circuit.dashpots:
             return None
         if plan.smooth:
             worthwhile = plan.layout.moving <= 4 * _SMALL or plan.rate_bound * timeline.spacing > 10 * _STIFF

@@ -1,10 +1,12 @@
 """Nonlinear algebraic loops, solved inside each evaluation by a damped Newton method that keeps its factors."""
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from swaygraph.blocks.circuit import Ids
+from swaygraph.graphs.rows import joined
 from swaygraph.graphs.system import Stage
 from swaygraph.native.jit import entry, inline, jit
 from swaygraph.native.memory import Floats, Ints, Struct, padded
@@ -17,9 +19,10 @@ from swaygraph.solvers.state import Sparse
 if TYPE_CHECKING:
     from swaygraph.solvers.layout import Layout
 
-# A loop's part of the work array: two flags, these vectors, and then its factors
+# A loop's part of the work array: two flags, these vectors, and then its factors. `_LARGEST` is each unknown's size in
+# its own units: the largest that it has been, or that the terms it is added to have been.
 _KNOWN, _FAILED, _HEADER = 0, 1, 8
-_RESIDUAL, _TRIAL, _STEP, _FROM, _NUDGES, _GUESS, _BEFORE, _VECTORS = range(8)
+_RESIDUAL, _TRIAL, _STEP, _FROM, _NUDGES, _LARGEST, _BEFORE, _VECTORS = range(8)
 
 
 class Loop(Struct):
@@ -30,6 +33,11 @@ class Loop(Struct):
     memory: int
     stride: int
     linear: int
+    terms: int
+    owners: Ints
+    places: Ints
+    weights: Floats
+    """For each term that is added to an unknown: that unknown, the term's place, and its factor over the unknown's."""
 
 
 class LoopTable(Struct):
@@ -44,17 +52,20 @@ class LoopSolver:
     def __init__(self, layout: "Layout", stage: Stage, residuals: Program) -> None:
         system = layout.system
         self.ids = system.unknowns[stage.unknowns]
-        shape = pattern(dependence(system, system.residuals[stage.unknowns], self.ids), np.arange(len(self.ids)))
+        redundant = system.elimination.redundant[stage.unknowns]
+        structure = dependence(system, system.residuals[stage.unknowns], self.ids)
+        shape = pattern(structure, np.arange(len(self.ids)), last=redundant)
         stride = padded(len(self.ids))
         size = _HEADER + _VECTORS * stride + int(shape.starts[len(self.ids)])
         self.loop = Loop(
             residuals=residuals,
             shape=shape,
-            redundant=system.elimination.redundant[stage.unknowns].astype(np.int64),
+            redundant=redundant.astype(np.int64),
             unknowns=int(layout.place[self.ids[0]]),
             memory=layout.reserve(extra=size + MARGIN),
             stride=stride,
             linear=layout.is_linear(stage),
+            **_terms_beside(layout, stage, self.ids),
         )
 
     def call(self, out: Assembler) -> None:
@@ -64,6 +75,26 @@ class LoopSolver:
         """The unknown that had no solution in the last evaluation, if any."""
         flag = int(work[self.loop.memory + _FAILED])
         return int(self.ids[flag - 1]) if flag else None
+
+
+def _terms_beside(layout: "Layout", stage: Stage, unknowns: Ids) -> dict[str, Any]:
+    """The states and sources that the loop's laws read in one sum with an unknown. They limit its precision."""
+    system = layout.system
+    rows = system.rows.take(joined([ids for layer in stage.layers for each in layer for ids in each.variables]))
+    position, factors = np.full(system.circuit.size, -1), np.abs(rows.values[:, 0])
+    position[unknowns] = np.arange(len(unknowns))
+    own, strongest = np.flatnonzero((position[rows.columns] >= 0) & (factors > 0)), np.zeros(len(unknowns))
+    np.maximum.at(strongest, position[rows.columns[own]], factors[own])
+    own = own[factors[own] > 0.1 * strongest[position[rows.columns[own]]]]
+    sums = rows.take(rows.rows[own])
+    given = ~system.computed[sums.columns]
+    entries = own[sums.rows[given]]
+    return {
+        "terms": len(entries),
+        "owners": position[rows.columns[entries]].astype(np.int64),
+        "places": layout.place[sums.columns[given]].astype(np.int64),
+        "weights": np.abs(sums.values[given, 0]) / factors[entries],
+    }
 
 
 @inline
@@ -86,14 +117,16 @@ def _linearise(loop: Loop, work: Floats) -> int:
     """Factorise the Jacobian. The unknowns' units are not known, so each nudge grows until its residual feels it."""
     shape, q, factors = loop.shape, work + loop.unknowns, _vector(loop, work, _VECTORS)
     residual, nudged = _vector(loop, work, _RESIDUAL), _vector(loop, work, _TRIAL)
-    nudges, origin = _vector(loop, work, _NUDGES), _vector(loop, work, _FROM)
+    nudges, origin, largest = _vector(loop, work, _NUDGES), _vector(loop, work, _FROM), _vector(loop, work, _LARGEST)
     for e in range(shape.starts[shape.size]):
         factors[e] = 0.0
+    for k in range(loop.terms):
+        largest[loop.owners[k]] = larger(abs(loop.weights[k] * work[loop.places[k]]), largest[loop.owners[k]])
     for i in range(shape.size):
-        origin[i], nudges[i] = q[i], 1e-5 * abs(q[i]) + 1e-12
+        origin[i], nudges[i] = q[i], 1e-5 * abs(q[i]) + 1e-11 * largest[i] or 1e-60
     for colour in range(shape.colours):
         first, last = shape.colour_starts[colour], shape.colour_starts[colour + 1]
-        for attempt in range(8):
+        for attempt in range(24):
             for k in range(first, last):
                 q[shape.colour_members[k]] += nudges[shape.colour_members[k]]
             _residual(loop, work, _TRIAL)
@@ -101,7 +134,8 @@ def _linearise(loop: Loop, work: Floats) -> int:
             for k in range(first, last):
                 i = shape.colour_members[k]
                 q[i] = origin[i]
-                if attempt < 7 and abs(nudged[i] - residual[i]) <= 1e-6 * abs(residual[i]):
+                unfelt = abs(nudged[i] - residual[i]) <= 1e-6 * abs(residual[i])
+                if unfelt and attempt < (7 if largest[i] else 23):
                     nudges[i], felt = 1e3 * nudges[i], False
             if felt:
                 break
@@ -113,7 +147,7 @@ def _linearise(loop: Loop, work: Floats) -> int:
 def _newton_step(loop: Loop, work: Floats) -> tuple[float, int]:
     """The step from here; returns the largest share of an unknown that it changes, and which unknown that is."""
     shape, q, factors = loop.shape, work + loop.unknowns, _vector(loop, work, _VECTORS)
-    residual, step, guess = _vector(loop, work, _RESIDUAL), _vector(loop, work, _STEP), _vector(loop, work, _GUESS)
+    residual, step, largest = _vector(loop, work, _RESIDUAL), _vector(loop, work, _STEP), _vector(loop, work, _LARGEST)
     for i in range(shape.size):
         step[i] = -residual[i]
     solve(shape, factors, step)
@@ -121,7 +155,7 @@ def _newton_step(loop: Loop, work: Floats) -> tuple[float, int]:
     for i in range(shape.size):
         if not loop.redundant[i] and factors[shape.diagonals[shape.ranks[i]]] == 0:
             step[i] = residual[i]  # flat here, so go the way that the loop itself pushes
-        share = abs(step[i]) / (larger(abs(q[i]), 1e-3 * abs(guess[i])) + 1e-250)
+        share = abs(step[i]) / (larger(abs(q[i]), 1e-3 * largest[i]) + 1e-250)
         if share > most:
             most, which = share, i
     return most, which
@@ -155,17 +189,10 @@ def _search(loop: Loop, work: Floats, length: float, after: float) -> float:
     return after
 
 
-@entry
-def solve_loop(work: Floats, table: LoopTable, numbers: Floats, out: Floats) -> int:
-    loop = table.loop
-    q, flags, origin, step = (
-        work + loop.unknowns,
-        work + loop.memory,
-        _vector(loop, work, _FROM),
-        _vector(loop, work, _STEP),
-    )
-    for i in range(loop.shape.size):
-        _vector(loop, work, _GUESS)[i] = q[i]
+@inline
+def _iterate(loop: Loop, work: Floats) -> int:
+    """Returns 0, or one more than the position of an unknown that has no solution."""
+    q, flags, origin = work + loop.unknowns, work + loop.memory, _vector(loop, work, _FROM)
     length, which = _residual(loop, work, _RESIDUAL), 0
     for iteration in range(100):
         if not 0 < length < math.inf:  # solved exactly, or the trouble lies upstream
@@ -186,13 +213,21 @@ def solve_loop(work: Floats, table: LoopTable, numbers: Floats, out: Floats) -> 
             if not fresh and not after < length:
                 after = _move(loop, work, 0.0)
             elif fresh and not after < 0.25 * length:
-                if most < 1e-9 or (
-                    iteration > 20 and (most < 1e-7 or abs(step[which]) < 1e-9)
-                ):  # rounding is all that is left
+                if most < (1e-6 if iteration > 20 else 1e-9):  # rounding is all that is left
                     return 0
                 after = _search(loop, work, length, after)
         length = after
-    flags[_FAILED] = which + 1
+    return which + 1
+
+
+@entry
+def solve_loop(work: Floats, table: LoopTable, numbers: Floats, out: Floats) -> int:
+    loop = table.loop
+    q, largest, failed = work + loop.unknowns, _vector(loop, work, _LARGEST), _iterate(loop, work)
+    if failed:
+        work[loop.memory + _FAILED] = failed
     for i in range(loop.shape.size):
-        q[i] = math.nan
+        if failed:
+            q[i] = math.nan
+        largest[i] = larger(abs(q[i]), largest[i])
     return 0

@@ -48,6 +48,8 @@ def _plan(run: March, left: float) -> float:
     if run.first_step:
         since = run.start - run.jumped_at + run.elapsed
         longest = smaller(longest, larger(0.15 * since, larger(run.first_step, 4 * slack(run))))
+    if run.probe:
+        longest = larger(run.probe * longest, 4 * slack(run))
     parts = ceil(left / longest - 1e-6)
     run.taken = left / parts if parts > 1 else left
     if run.memory.count:

@@ -143,6 +143,16 @@ class ESDIRK(Solver):
         return Pass(None, tableaus.KENNEDY_CARPENTER, self.rtol)
 
 
+class OnePass(Solver):
+    """Any one pass, for the solvers' own use."""
+
+    given: Pass
+
+    @property
+    def way(self) -> Pass:
+        return self.given
+
+
 def chosen(solver: object) -> Solver:
     """The solver that a user passed, or the default."""
     if solver is not None and not isinstance(solver, Solver):

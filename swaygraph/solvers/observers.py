@@ -5,13 +5,14 @@ An observer reads its signals at the start, middle and end of a step, into the f
 
 from swaygraph.native.jit import entry, inline
 from swaygraph.native.memory import WIDTH, Floats
-from swaygraph.native.simd import Vec, larger, largest, load, select, splat, store
+from swaygraph.native.simd import Vec, larger, largest, load, select, smaller, splat, store
 from swaygraph.solvers.program import copy, execute
 from swaygraph.solvers.state import DONE, LIMITED, March
 from swaygraph.solvers.stepping import look
 
 SUBDIVISIONS = 16
 _WORTH_A_LOOK = 1 + 1e-5
+_SHARP = 1 + 1e-4  # a lower corner is not worth the risk that a force which saturates is overstated
 
 
 @inline
@@ -29,19 +30,41 @@ def _read(run: March) -> None:
 def raise_peaks(values: Floats, size: int, smooth: int, peaks: Floats, live: Vec) -> Vec:
     """Raise the peaks to the three readings and, for the `smooth` first signals, to the vertex of their parabola.
 
-    A parabola overshoots where a force saturates. Returns the lanes in which an unused vertex promises a new peak.
+    A parabola overshoots where a force saturates, and falls short of a corner. Returns the lanes in which one of the
+    other signals bends enough to hide a new peak.
     """
     promising = splat(0.0)
     for i in range(0, size, WIDTH):
         first, middle, last = load(values, i), load(values, size + i), load(values, 2 * size + i)
         slope, bend, old = 0.5 * (last - first), first + last - 2 * middle, load(peaks, i)
-        vertex = select(abs(slope) < abs(bend), abs(middle - 0.5 * slope * slope / bend), 0.0)
-        peak = larger(larger(abs(first), abs(middle)), larger(abs(last), old))
+        seen = larger(larger(abs(first), abs(middle)), abs(last))
         if i < smooth:
-            peak = larger(vertex, peak)
-        promising = larger(vertex > _WORTH_A_LOOK * peak, promising)
-        store(peaks, i, select(live, peak, old))
+            seen = larger(select(abs(slope) < abs(bend), abs(middle - 0.5 * slope * slope / bend), 0.0), seen)
+        else:
+            hidden = select(bend * middle < 0, seen + abs(bend), 0.0)
+            promising = larger(hidden > _WORTH_A_LOOK * larger(seen, old), promising)
+        store(peaks, i, select(live, larger(seen, old), old))
     return promising * live
+
+
+@inline
+def raise_to_corners(values: Floats, size: int, point: int, peaks: Floats, live: Vec) -> None:
+    """Take in the reading at one of the points that subdivide a step, from -1 to `SUBDIVISIONS` + 1.
+
+    The last four are kept in a ring. A corner between the inner two lies where the lines through each pair meet.
+    """
+    ring = values + 4 * size
+    for i in range(0, size, WIDTH):
+        value = abs(load(ring, (point & 3) * size + i))
+        if point >= 2:
+            first, second = abs(load(ring, (point - 3 & 3) * size + i)), abs(load(ring, (point - 2 & 3) * size + i))
+            third = abs(load(ring, (point - 1 & 3) * size + i))
+            rise, fall = second - first, third - value
+            share = (third + fall - second) / (rise + fall)
+            corner = smaller(second + rise * share, third + fall * (1 - share))
+            found = (rise >= 0) * (fall >= 0) * (share > 0) * (share < 1)
+            found = found * (corner > _SHARP * larger(second, third))
+            store(peaks, i, larger(select(live, select(found, corner, third), 0.0), load(peaks, i)))
 
 
 @inline
@@ -55,9 +78,9 @@ def watch_peaks(run: March, _: int, __: int) -> int:
     _read(run)
     observer, size, values, everywhere = run.observer, run.observer.size, run.observer.values, splat(1.0)
     if largest(raise_peaks(values, size, observer.smooth, run.sums, everywhere)):
-        for point in range(1, SUBDIVISIONS):
-            execute(observer.program, look(run, point / SUBDIVISIONS), values)
-            raise_to(values, size, run.sums, everywhere)
+        for point in range(-1, SUBDIVISIONS + 2):
+            execute(observer.program, look(run, point / SUBDIVISIONS), values + (4 + (point & 3)) * size)
+            raise_to_corners(values, size, point, run.sums, everywhere)
     return DONE
 
 

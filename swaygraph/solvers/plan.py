@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from swaygraph.blocks.circuit import Ids
+from swaygraph.blocks.circuit import THRESHOLD, Ids
 from swaygraph.blocks.element import Element
 from swaygraph.errors import Error
 from swaygraph.graphs.lowering import Lowered
@@ -16,6 +16,7 @@ from swaygraph.graphs.system import System
 from swaygraph.solvers.exponential import Linear
 from swaygraph.solvers.layout import MOST_EXPONENTIAL, Layout
 from swaygraph.solvers.program import Program
+from swaygraph.solvers.rounding import stiffest
 from swaygraph.solvers.state import Sparse
 
 
@@ -43,7 +44,7 @@ class Plan:
     def __init__(
         self, model: Model, forced: Sequence[str] = (), overrides: Mapping[str, Any] | None = None, lanes: int = 1
     ) -> None:
-        self.lowered = Lowered(model, forced, overrides)
+        self.lowered, self.forced = Lowered(model, forced, overrides), forced
         self.circuit = circuit = self.lowered.circuit
         self.system, self.lanes = System(circuit), lanes
         self.settles = [latch for latch in circuit.latches if latch.period is None]
@@ -57,7 +58,7 @@ class Plan:
         self.smooth = self.plain and not self.settles and all(each.kernel.law.smooth for each in kernels)
         self.affine = not kernels
         """Whether the rates are linear in the states."""
-        self.moves = any(group.start.any() for group in circuit.states)
+        self.moves = any(group.start.any() for group in circuit.states if group.kind != THRESHOLD)
         self.sensitive = bool(circuit.guards)
         """Whether it has impacts or switches, which often make a response chaotic."""
         self.idle: list[Any] = []
@@ -84,12 +85,30 @@ class Plan:
         return self.layout.bare_rates()
 
     @functools.cached_property
-    def start(self) -> np.ndarray:
-        """The kept part of the work array at t = 0, as (places, cases)."""
+    def given_start(self) -> np.ndarray:
+        """The kept part of the work array as the blocks give it, as (places, cases)."""
         start = np.zeros((self.layout.kept, self.circuit.cases))
         for group in self.circuit.states:
             start[self.layout.place[group.ids]] = group.start
         return start
+
+    @functools.cached_property
+    def preloads(self) -> bool:
+        """Whether some element with a memory starts deformed."""
+        if not self.given_start[: self.layout.kinds[0][1]].any():
+            return False
+        from swaygraph.solvers.preload import deformed
+
+        return any(deformed(self, self.given_start))
+
+    @functools.cached_property
+    def start(self) -> np.ndarray:
+        """The kept part of the work array at t = 0."""
+        if not self.preloads or self.lanes > 1:
+            return self.given_start
+        from swaygraph.solvers.preload import preloaded
+
+        return preloaded(self, self.given_start)
 
     def signal(self, port: str) -> int:
         """The signal at one port, named as users name it."""
@@ -99,6 +118,12 @@ class Plan:
                 raise Error(f"{port} is a vector port. Name one entry, such as {first}.")
             self._signals[port] = self.lowered.signal(first)
         return self._signals[port]
+
+    @functools.cached_property
+    def clipped(self) -> dict[int, int]:
+        """For each state that may pass its limit within a step, the signal that stays within it."""
+        pairs = (pair for latch in self.limits for pair in zip(latch.states.tolist(), latch.values.tolist()))
+        return {state: value for state, value in pairs if self.layout.place[state] < self.layout.moving}
 
     def readout(self, *segments: Ids) -> Readout:
         key = tuple(ids.tobytes() for ids in segments)
@@ -118,7 +143,7 @@ class Plan:
         named = [
             ports[key] for group, ports in self.lowered.groups for key in (*group.block.ports, *group.block.inputs)
         ]
-        ids = np.unique(joined([*named, np.fromiter(self.circuit.sources, dtype=np.int64)]))
+        ids = np.unique(joined([*named, np.array([*self.circuit.sources, *self.clipped.values()], dtype=np.int64)]))
         return self.readout(ids[self.rough[ids] == rough])
 
     def element_ports(self, port: str) -> Ids:
@@ -133,7 +158,7 @@ class Plan:
         # Stuck sliders in a ring can share a load in many ways, so their forces only set the floor for the others.
         forces = self.element_ports("force")
         read = self.system.rows.take(forces)
-        sliders = np.unique(read.rows[np.isin(read.columns, self.system.unknowns) & (self.circuit.creep > 0)])
+        sliders = np.unique(read.rows[np.isin(read.columns, joined([each[2] for each in self.circuit.sliders]))])
         segments = [
             (ending("x"), 1),
             (self.element_ports("d"), 10),
@@ -170,6 +195,10 @@ class Plan:
             for low, high in ((0, positions), (first, first + velocities))
         )
         return float(max(np.sqrt(stiffness), damping))
+
+    @functools.cached_property
+    def stiffest(self) -> list[tuple[float, float]]:
+        return stiffest(self.system)
 
     @functools.cached_property
     def linear(self) -> Linear | None:

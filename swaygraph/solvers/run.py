@@ -1,5 +1,7 @@
 """`Run`: the result of a simulation."""
 
+import contextlib
+import contextvars
 import functools
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
@@ -21,6 +23,17 @@ if TYPE_CHECKING:
     from swaygraph.solvers.verification import Verification
 
 MARGIN = 0.02  # of a training range, within which a run does not count as outside it
+_drawing = contextvars.ContextVar("drawing", default=False)
+
+
+@contextlib.contextmanager
+def for_drawing() -> Iterator[None]:
+    """Within this, a port can be read even if the run has said that it is rough. A picture may still show it."""
+    token = _drawing.set(True)
+    try:
+        yield
+    finally:
+        _drawing.reset(token)
 
 
 class Run(Shown):
@@ -30,6 +43,9 @@ class Run(Shown):
         self._solution, self._plan = solution, solution.plan
         self.extrapolated: dict[str, str] = {}
         """How each learned block left its training range, if it did."""
+        self._plan.lowered.caution_loose()
+        self.cautions = tuple(solution.cautions)
+        """What the solver has warned of."""
         for message in solution.cautions:
             caution(message)
         for name, bounds in self._plan.lowered.trained.items():
@@ -102,7 +118,10 @@ class Run(Shown):
 
     def __getitem__(self, name: str) -> np.ndarray:
         """A port's values; for a vector port, one column for each entry."""
-        columns = [self._solution.values(signal) for signal in self._signals(name)]
+        signals = self._signals(name)
+        for signal in () if _drawing.get() else signals:
+            self._solution.check_port(name, signal)
+        columns = [self._solution.values(signal) for signal in signals]
         values = np.column_stack(columns) if len(columns) > 1 else columns[0]
         if not np.isfinite(values).all():
             when = self.t[np.argwhere(~np.isfinite(values))[0, 0]]

@@ -39,26 +39,26 @@ def track(run: March, size: Vec, now: Vec, duration: Vec, live: Vec) -> None:
     store(travel, _LATEST * WIDTH, size)
 
 
-def sharpness(affine: bool, driven: bool) -> float:
-    """The growth in a run's last quarter from which it is followed on.
-
-    A linear model has no point of no return: if it is unstable, it is so from the start, and a run may be meant to
-    show that. It counts as running away once its loads have set off a thousandfold growth.
-    """
-    return _SHARP if not affine else _THOUSANDFOLD if driven else np.inf
-
-
-def run_away(travel: np.ndarray, least: float, follow: Callable[[np.ndarray, float], np.ndarray]) -> np.ndarray:
+def run_away(
+    travel: np.ndarray, affine: bool, driven: bool, follow: Callable[[np.ndarray, float], np.ndarray]
+) -> np.ndarray:
     """Which of the cases, each a row of `travel`, have no bound.
+
+    A nonlinear model that ends in a fall may be past its point of no return. Any other instability is there from the
+    start, and a run may be meant to show it; it counts once the response has grown a thousandfold. A linear model
+    that is not `driven` by any load can show nothing else, and is never followed.
 
     `follow(cases, factor)` gives the travel of some of them with a tail `factor` times as long as the run. Its reach is
     infinite where that run diverges.
     """
     lost = np.zeros(len(travel), dtype=bool)
-    cases = np.flatnonzero(travel[:, REACH] / least > travel[:, EARLY])
+    falling = (travel[:, REACH] > _SHARP * travel[:, _TURNED]) & (not affine)
+    sharp, grown = (travel[:, REACH] > factor * travel[:, EARLY] for factor in (_SHARP, _THOUSANDFOLD))
+    cases = np.flatnonzero((grown | (falling & sharp)) & (driven or not affine))
     for factor in _TAILS:
         if len(cases):
             further = follow(cases, factor)
-            lost[cases] = further[:, REACH] > _UNBOUNDED * travel[cases, REACH]
-            cases = cases[~lost[cases] & (further[:, REACH] > _SHARP * further[:, EARLY])]
+            unbounded = further[:, REACH] > _UNBOUNDED * travel[cases, REACH]
+            lost[cases] = unbounded & (grown[cases] | (further[:, _TURNED] < 10 * travel[cases, REACH]))
+            cases = cases[~unbounded & (further[:, REACH] > _SHARP * further[:, EARLY])]
     return lost

@@ -1,5 +1,6 @@
 """`simulate`."""
 
+import copy
 import math
 from collections.abc import Mapping
 
@@ -10,13 +11,14 @@ from swaygraph.graphs.model import Model, as_model
 from swaygraph.signals.waveform import Waveform
 from swaygraph.solvers.diagnosis import Diverged, diverged
 from swaygraph.solvers.interrupts import Stopped
-from swaygraph.solvers.ladder import Rough
+from swaygraph.solvers.ladder import ROUGH_PASS
 from swaygraph.solvers.loading import Loading, forced, nothing_moves
 from swaygraph.solvers.methods import Solver, chosen
 from swaygraph.solvers.plan import plan_for
 from swaygraph.solvers.run import Run
-from swaygraph.solvers.runaway import EARLY, LEFT, REACH, TAIL_OUTPUTS, TRAVEL, run_away, sharpness
+from swaygraph.solvers.runaway import EARLY, LEFT, REACH, TAIL_OUTPUTS, TRAVEL, run_away
 from swaygraph.solvers.solution import Solution
+from swaygraph.solvers.survey import survey
 from swaygraph.solvers.workspace import borrowed
 
 
@@ -42,6 +44,7 @@ def simulate(
     if loading.dt is None:
         loading.dt = drawing_step(loading)
     solution = Solution(loading, chosen(solver))
+    solution.check_rounding()
     if solution.travel[REACH] > solution.travel[EARLY]:
         _refuse_collapse(solution)
     return Run(solution)
@@ -54,23 +57,25 @@ def _refuse_collapse(solution: Solution) -> None:
         tail = factor * loading.duration
         longer = Loading(plan, loading.ground, loading.forces, loading.duration, tail / TAIL_OUTPUTS, tail)
         try:
-            return Solution(longer, Rough()).travel[None]
+            return Solution(longer, ROUGH_PASS).travel[None]
         except Stopped:
             raise
         except Error as error:
-            return np.full((1, TRAVEL), np.inf if isinstance(error, Diverged) else np.nan)
+            return error.travel[None] if isinstance(error, Diverged) else np.full((1, TRAVEL), np.nan)
 
-    if run_away(solution.travel[None], sharpness(plan.affine, bool(loading.pieces)), follow)[0]:
+    if run_away(solution.travel[None], plan.affine, bool(loading.pieces), follow)[0]:
         positions = solution.stored[-1, : plan.layout.kinds[0][1]]
         port = plan.circuit.label(int(np.argmax(plan.layout.place == np.abs(positions).argmax())))
-        raise diverged(port, solution.travel[LEFT] or loading.duration)
+        raise diverged(port, solution.travel[LEFT] or loading.duration, solution.travel)
 
 
 def drawing_step(loading: Loading) -> float:
     """A round spacing that gives some 40 points to a cycle, judged by the steps of a rough pass."""
+    loading = copy.copy(loading)
+    survey(loading)
     with borrowed(loading.plan) as workspace:
         workspace.load(loading, loading.timeline(checked=True))
-        workspace.attempt(Rough().way, workspace.unscaled)
+        workspace.attempt(ROUGH_PASS.way, workspace.least_scale())
         steps = workspace.run.steps
     waves = max((loading.duration / pieces.shortest_period for pieces in loading.pieces), default=0)
     points = max(1000, min(max(2 * steps, 40 * waves), 1e6, 5e7 / (loading.plan.layout.kept + 1)))

@@ -1,5 +1,6 @@
 """Solving a run: one pass, or several until they agree."""
 
+import copy
 import functools
 import math
 from typing import NamedTuple
@@ -9,20 +10,27 @@ import numpy as np
 from swaygraph.errors import Error
 from swaygraph.native.memory import WIDTH, aligned, padded
 from swaygraph.solvers.agreement import disagreement
-from swaygraph.solvers.diagnosis import failure
+from swaygraph.solvers.between import Between
+from swaygraph.solvers.diagnosis import Unresolved, failure
 from swaygraph.solvers.exponential import RESOLVED
+from swaygraph.solvers.interrupts import Stopped
+from swaygraph.solvers.joints import check_joints, imbalance
 from swaygraph.solvers.ladder import BROKE, UNSETTLED, Ladder
 from swaygraph.solvers.loading import Loading
-from swaygraph.solvers.methods import Auto, Pass, Solver
+from swaygraph.solvers.methods import Auto, Exponential, OnePass, Pass, Solver
 from swaygraph.solvers.observers import watch_ends, watch_peaks
+from swaygraph.solvers.plan import Plan
+from swaygraph.solvers.rounding import MAGNIFIED, doubt, misround, too_stiff
 from swaygraph.solvers.sources import SILENCE
 from swaygraph.solvers.state import DONE, LARGEST, STALLED, Reading
+from swaygraph.solvers.survey import survey
 from swaygraph.solvers.tableaus import THREE_EIGHTHS
 from swaygraph.solvers.workspace import NOTHING, Workspace, borrowed, reading
 
 NUDGE = 1e-9
 MAX_STORED = 1_000_000_000
 _LARGE = 16_000_000  # stored numbers
+_MOST_SUBSTEPS = 64  # for looking inside exponential steps
 _DEEP = 4  # a run that climbs to this level is tested for chaos
 
 
@@ -39,10 +47,14 @@ class Statistics(NamedTuple):
 class Solution:
     """The states at the output times, and all that it takes to repeat the pass which gave them."""
 
-    def __init__(self, loading: Loading, solver: Solver, multistep: bool = True) -> None:
+    def __init__(
+        self, loading: Loading, solver: Solver, multistep: bool = True, scale: np.ndarray | None = None
+    ) -> None:
         self.loading, self.plan, self.solver, self.stiff = loading, loading.plan, solver, False
         self.cautions: list[str] = []
         self.chaotic = False
+        self._coarser: Pass | None = None
+        """The pass before the last, if the two still differ in some force or acceleration."""
         self._peaks: dict[int, float] = {}
         self._sources: dict[int, np.ndarray | float] = {}
         self.timeline = loading.timeline(checked=isinstance(solver, Auto))
@@ -52,28 +64,23 @@ class Solution:
         width = self.plan.layout.kept if size < _LARGE else padded(self.plan.layout.kinds[0][1])
         self.stored = aligned(len(self.timeline.outputs), width, fill=None)
         """The states at the output times or, for a large run, just the positions."""
+        survey(loading, solver.rtol if isinstance(solver, Auto) else 1e-4)
         with borrowed(self.plan) as workspace:
             workspace.load(loading, self.timeline)
-            workspace.run.history, self.scale = self.stored, workspace.unscaled
-            if self.plan.circuit.creep:
-                self.scale = self._creeping(workspace)
+            workspace.run.history, self.scale = self.stored, workspace.least_scale() if scale is None else scale
             if isinstance(solver, Auto):
                 self._converge(workspace, solver.rtol, loading.multistep(self.timeline) if multistep else None)
             else:
                 workspace.run.recording, self.way = width, solver.way
                 self._attempt(workspace, self.way)
                 self._note(workspace, 1, None)
-
-    def _creeping(self, workspace: Workspace) -> np.ndarray:
-        """Scales for a model that may stay stuck, in which case its motion is all rounding noise."""
-        scale, least = workspace.unscaled.copy(), 1e4 * self.plan.circuit.creep
-        for (first, count), size in zip(self.plan.layout.kinds, (least * self.loading.duration, least)):
-            scale[first : first + count] = size
-        return scale
+        if self.plan.circuit.joints:
+            check_joints(self.plan, self.values, self.peak, isinstance(solver, Auto))
 
     def _note(self, workspace: Workspace, passes: int, error: float | None) -> None:
         run = workspace.run
         self.statistics = Statistics(passes, run.steps, run.rejected, run.implicit_steps, error)
+        self.reached = run.scale.copy()
         self.travel = run.travel[::WIDTH].copy()
 
     def _attempt(self, workspace: Workspace, way: Pass) -> None:
@@ -89,40 +96,49 @@ class Solution:
 
     def _distance(self, workspace: Workspace) -> tuple[float, float, int]:
         """Between the last two passes: over all monitors, over the positions, and the signal that differs most."""
-        monitors, out, noise = self.plan.monitors, np.zeros(2), self.plan.circuit.creep * self.loading.duration
+        monitors, out, noise = self.plan.monitors, np.zeros(2), self.loading.noise[0]
         worst = disagreement(workspace.run, monitors.table, len(monitors.table), monitors.gains, 1, noise, out)
         return float(out[0]), float(out[1]), worst
 
     def _converge(self, workspace: Workspace, rtol: float, multistep: str | None) -> None:
         self._watch(workspace)
         run, least, ladder = workspace.run, self.scale, Ladder(rtol, self.plan.smooth, multistep)
+        sensitivity, self.way = math.inf, ladder.way
         while not ladder.verdict:
-            self.way, was_stiff = ladder.way, self.stiff
+            coarser, self.way, was_stiff = self.way, ladder.way, self.stiff
             run.recording = self.stored.shape[1] if ladder.comparable or ladder.level else 0
             if not self.way.multistep:
                 self.scale = np.array(run.scale) if ladder.comparable else least
             status, self.stiff = workspace.attempt(self.way, self.scale, self.stiff)
-            if status == STALLED and not ladder.level and (reach := self._reach(workspace)) is not None:
+            stalled = status == STALLED and not ladder.level and not run.steep
+            if stalled and (reach := self._reach(workspace)) is not None:
                 least, ladder.chattering, self.stiff = reach, True, False
             ladder.comparable &= self.stiff == was_stiff  # else the abandoned attempt overwrote some of the marks
             distance, moved, worst = self._distance(workspace) if ladder.comparable else (math.inf, math.inf, 0)
+            if distance <= rtol and status == DONE and self.plan.circuit.joints:
+                distance = max(distance, 0.3 * imbalance(self.plan, self.values)[0])
             ladder.report(status, run.interval, distance, moved, run.steps)
-        if ladder.verdict == BROKE:
-            raise failure(workspace, self.way, status)
-        self._note(workspace, ladder.passes, distance)
-        if ladder.verdict == UNSETTLED or ladder.level >= _DEEP or self.plan.sensitive:
-            self._judge(workspace, ladder, distance, moved, worst)
+            if ladder.verdict == BROKE:
+                raise failure(workspace, self.way, status)
+            if ladder.verdict:
+                self._note(workspace, ladder.passes, distance)
+            if ladder.verdict == UNSETTLED or (ladder.verdict and (ladder.level >= _DEEP or self.plan.sensitive)):
+                settled = moved < rtol < distance or ladder.chattering
+                before, sensitivity = sensitivity, 0.0 if settled else self._nudged(workspace, self.way)
+                # Two passes can agree by luck. What finer steps make smaller is their error, and no chaos.
+                if max(rtol, 1e-5) < sensitivity < min(before / 2, 0.1) and ladder.reopen():
+                    continue
+                self._judge(ladder, distance, moved, worst, sensitivity)
+                self._coarser = coarser if distance > rtol and not self.chaotic else None
 
     def _reach(self, workspace: Workspace) -> np.ndarray | None:
         """How large the states get under fixed steps. A law that chatters at rest has nothing else to be judged by."""
         status, _ = workspace.attempt(Pass(THREE_EIGHTHS, tolerance=LARGEST / 2, substeps=16), workspace.unscaled)
         return workspace.run.scale.copy() if status == DONE else None
 
-    def _judge(self, workspace: Workspace, ladder: Ladder, distance: float, moved: float, worst: int) -> None:
+    def _judge(self, ladder: Ladder, distance: float, moved: float, worst: int, sensitivity: float) -> None:
         """Say so if the response is chaotic, or could not be pinned down."""
         rtol = ladder.rtol
-        settled = moved < rtol < distance or ladder.chattering
-        sensitivity = 0.0 if settled else self._nudged(workspace, self.way)
         if sensitivity > max(rtol, 1e-4) or (moved > rtol and sensitivity > 1e3 * NUDGE):
             self.chaotic = True
             self.cautions.append(
@@ -138,31 +154,83 @@ class Solution:
                 message += " A law like sgn(v) chatters at rest; Coulomb and Viscous do not."
             if moved > rtol:
                 raise Error(f"{message} Use a larger rtol, or smooth the law that jumps.")
-            self.cautions.append(f"{message} The displacements agree.")
+            self.cautions.append(f"{message} The displacements agree, and ports that do not cannot be read.")
 
     def _nudged(self, workspace: Workspace, way: Pass) -> float:
         """How far the displacements move when the last pass is repeated with slightly larger inputs."""
         workspace.load(self.loading.nudged(1 + NUDGE), self.timeline)
         workspace.run.recording = 0
         self._attempt(workspace, way)
+        workspace.load(self.loading, self.timeline)
         return self._distance(workspace)[1]
 
-    def replay(self, observer: Reading, sums: np.ndarray) -> None:
+    def check_port(self, port: str, signal: int) -> None:
+        """Refuse a port on which the two finest passes do not agree."""
+        if self._coarser is None or not isinstance(self.solver, Auto):
+            return
+        values, unit = self.values(signal), port.rpartition(".")[2].partition("[")[0]
+        segment = {"x": 0, "d": 0, "force": 3, "a": 4, "a_abs": 4}.get(unit)
+        first, last = (0, 0) if segment is None else self.plan.monitors.table[segment, :2]
+        alike = self.plan.monitors.readout.signals[first:last][:: (last - first) // 64 + 1]
+        size = max([np.abs(values).max(), *(1e-3 * np.abs(self.values(other)).max() for other in alike)])
+        if (gap := np.abs(values - self._before.values(signal)).max()) > 10 * self.solver.rtol * size:
+            raise Unresolved(
+                f"{port} is not known to within {10 * self.solver.rtol:g} of its peak: the two finest passes differ by "
+                f"{gap / size:.2g} of it. It chatters, or is lost in rounding. Smooth a law that jumps, or soften a "
+                "very stiff part; or take it as it is, from a solver such as ESDIRK() or a larger Auto(rtol=...)."
+            )
+
+    @functools.cached_property
+    def _before(self) -> "Solution":
+        assert self._coarser
+        return Solution(self.loading, OnePass(self._coarser), scale=self.scale)
+
+    def check_rounding(self) -> None:
+        """Refuse a default run whose displacements depend on how the model's stiffnesses were rounded."""
+        loading, rtol = self.loading, min(getattr(self.solver, "rtol", 0), 1e-3)
+        if not isinstance(self.solver, Auto) or self.chaotic or doubt(*self.plan.stiffest[0], loading.loaded) < rtol:
+            return
+        other = copy.copy(loading)
+        other.plan = Plan(self.plan.lowered.model, self.plan.forced)
+        misround(other.plan.system)
+        positions = self.stored[:, : self.plan.layout.kinds[0][1]]
+        try:
+            moved = np.abs(Solution(other, self.solver).stored[:, : positions.shape[1]] - positions).max()
+        except Stopped:
+            raise
+        except Error:
+            moved = np.abs(positions).max()
+        if moved > MAGNIFIED * rtol * np.abs(positions).max():
+            raise too_stiff(self.plan.system, loading.loaded, moved / MAGNIFIED / np.abs(positions).max())
+
+    def replay(self, observer: Reading, sums: np.ndarray, first_step: float = 0.0) -> None:
         """Repeat the pass that was kept, with an observer that writes to `sums`."""
-        way, timeline, linear = self.way, self.timeline, self.plan.linear
-        if way.multistep == "exponential" and linear:  # its steps may be far too long to interpolate
-            step = self.loading.longest_step(way, timeline)
-            way = way._replace(substeps=way.substeps * math.ceil(step * linear.fastest[0] / RESOLVED + 1e-9))
-            if way.substeps > 64 and self.plan.layout.moving > 32:
-                # Error control through a finely meshed model takes minutes, for modes that hardly move.
-                way = way._replace(substeps=max(self.way.substeps, 64 if self.plan.layout.moving <= 256 else 16))
-            elif way.substeps > 64:
+        way = self.way._replace(substeps=self._resolving)
+        if way.substeps > max(_MOST_SUBSTEPS, self.way.substeps):
+            if self.plan.layout.moving <= 32:
                 self._stepped.replay(observer, sums)
                 return
+            # Error control through a finely meshed model takes minutes, for modes that hardly move.
+            way = way._replace(substeps=max(self.way.substeps, 64 if self.plan.layout.moving <= 256 else 16))
         with borrowed(self.plan) as workspace:
-            workspace.load(self.loading, timeline)
-            workspace.run.observer, workspace.run.sums = observer, sums
+            workspace.load(self.loading, self.timeline)
+            workspace.run.observer, workspace.run.sums, workspace.run.first_step = observer, sums, first_step
             self._attempt(workspace, way)
+
+    @property
+    def _resolving(self) -> int:
+        """The substeps that are short enough to interpolate. An exponential step may be far longer."""
+        if self.way.multistep != "exponential" or not self.plan.linear:
+            return self.way.substeps
+        step = self.loading.longest_step(self.way, self.timeline)
+        return self.way.substeps * math.ceil(step * self.plan.linear.fastest[0] / RESOLVED + 1e-9)
+
+    @functools.cached_property
+    def _between(self) -> Between:
+        assert self.plan.linear
+        step, every = self.loading.longest_step(self.way, self.timeline), copy.copy(self.loading)
+        every.dt = self.timeline.spacing / max(1, math.ceil(self.timeline.spacing / step - 1e-6))
+        return Between(Solution(every, Exponential()), self.plan.linear, every.dt)
 
     @functools.cached_property
     def history(self) -> np.ndarray:
@@ -186,17 +254,18 @@ class Solution:
 
         The first port that is asked for may be the only one. After it, one repeat serves all that are alike.
         """
+        signal = self.plan.clipped.get(signal, signal)
+        if signal not in self._peaks and self._resolving > max(_MOST_SUBSTEPS, self.way.substeps):
+            self._peaks[signal] = self._between.peak(signal)
         if signal not in self._peaks:
             rough, single = bool(self.plan.rough[signal]), not self._peaks and self.plan.layout.moving > 32
             readout = self.plan.readout(np.array([signal])) if single else self.plan.port_readout(rough)
             found = np.zeros(len(readout.signals))
-            # Rough ports are dear to follow inside a step. A first look spares most of that, and with the default's
-            # Adams steps it is all that is needed.
-            enough = rough and self.way.multistep == "adams" and isinstance(self.solver, Auto)
-            if enough or (rough and len(found) > 64):
+            if rough:  # it is dear to follow inside a step, and a first look spares most of that
                 self.replay(reading(readout, watch_ends, smooth=-1), found)
-            if not enough:
-                self.replay(reading(readout, watch_peaks, smooth=0 if rough else len(found)), found)
+            # Implicit steps would pass over the brief response of a stiff part to a jump.
+            first_step = 0.1 / self.plan.rate_bound if self.stiff and self.plan.rate_bound else 0.0
+            self.replay(reading(readout, watch_peaks, smooth=-1 if rough else len(found)), found, first_step)
             self._peaks |= {port: peak for port, peak in zip(readout.signals.tolist(), found.tolist()) if port >= 0}
         return self._peaks[signal]
 

@@ -31,8 +31,11 @@ def dependence(system: System, results: Ids, causes: Ids) -> Any:
     return found[:, causes]
 
 
-def pattern(structure: Any, places: Ids) -> Sparse:
-    """For a square `structure` whose rows and columns stand for these `places` of a vector."""
+def pattern(structure: Any, places: Ids, last: Any = False) -> Sparse:
+    """For a square `structure` whose rows and columns stand for these `places` of a vector.
+
+    The mask `last` picks unknowns that may have no pivot until the others are eliminated, such as a reaction.
+    """
     from scipy.sparse import diags_array, eye_array
     from scipy.sparse.linalg import splu
 
@@ -41,6 +44,7 @@ def pattern(structure: Any, places: Ids) -> Sparse:
     dominant = diags_array(structure.sum(axis=0) + structure.sum(axis=1)) - structure
     options = {"SymmetricMode": True}
     order = np.argsort(splu(dominant.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options=options).perm_c)
+    order = order[np.argsort(np.broadcast_to(last, size)[order], kind="stable")]
     structure = structure[order][:, order]
     rows = _filled(structure.tolil().rows)
     starts = np.cumsum([0, *map(len, rows)])
@@ -114,13 +118,15 @@ def factorise(shape: Sparse, entries: Floats, row: Floats) -> int:
     for r in range(shape.size):
         for e in range(shape.starts[r], shape.starts[r + 1]):
             row[shape.columns[e]] = entries[e]
+        most = abs(entries[shape.diagonals[r]])
         for e in range(shape.starts[r], shape.diagonals[r]):
             above = shape.ranks[shape.columns[e]]
             factor = entries[e] = row[shape.columns[e]] * entries[shape.diagonals[above]]
             for u in range(shape.diagonals[above] + 1, shape.starts[above + 1]):
                 row[shape.columns[u]] -= factor * entries[u]
+            most = max(abs(row[shape.order[r]]), most)
         pivot = row[shape.order[r]]
-        vanished = abs(pivot) <= _DEPENDENT * abs(entries[shape.diagonals[r]])
+        vanished = abs(pivot) <= _DEPENDENT * most
         skipped += vanished
         entries[shape.diagonals[r]] = 0.0 if vanished else 1 / pivot
         for e in range(shape.diagonals[r] + 1, shape.starts[r + 1]):

@@ -48,6 +48,8 @@ class Newton(Struct):
     base: Floats
     change: Floats
     spare: Floats
+    errors: Floats
+    """A work array that holds only the errors of the states."""
     tolerance: float
     factored: float
     """The step for which `factors` hold; 0 when there are none."""
@@ -66,7 +68,7 @@ class Reading(Struct):
     program: Program
     size: int
     values: Floats
-    """Four arrays of `size`, for the hook's use."""
+    """Eight arrays of `size`, for the hook's use."""
     smooth: int
     """The signals before this place have no kinks or jumps inside a step. -1 asks for a look at every step."""
 
@@ -123,12 +125,17 @@ class March(Struct):
     past: int
     scratch: int
     creep: float
+    loops: int
+    loop_flags: Ints
+    """For each nonlinear loop, the place that says whether its factors are known. A switch outdates them."""
 
     # The timeline
     times: Floats
     flags: Ints
     intervals: int
     longest_step: float
+    earliest: float
+    """Near t = 0, times are resolved no finer than this one is."""
     calm: float
     """The time from which no input limits the length of a step."""
     first_step: float
@@ -138,6 +145,8 @@ class March(Struct):
     explicit: Tableau
     newton: Newton
     switching: int
+    steep: int
+    """Whether some law is so steep at rest that explicit steps hop across it and never feel how stiff it is."""
     leap: Program
     """What a multistep method runs at each step."""
     priming: Program
@@ -189,6 +198,9 @@ class March(Struct):
     implicit: int
     jumped: int
     jumped_at: float
+    probe: float
+    """If not zero, the share of a step that is taken next. A guard and a `settle` law round differently, so only a
+    little past an event are they sure to agree."""
     outputs: int
     checks: int
     steps: int

@@ -17,7 +17,7 @@ HUGE = 1e50
 @inline
 def slack(run: March) -> float:
     """The least time that can be told from the present, and half the shortest step."""
-    return RESOLUTION * (run.start + run.elapsed + RESOLUTION * run.span)
+    return RESOLUTION * (run.start + run.elapsed + run.earliest)
 
 
 @inline

@@ -41,6 +41,8 @@ def _stride(run: March, budget: int, exact: bool) -> int:
         else:
             for step in range(run.parts):
                 _step(run, step, exact)
+                if run.limits.count:
+                    _settle(run)
         run.elapsed = run.span
         set_sources(run, run.work, run.span)
         if (at & 3 == 3 or at + 1 == run.intervals) and diverged(run):
@@ -123,8 +125,6 @@ def _step(run: March, step: int, exact: bool) -> None:
             _rates(run, step * run.limit, False)
         adams_step(run, splat(run.limit))
     run.steps += 1
-    if run.limits.count:
-        _settle(run)
 
 
 @jit
@@ -157,4 +157,6 @@ def _cross_observed(run: March, exact: bool) -> int:
             if status != DONE:
                 return status
             run.jumped = 0
+        if run.limits.count:  # after the observer, since a clipped state cannot be interpolated
+            _settle(run)
     return DONE

@@ -31,7 +31,7 @@ def verify(solution: Solution) -> Verification:
     exact, moved = (Solution(loading, Auto(rtol)) for loading in (solution.loading, nudged))
     columns = slice(solution.plan.layout.kinds[0][1] or None)
     reference = exact.stored[:, columns]
-    peak = max(np.abs(reference).max(initial=0), 1e6 * solution.plan.circuit.creep * solution.loading.duration) or 1
+    peak = max(np.abs(reference).max(initial=0), 1e6 * solution.loading.noise[0]) or 1
     return Verification(
         *(float(np.abs(s.stored[:, columns] - reference).max(initial=0) / peak) for s in (solution, moved))
     )

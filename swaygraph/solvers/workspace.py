@@ -37,7 +37,7 @@ _WORK_A_TURN = 20_000_000  # doubles of the work array, times steps, between two
 
 def reading(readout: Readout, hook: Entry | None = None, lanes: int = 1, smooth: int = 0) -> Reading:
     size = len(readout.signals) * lanes
-    values = aligned(4 * size + WIDTH)
+    values = aligned(8 * size + WIDTH)
     return Reading(
         hook=hook.address if hook else 0, program=readout.programs[0], size=size, values=values, smooth=smooth
     )
@@ -78,8 +78,8 @@ def new_march(plan: Plan) -> March:
         past_place=layout.past * lanes,
         bends=aligned(sources),
         scratch=layout.scratch * lanes,
-        creep=plan.circuit.creep,
         newton=_NO_NEWTON,
+        steep=bool(plan.circuit.dashpots),
         work=work,
         side=side,
         spare=spare,
@@ -146,6 +146,8 @@ class Workspace:
             owners = [circuit.owner(state)[0] for latch in plan.settles for state in latch.states.tolist()]
             run.settle.reading.hook = events.settle.address
             run.settle.phases = np.unique(owners, return_inverse=True)[1].astype(np.int64)
+            flags = [each.loop.memory for each in plan.layout.loops.values() if not each.loop.linear]
+            run.loops, run.loop_flags = len(flags), np.array(flags, dtype=np.int64)
         if plan.ticks:
             run.ticks = self._ticks()
         if circuit.delays:
@@ -184,6 +186,7 @@ class Workspace:
             (shape, program), kept = self.plan.jacobian, self.run.kept
             arrays = {name: aligned(3 * kept) for name in ("diagonals", "base", "change", "spare")}
             entries = {name: np.zeros(shape.starts[shape.size]) for name in ("jacobian", "factors")}
+            arrays["errors"] = aligned(self.run.size + 2 * MARGIN)[MARGIN:]
             hooks = {"step": implicit_step.address, "project": project.address}
             self._newton = Newton(pattern=shape, program=program, **hooks, **arrays, **entries)
             self._gauge = reading(self.plan.gauge)
@@ -199,7 +202,16 @@ class Workspace:
         run, self.loading, self.timeline = self.run, loading, timeline
         run.source_table, run.curved = loading.table, loading.curved or run.memory.count > 0
         run.times, run.flags = timeline.times, timeline.flags
-        run.intervals = len(timeline.times) - 1
+        run.intervals, run.earliest, run.creep = len(timeline.times) - 1, loading.earliest, loading.noise[1]
+
+    def least_scale(self) -> np.ndarray:
+        """What errors are measured against at least. A model that stays stuck has no motion but rounding noise."""
+        if not self.loading.noise[1]:
+            return self.unscaled
+        scale = self.unscaled.copy()
+        for (first, count), size in zip(self.plan.layout.kinds, self.loading.noise):
+            scale[first : first + count] = 1e4 * size
+        return scale
 
     def attempt(self, way: Pass, scale: np.ndarray, stiff: bool = False) -> tuple[int, bool]:
         """Make one pass. Returns how it ended, and whether the model is now known to be `stiff`.
@@ -241,7 +253,7 @@ class Workspace:
                     f"Exponential needs at most {MOST_EXPONENTIAL[1]} states and 10 nonlinear forces, a linear or held "
                     "signal, and a dt and duration that fit its samples. Use the default solver."
                 )
-            h = spacing / math.ceil(spacing / run.longest_step - 1e-6)
+            h = spacing / max(1, math.ceil(spacing / run.longest_step - 1e-6))
             run.leap, run.priming, loop = plan.linear.step(h)[0], plan.linear.start[0], stride.exponential
         else:
             run.leap = plan.adams_rates[0]
@@ -259,7 +271,9 @@ class Workspace:
             check_stop()
             if (attempts := effort * (run.steps + run.rejected)) - counted > 300_000:
                 now = run.start + run.elapsed
-                if (now - before) * MAX_STEPS < (attempts - counted) * (self.loading.duration - now):
+                if (now - before) * MAX_STEPS < (attempts - counted) * (
+                    (self.loading.loaded if now < self.loading.loaded else 2 * now) - now
+                ):
                     return STALLED
                 before, counted = now, attempts
         return status

@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 
 import swaygraph as sg
-from swaygraph.blocks.coulomb import REST
 from tests.blocks.reference import QUAKE, C, K, error, oscillator
 
 
@@ -43,7 +42,7 @@ def test_stick_and_slip_against_scipy(friction):
 @pytest.mark.parametrize("solver", [None, sg.RK4(), sg.Newmark(), sg.ESDIRK()], ids=repr)
 def test_a_stuck_slider_does_not_creep(solver):
     run = sg.simulate(oscillator(sg.Coulomb(5)), ground=sg.el_centro(), solver=solver)
-    assert run.peak("m.x") < REST * run.t[-1]
+    assert run.peak("m.x") < 1e-12 * run.t[-1]
     assert error(run["device.force"], -sg.el_centro().values) < 1e-9
 
 

@@ -20,7 +20,7 @@ def test_the_table_starts_with_the_changed_block(frame):
 
 
 def test_a_model_equals_itself_even_where_nothing_moves(frame):
-    frame.add("loose", sg.Mass(1))
+    frame.add("loose", sg.Mass(1)).add("tie", sg.Spring(1), between=("ground", "loose"))
     result = sg.compare(frame, frame, forces={"bob": sg.Sine(1, 1, 3)})
     assert result.nrmse("bob.x") == result.nrmse("loose.x") == 0
 

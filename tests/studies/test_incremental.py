@@ -61,6 +61,6 @@ def test_a_case_without_a_result_is_not_a_collapse(oscillator):
 
 
 def test_two_directions_scale_by_their_geometric_mean(linear):
-    linear.add("side", sg.Mass(1, direction="y"))
+    linear.add("side", sg.Mass(1, direction="y")).add("tie", sg.Spring(40), between=("ground", "side"))
     result = sg.ida(linear, {"pair": {"x": SUITE[0].scaled_to_pga(1), "y": SUITE[1].scaled_to_pga(4)}}, 6, "m.x")
     assert result.factors == pytest.approx(3)

@@ -88,6 +88,8 @@ def alone(row, d, v, u, y, rates, pushing, still):
         rates[i] += slope * v
         return row.mode * max(row.mode * (force + p[4] * v), 0.0) if kind == kinds.GAP else force
     if pushing:
+        if kind == kinds.MR_DAMPER:  # Its outer dashpot takes all of the push.
+            rates[i] = v
         return 0.0
     if kind == kinds.RELAXING:
         rates[i] = p[2] * (v - power(y[i] / p[0], 1 / p[1]))

@@ -15,6 +15,7 @@ from swaygraph.errors import Error
 from swaygraph.identification.freerun.lanes import Accuracy, Laws, lanes_of
 from swaygraph.identification.freerun.motion import Motion
 from swaygraph.identification.freerun.stroke import stroke
+from swaygraph.laws.bounds import vanishes
 from swaygraph.laws.expression import ZERO, evaluate, parameter, variable
 from swaygraph.laws.functions import sign
 from swaygraph.solvers.methods import Auto
@@ -104,8 +105,7 @@ def require_rate_independent(block: Any, joined: bool = False) -> None:
     """For a motion without a time step, refuse states that go on changing while d stands still."""
     for part in block.parts.values():
         require_rate_independent(part, joined or not isinstance(block, Parallel))
-    probe = block.parameters() | dict.fromkeys(block.variables, 0.37) | dict.fromkeys(block.inputs, 0.61)
-    drifts = any(evaluate(rate, probe | {"v": 0.0, "a": 0.0}) != 0 for rate in block.law("rates"))
+    drifts = not all(vanishes(rate, block.parameters() | {"v": 0.0, "a": 0.0}) for rate in block.law("rates"))
     if drifts or (joined and not block.parts and block.order):
         raise Error(f"{type(block).__name__} depends on time, and the test is quasi-static. Give it a dt.")
 

@@ -66,7 +66,7 @@ def _cross(lanes: Lanes) -> None:
             execute_lanes(run.rates, run.work, stage_rates(run, method, stage))
         accepted, error = going, splat(0.0)
         if run.tolerance:
-            error, slack = _error(run, h), RESOLUTION * (start + elapsed + RESOLUTION * span)
+            error, slack = _error(run, h), RESOLUTION * (start + elapsed + load(lanes.earliest, 0))
             accepted = going * larger(error <= run.tolerance, (h <= 2 * slack) * (error < LARGEST))
             factor, old = growth(error / run.tolerance), load(lanes.proposal, 0)
             store(lanes.proposal, 0, select(going, larger(h * factor, select(factor < 5, slack, old)), old))

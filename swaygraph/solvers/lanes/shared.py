@@ -3,7 +3,7 @@
 from swaygraph.native.jit import inline, jit
 from swaygraph.native.memory import WIDTH, Floats, Ints, Struct
 from swaygraph.native.simd import Vec, floats, fma, ints, larger, largest, load, select, splat, store, total
-from swaygraph.solvers.observers import SUBDIVISIONS, raise_peaks, raise_to
+from swaygraph.solvers.observers import SUBDIVISIONS, raise_peaks, raise_to, raise_to_corners
 from swaygraph.solvers.program import copy, execute_lanes
 from swaygraph.solvers.sources import COLUMNS, CURVED, curve, jumps, line
 from swaygraph.solvers.state import DIVERGED, DONE, OUTPUT, Latches, March, Reading
@@ -29,6 +29,7 @@ class Lanes(Struct):
     outputs: Floats
     status: Ints
     longest_step: Floats
+    earliest: Floats
     calm: Floats
     durations: Floats
     lengths: Floats
@@ -203,9 +204,9 @@ def observe(lanes: Lanes, h: Vec, accepted: Vec) -> Vec:
     execute_lanes(observer.program, run.work, values + 2 * size)
     _look(lanes, h, 0.5, values + size)
     promising = raise_peaks(values, size, observer.smooth, values + 3 * size, accepted)
-    for point in range(1, SUBDIVISIONS if largest(promising) else 0):
-        _look(lanes, h, point / SUBDIVISIONS, values + size)
-        raise_to(values + size, size, values + 3 * size, promising)
+    for point in range(-1, SUBDIVISIONS + 2 if largest(promising) else -1):
+        _look(lanes, h, point / SUBDIVISIONS, values + (4 + (point & 3)) * size)
+        raise_to_corners(values, size, point, values + 3 * size, promising)
     blend(values, values + 2 * size, size, accepted)
     past = splat(0.0)
     for i in range(0, size, WIDTH):

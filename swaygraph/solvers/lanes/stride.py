@@ -99,12 +99,15 @@ def _cross(lanes: Lanes, exact: bool) -> None:
                 execute_lanes(run.leap, run.work, rates_ago(run, 0))
             adams_step(run, h)
         run.steps += 1
+        observed = run.observer.size != 0 and (step + 1 == run.parts or not (step + 1) & unseen_steps(run))
+        if observed:
+            _observe_stride(lanes, h * (step + 1))
         if latches.count:
             execute_lanes(latches.reading.program, run.work, latches.reading.values)
             for i in range(latches.count):
                 store(run.work, latches.places[i], load(latches.reading.values, i * WIDTH))
-        if run.observer.size and (step + 1 == run.parts or not (step + 1) & unseen_steps(run)):
-            _observe_stride(lanes, h * (step + 1))
+        if observed:
+            accept(run, load(lanes.live, 0))
     store(lanes.elapsed, 0, select(load(lanes.live, 0), load(lanes.span, 0), load(lanes.elapsed, 0)))
     set_sources(lanes, run.work, load(lanes.span, 0))
 
@@ -128,5 +131,4 @@ def _observe_stride(lanes: Lanes, elapsed: Vec) -> None:
     set_sources(lanes, run.work, elapsed)
     execute_lanes(run.rates, run.work, run.stages + LAST * run.moving)
     retire(lanes, observe(lanes, elapsed - before, live), LIMITED)
-    accept(run, live)
     store(lanes.elapsed, 0, select(live, elapsed, before))

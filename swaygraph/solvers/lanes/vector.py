@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from swaygraph.solvers.lanes.stride import adams_lanes, exponential_lanes
 from swaygraph.solvers.loading import Loading
 from swaygraph.solvers.methods import Auto, Pass, Solver
 from swaygraph.solvers.plan import Plan, Readout
+from swaygraph.solvers.rounding import doubt
 from swaygraph.solvers.runaway import TRAVEL
 from swaygraph.solvers.state import DIVERGED, DONE, LIMITED, PAUSED, STIFF, Reading
 from swaygraph.solvers.timeline import Timeline
@@ -27,6 +28,7 @@ from swaygraph.solvers.workspace import new_march, reading, restart, steps_a_tur
 _LEVELS = 5  # a case that climbs further is solved on its own
 _EACH = (
     "longest_step",
+    "earliest",
     "calm",
     "durations",
     "live",
@@ -59,13 +61,13 @@ class VectorSolver:
         sampled = [*wanted.histories, *wanted.rms, *wanted.finals, *(wanted.peaks if wanted.at_samples else ())]
         watched = {*wanted.limits, *(() if wanted.at_samples else wanted.peaks)}
         self.watched = sorted(watched, key=lambda port: (plan.rough[plan.signal(port)], port))
-        self.observer = self._ports(self.watched)
+        self.observer = self._ports(self.watched, plan.clipped)
         self.observer.smooth = WIDTH * sum(not plan.rough[plan.signal(port)] for port in watched)
         self.lanes = Lanes(
             run=run,
             factors=aligned(run.sources),
             lines=aligned(3 * run.sources),
-            samples=self._ports(sampled),
+            samples=self._ports(sampled, {}),
             recorded=len(wanted.histories),
             limits=np.repeat([float(wanted.limits.get(port, np.inf)) for port in self.watched], WIDTH),
             **{name: aligned(WIDTH) for name in _EACH},
@@ -79,8 +81,9 @@ class VectorSolver:
         self._readings.append((reading(readout, lanes=WIDTH), readout))
         return self._readings[-1][0]
 
-    def _ports(self, ports: Sequence[str]) -> Reading:
-        return self._reading(self.plan.readout(np.array([self.plan.signal(port) for port in ports], dtype=np.int64)))
+    def _ports(self, ports: Sequence[str], stand_ins: Mapping[int, int]) -> Reading:
+        signals = [stand_ins.get(signal, signal) for signal in map(self.plan.signal, ports)]
+        return self._reading(self.plan.readout(np.array(signals, dtype=np.int64)))
 
     def solve(self, batch: int, cases: np.ndarray, loadings: list[Loading], scales: np.ndarray) -> list[int]:
         """Fill in the outcome of up to `WIDTH` cases. Returns those that must be solved on their own."""
@@ -99,6 +102,13 @@ class VectorSolver:
             return alone
         rtol, table, alone = self.solver.rtol, self.plan.monitors.table, []
         ladders = {lane: self._ladder(lane, rtol) for lane in range(len(cases))}
+        for lane, loading in enumerate(loadings):
+            if (
+                doubt(*self.plan.stiffest[(self.batch * WIDTH + lane) % self.plan.circuit.cases], loading.loaded)
+                >= rtol
+            ):
+                alone.append(int(cases[lane]))
+                del ladders[lane]
         scale, distance = np.zeros((self.run.moving // WIDTH, WIDTH)), np.zeros(2 * WIDTH)
         while ladders:
             way = min(
@@ -166,6 +176,7 @@ class VectorSolver:
         self.arrays["flags"][:] = [location(timeline.flags) for timeline in timelines]
         self.lanes.factors[:], self.lanes.alike = table[..., sources.SCALE].ravel(), len(set(loadings)) == 1
         self.arrays["intervals"][:] = self.arrays["lengths"][:] = [len(timeline.times) - 1 for timeline in timelines]
+        self.arrays["earliest"][:] = [loading.earliest for loading in loadings]
         self.arrays["durations"][:] = [loading.duration for loading in loadings]
         if self.wanted.histories:
             self.histories = [np.empty((len(timeline.outputs), self.lanes.recorded)) for timeline in timelines]

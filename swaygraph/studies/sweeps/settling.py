@@ -21,6 +21,7 @@ _WITNESSES = 4  # of each kind of state
 _FEWEST_OUTPUTS, _OUTPUTS, _MOST_OUTPUTS = 50, 997, 20_000  # in a tail; a prime does not keep time with a vibration
 _LONGEST, _MOST_TICKS = 1e40, 2e6  # a tail, in first tails and in sample periods or delays
 _PATIENCE, _MOST_SWINGING = 4, 6  # runs
+_HOLDING = 1e5  # first tails that friction holds for, before rounding could show as creep
 _GROUP = 128  # cases
 
 Solve = Callable[[np.ndarray, Sequence[Drive], np.ndarray, bool], Outcome]
@@ -45,8 +46,8 @@ class Settling(NamedTuple):
     least: float
     most: float
     hidden: bool
-    rest: float
-    """The speed that friction takes for rest."""
+    sticks: bool
+    """Whether friction may hold something still."""
 
     def extended(self, wanted: Wanted) -> Wanted:
         return dataclasses.replace(wanted, histories=[*wanted.histories, *self.ports])
@@ -68,7 +69,7 @@ def settling_for(plan: Plan, ports: Sequence[str], least: float, hidden: bool) -
     watched = list(dict.fromkeys([*ports, *(name for name in (*witnesses, *dashpots) if _is_port(plan, name))]))
     most = _MOST_TICKS * min([math.inf, *plan.periods, *plan.delays])
     masks = np.isin(watched, witnesses), np.isin(watched, dashpots)
-    return Settling(watched, len(ports), *masks, least, most, hidden, circuit.creep)
+    return Settling(watched, len(ports), *masks, least, most, hidden, bool(circuit.sliders))
 
 
 def _is_port(plan: Plan, name: str) -> bool:
@@ -141,15 +142,16 @@ class _Watch:
         peaks, finals, swings, before, drifts = _measured(outcome, rows, tails, len(settling.ports))
         self.peaks[cases] = peaks = np.maximum(peaks, self.peaks[cases])
         peaks = np.maximum(peaks, _NOISE * (peaks[:, None, :] * self.alike).max(axis=2))
-        longest = np.minimum(self._holding(peaks), np.minimum(settling.most, _LONGEST * self.first[cases]))
-        last, noise = tails >= longest, settling.rest * tails[:, None] * self.lengths
+        holding = self.first[cases] * (_HOLDING if settling.sticks else np.inf)
+        longest = np.minimum(holding, np.minimum(settling.most, _LONGEST * self.first[cases]))
+        last, noise = tails >= longest, _LEFT * peaks * (tails / holding)[:, None] * self.lengths
 
         allowed = np.where(last, _LEFT / 10, np.minimum(_CREEP * tails / self.first[cases], _LEFT / 10))
         # Hysteresis shifts the centre of each cycle a little, which dies out along with the vibration.
         fading = (drifts <= 0.7 * before) & (drifts <= _LEFT / 2 * peaks) & (not settling.hidden)
         quiet = swings <= _LEFT * peaks + noise
         still = quiet & (fading | (drifts <= allowed[:, None] * peaks + noise)) & (tails >= settling.least)[:, None]
-        held = tails >= self._holding(peaks)
+        held = tails >= holding
         drained = held | (finals <= _LEFT * peaks)[:, settling.dashpots].all(axis=1)
         swinging = ~quiet & (swings > 2 * (before + drifts))
         rested, vibrates = still[:, :asked].all(axis=1), swinging.any(axis=1)
@@ -162,12 +164,6 @@ class _Watch:
         factors = np.where(vibrates | (drained & (tails == self.first[cases])), 4, 1000)
         self.tails[cases] = np.minimum(np.maximum(factors * tails, settling.least), longest)
         return cases[~(last | drained & (still.all(axis=1) | (self.rested[cases] >= _PATIENCE - 1)))]
-
-    def _holding(self, peaks: np.ndarray) -> np.ndarray:
-        """How long friction holds, before what the solver lets it creep could show."""
-        if not self.settling.rest:
-            return np.full(len(peaks), np.inf)
-        return np.maximum(_LEFT * (peaks * self.lengths).max(axis=1) / self.settling.rest, self.settling.least)
 
     def _persists(self, cases: np.ndarray, swinging: np.ndarray, swings: np.ndarray) -> np.ndarray:
         """Which cases have a vibration that no affordable tail would see out."""

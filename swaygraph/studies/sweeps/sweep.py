@@ -78,6 +78,7 @@ def sweep(
         begun = None if folder is None else stored_tails(folder, suite, bool(wanted.histories))
         tails = begun or [tail.after(loading) for loading in suite.loadings]
         suite = suite.with_tails(tails)
+    suite.plan.lowered.caution_loose()
     results = Results(suite, grid, wanted)
     store = None if folder is None else Store(folder, results, solver, tails)
     if store and store.earlier:
