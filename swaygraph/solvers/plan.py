@@ -58,7 +58,6 @@ class Plan:
         self.smooth = self.plain and not self.settles and all(each.kernel.law.smooth for each in kernels)
         self.affine = not kernels
         """Whether the rates are linear in the states."""
-        self.moves = any(group.start.any() for group in circuit.states if group.kind != THRESHOLD)
         self.sensitive = bool(circuit.guards)
         """Whether it has impacts or switches, which often make a response chaotic."""
         self.idle: list[Any] = []
@@ -70,6 +69,19 @@ class Plan:
     def current(self) -> bool:
         """Whether users' laws still compute what they did when this plan was made."""
         return all([*map(id, block.law(method))] == [*map(id, laws)] for block, method, laws in self._edited)
+
+    @functools.cached_property
+    def moves(self) -> bool:
+        """Whether anything happens without an input: a state starts away from zero, or a law drives it from there."""
+        circuit, known = self.circuit, np.zeros(self.circuit.size)
+        if any(group.start.any() for group in circuit.states if group.kind != THRESHOLD):
+            return True
+        for group in circuit.states:
+            known[group.ids] = group.start[:, 0]
+        causes = [*(group.rates for group in circuit.states), *(latch.values for latch in circuit.latches)]
+        causes += [self.system.residuals, *(delay.inputs for delay in circuit.delays)]
+        with np.errstate(all="ignore"):
+            return any(self.system.value(signal, known) != 0 for signal in joined(causes).tolist())
 
     @functools.cached_property
     def layout(self) -> Layout:
