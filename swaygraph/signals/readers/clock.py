@@ -7,6 +7,7 @@ import numpy as np
 from swaygraph.errors import Error
 from swaygraph.signals.readers.grid import Grid, fitted
 from swaygraph.signals.readers.notes import stated_unit
+from swaygraph.signals.readers.remarks import time_units
 from swaygraph.signals.readers.table import Column, Table
 from swaygraph.signals.units import in_si, recognised, seconds
 
@@ -16,8 +17,10 @@ _IN_SECONDS = (
 _STAMPED = r"\b(elapsed|(time)?stamps?|(date|run|up|sim|test|rel|abs)time|clock|epoch|utc|zeitstempel|millis|micros)\b"
 COUNTER = (
     r"^(|#|i|n|k|unnamed: 0|((load|data) ?)?(id|idx|index|step|points?|samples?|scan|row|line|frame|record|reading"
-    r"|increment|count(er)?)?[ _]?(#|no\.?|nr\.?|num(ber)?|id)?)$"
+    r"|increment|count(er)?)?[ _]?(#|no\.?|nr\.?|num(ber)?|id)?"
+    r"|t(ime)?[ _-]?(id|idx|index|steps?|points?|samples?|frames?|increment|count(er)?|#|no\.?|num(ber)?))$"
 )
+_COUNTED = r"\b(id|idx|index|steps?|points?|samples?|frames?|increments?|count(er)?|no|nr|num(ber)?|cycles?|code|raw)\b"
 
 
 def _words(name: str) -> str:
@@ -109,8 +112,13 @@ def _stated(clock: Column) -> float | None:
     return next((size for word in words if (size := seconds(word))), None)
 
 
-def grid_of(table: Table, clock: Column | None, dt: float | None, units: str | None = None) -> Grid | None:
-    """The even times of the samples, on which the time column, the header and the caller agree, if any gives them."""
+def grid_of(
+    table: Table, clock: Column | None, dt: float | None, units: str | None = None, record: bool = False
+) -> Grid | None:
+    """The even times of the samples, on which the time column, the header and the caller agree, if any gives them.
+
+    `record` says that the samples are a ground motion, whose step is never as long as half a second.
+    """
     header = table.step
     if clock is None:
         if dt and header.contradicts(dt):
@@ -118,7 +126,7 @@ def grid_of(table: Table, clock: Column | None, dt: float | None, units: str | N
         if header.doubt and not dt:
             raise Error(f"its header leaves the time step in doubt: it says {header.doubt}. Give dt=, in seconds.")
         return Grid(step) if (step := dt or header.dt) else None
-    grid = fitted(clock, _scale(table, clock, dt, units), dt)
+    grid = fitted(clock, _scale(table, clock, dt, units, record), dt)
     if not dt and grid.times is None and header.contradicts(grid.dt) and abs(grid.dt / (header.dt or 1) - 1) > 2e-3:
         raise Error(
             f"its header gives a step of {header.dt:g} s, but its times are {grid.dt:g} s apart. "
@@ -127,12 +135,21 @@ def grid_of(table: Table, clock: Column | None, dt: float | None, units: str | N
     return grid
 
 
-def _scale(table: Table, clock: Column, dt: float | None, units: str | None) -> float:
+def _scale(table: Table, clock: Column, dt: float | None, units: str | None, record: bool) -> float:
     """The size in seconds of the unit of the times."""
     asked = None if units is None else in_si(units, "time", "units")
-    if recognised(clock.unit):
+    sizes, doubt = time_units(table)
+    numeric = not any(column.heading == clock.heading and column.stamps() is not None for column in table.columns)
+    if stated := _stated(clock):
+        doubt = f"another unit above {clock.heading}" if sizes and stated not in sizes and numeric else ""
+    elif not clock.unit:
+        sizes |= {size} if (size := seconds(stated_unit(table.notes, time=True))) else set()
+        doubt = "several units of time" if len(sizes) > 1 else doubt
+        stated = min(sizes, default=None)
+    doubt = clock.doubt or doubt
+    if recognised(clock.unit) and not (doubt and stated):
         return clock.scale("time", units, "")
-    if stated := _stated(clock) or (None if clock.unit else seconds(stated_unit(table.notes, time=True))):
+    if stated and not doubt:
         if asked and asked != stated:
             raise Error(f"units {units!r} contradict the file's column {clock.heading!r}. Leave them out.")
         return stated
@@ -152,13 +169,15 @@ def _scale(table: Table, clock: Column, dt: float | None, units: str | None) -> 
     for scale in (1.0, 1e-3, 1e-6, 1e-9):
         if 6e8 < scale * times[0] < 4e9 and not clock.unit:
             return scale  # counted from 1970
-    named = not clock.name or re.search(_IN_SECONDS, _words(clock.name))
+    words = _words(clock.name)
+    named = not record and (not words or (re.search(_IN_SECONDS, words) and not re.search(_COUNTED, words)))
     in_days = times[0] > 3e4 and step < 2e-5
-    if not (clock.unit or in_days or (step >= 0.5 and not named)):
+    if not (doubt or clock.unit or in_days or (step >= 0.5 and not named)):
         return 1.0
     if dt:
         return dt / (float(np.median(np.diff(times))) or step)
+    said = f": the file says {doubt!r}" if doubt else ""
     raise Error(
-        f"the times in column {clock.heading!r} rise by {step:g}, in a unit that is not clear. "
+        f"the times in column {clock.heading!r} rise by {step:g}, in a unit that is not clear{said}. "
         'Give dt=, in seconds, or head the column as in "time (ms)".'
     )

@@ -75,7 +75,10 @@ def text_table(text: str, separator: str | None = None) -> Table:
     width, remarks = max(layout.width, len(cells_of(body[0], separator))), "\n".join(notes + repeats)
     firsts = [cells[0] if (cells := cells_of(line, separator)) else "" for line in body[:50]]
     timed = rises(np.array([to_number(cell) for cell in firsts if re.fullmatch(NUMBER, cell)]))
-    names, units = headings(notes, separator, width, timed and width > 1)
+    titles = notes
+    if notes and notes[-1][0] == '"' == body[0][0] and len(cells_of(notes[-1], separator)) == width - 1:
+        titles = [*notes[:-1], f'"row"{separator}{notes[-1]}']  # R gives its row names no heading
+    names, units = headings(titles, separator, width, timed and width > 1)
     if counted := 0 if names and len(names) == layout.width > 1 else layout.count_lines(body):
         size, *step = [cell for line in body[:counted] for cell in cells_of(line, separator)]
         body, notes, remarks = body[counted:], notes + body[:counted], f"{remarks}\nNPTS={size}, DT={''.join(step)}"
@@ -100,7 +103,7 @@ def text_table(text: str, separator: str | None = None) -> Table:
             load, texts = loader
             columns.append(column := headed(heading or "", functools.cache(load), unit or ""))
             column.place = functools.partial(place, j)
-            column.stamps = functools.cache(functools.partial(elapsed, texts))
+            column.stamps = functools.cache(functools.partial(elapsed, texts, column.unit))
     return Table(columns, notes=remarks, comma=comma)
 
 

@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from swaygraph.signals.readers.clock import COUNTER, named_as_time
+from swaygraph.signals.readers.factors import is_factor
 from swaygraph.signals.readers.layout import COMMENTS, cells_of, is_number
 from swaygraph.signals.readers.table import headed
 from swaygraph.signals.units import recognised
@@ -25,6 +26,9 @@ def headings(notes: list[str], separator: str, width: int, timed: bool) -> tuple
     A remark may have as many words as there are columns, so a line that names the time or a unit is preferred, and any
     other counts only if it stands just above the numbers and does not read as a remark.
     """
+    if len(notes) == 4 and notes[0].lstrip('"').startswith("TOA5"):  # Campbell's loggers mark two columns TS and RN
+        stated = ["" if cell in ("TS", "RN") else cell for cell in cells_of(notes[2], separator)]
+        return cells_of(notes[1], separator), stated
     named: list[str] = []
     plain: list[str] = []
     units: list[str] = []
@@ -42,6 +46,8 @@ def headings(notes: list[str], separator: str, width: int, timed: bool) -> tuple
         elif match := _UNITS.match(line):
             units = _listed_units(line[match.end() :], separator, width) or units
         elif row := _split(line, separator, width):
+            if any(map(is_factor, row)) and all(is_factor(cell) or cell in ("", "-") for cell in row):
+                continue  # a row of multipliers names nothing
             unit_like = [bool(recognised(cell)) or cell[0] in "([" or cell == "-" for cell in row if cell]
             above = bool(named or plain)
             if near and unit_like and 2 * sum(unit_like) >= len(unit_like) + (not above) and _are_units(row, above):

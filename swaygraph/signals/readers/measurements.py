@@ -1,6 +1,7 @@
 """Tests of devices from files."""
 
 import dataclasses
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,6 +12,7 @@ from swaygraph.files import as_path
 from swaygraph.signals.measurement import Measurement
 from swaygraph.signals.readers.clock import as_clock, check_no_clock, clock_of, grid_of, is_counter, time_columns
 from swaygraph.signals.readers.grid import Grid
+from swaygraph.signals.readers.remarks import heed
 from swaygraph.signals.readers.source import reading
 from swaygraph.signals.readers.table import Column, Table, listing
 from swaygraph.signals.readers.tables import read_table
@@ -49,6 +51,7 @@ def read_measurement(
         raise Error('read_measurement: inputs must map names to columns, as in inputs={"voltage": 3}.')
     with reading(path) as content, np.errstate(all="ignore"):
         table = read_table(path, content, sheet)
+        heed(table, functools.cache(lambda: time_columns(table.columns)))
         extra = {name: table.pick(key, f"inputs[{name!r}]") for name, key in (inputs or {}).items()}
         keys = {"d": d, "force": force, "v": v, "t": t}
         chosen = {role: table.pick(key, role) for role, key in keys.items() if key is not None and key is not False}

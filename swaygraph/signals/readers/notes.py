@@ -8,7 +8,9 @@ import re
 from swaygraph.signals.readers.source import GROUPED, NUMBER, is_ambiguous, to_number, ungrouped
 from swaygraph.signals.units import agree, hertz, recognised, seconds
 
-_SAMPLING = r"(?:sampl(?:e|ing)|samp\.?|scan(?:ning)?|acquisition|logging|recording|daq|abtast)[ _-]?"
+_SAMPLING = (
+    r"(?:sampl(?:e|ing)|samp\.?|scan(?:ning)?|acquisition|logging|recording|daq|output|storage|export|abtast)[ _-]?"
+)
 _LABELS = {
     "step": rf"(?:d|[\u0394\u2206] ?|delta[ _-]?)t|time[ _-]?(?:step(?: size)?|increment|interval)|zeitschritt"
     rf"|{_SAMPLING}(?:intervall?|period|spacing|step)|spaced at|intervals? of",
@@ -27,14 +29,31 @@ _STATEMENT = re.compile(
     re.IGNORECASE,
 )
 _UNIT = re.compile(
-    rf'[ \t,;|"]{{0,40}}(?:in )?[(\[]?((?![-+.]?\d){_WORD}(?: ?(?:/|per ) ?\w+)?|1/s\w*)[)\]]?', re.IGNORECASE
+    rf'[ \t,;|"]{{0,40}}(?:in )?[(\[]?((?![-+.]?\d){_WORD}(?: ?(?:/|per ) ?(?!ch)\w+)?|1/s\w*)[)\]]?', re.IGNORECASE
 )
 _END = re.compile(r'[ \t".)\]]*($|[,;|(#%]|[^\W\d][\w .]{0,30}[=:])')
 _MENTION = re.compile(
     r"(?i)(sampl(ing|ed|e[ _]?(rate|freq|interval))|(recorded|logged|acquired) at)\b.{0,30}?\d *(k?Hz|[mu\xb5]?s)\b"
     r"|\d *k?(samples? ?(per |/)s\w*|sps|S/s)\b"
 )
-_OTHER_SERIES = re.compile(r"\b(orig|raw|native|m(ax|in)(imum)?\b|video|camera|filter|solver|integration|analysis)")
+_OTHER_SERIES = re.compile(
+    r"\b(orig|raw|native|m(ax|in)(imum)?\b|video|camera|filter|solver|integration|analysis|gps|gnss|control|tempera)"
+)
+_OWN_SERIES = re.compile(
+    r"(?:^|  |\t|\. |\b(?:with|at|and|an?)\b)(?:\W|_|\b(?:the|data|record(?:ed|ing)?|signal|file|values"
+    r"|points|samples|acc\w*|time|series|history|digital|daq|adc?|acquisition|ch(?:annel)?"
+    r"|actual|effective|final|new|nominal|uniform(?:ly)?"
+    r"|constant|fixed|equal(?:ly)?|even(?:ly)?|is|are|was|were|of|in"
+    r"|ground|motion|test|measurement|stream)\b)*+$"
+)
+"""The words before a label that leave it the step of the table itself."""
+_THINNED = re.compile(
+    r"(?i)decimat|(re|down|sub|up)-?sampl"
+    r"|thinned|averag(ed|ing)|(reduced|interpolated) (to|by)|(stored|saved|exported) at"
+    r"|every (\d+ ?(st|nd|rd|th)|other|second|third|fourth|fifth|tenth)\b|time[ _-]?(scal|compress)"
+    r"|^\W*(skip|stride)\W+(?![01]\b)\d"
+)
+_SHARED = re.compile(r"(?i)\b(aggregate|total|shared|multiplexed|per (min|hour))")
 _UNITS = re.compile(
     r'(?im)(?:units?(?:_label| {1,9}(?:of|are|is|in(?= +\S)))?|einheit(?:en)?)([ \t=:,;"])[ =:]{0,40}(.{1,2000})'
 )
@@ -57,12 +76,10 @@ class Step:
 
 def stated_step(notes: str, comma: bool = False) -> Step:
     """The step from words such as "dt = 0.01" or "Sampling rate: 2 kHz". `comma` says that decimals follow a comma."""
-    thinned = bool(re.search(r"(?i)decimat|(re|down|sub)-?sampl", notes))
+    lines = notes.split("\n")
+    thinned = [line for line in lines if _THINNED.search(line)]
     steps = [
-        step
-        for line in notes.split("\n")
-        for match in _STATEMENT.finditer(line[:2000])
-        if (step := _step(match, comma, thinned))
+        step for line in lines for match in _STATEMENT.finditer(line[:2000]) if (step := _step(match, comma, thinned))
     ]
     known = sorted((step for step in steps if step.dt), key=lambda step: step.slack)
     if not known:
@@ -75,10 +92,11 @@ def stated_step(notes: str, comma: bool = False) -> Step:
     return best
 
 
-def _step(match: re.Match[str], comma: bool, thinned: bool) -> Step | None:
+def _step(match: re.Match[str], comma: bool, thinned: list[str]) -> Step | None:
     """The step in one statement, or None if the statement turns out to be about something else.
 
-    Other words before the label may change its meaning, so such a step gives way to any other.
+    Other words before the label may change its meaning, so such a step gives way to any other. `thinned` holds the
+    lines which say that the step was changed afterwards.
     """
     line, label = match.string, match["step"] or match["rate"] or match["vague"]
     clause, rest, value = re.split(r"[,;|(]", line[: match.start()])[-1], line[match.end() :], match["value"]
@@ -114,13 +132,37 @@ def _step(match: re.Match[str], comma: bool, thinned: bool) -> Step | None:
         if not _END.match(rest) or (amount < 10 if match["rate"] or match["over"] else amount >= 1):
             return doubt  # the unit may be ms or kHz
         period, rate = (None, 1.0) if match["rate"] else (1.0, None)
-    if (rate and match["over"]) or (thinned and match["rate"]) or _OTHER_SERIES.search(before.lower()):
+    if match["over"] and (rate or match["rate"]):
+        return doubt  # "1/5 ms" may be one sample in 5 ms
+    if thinned and (match["rate"] or not _THINNED.search(line[: match.start()])):
+        return doubt
+    subject = re.sub(r"(?<=[a-z])\d+\s*$", "", clause.lower())  # "GPS1" is a word, and "Channel 1" is not
+    subject = re.split(r"\d", subject)[-1][-200:]
+    if _OTHER_SERIES.search(subject) or (len(label) > 2 and not _OWN_SERIES.search(subject)):
         return doubt
     dt = 1 / (amount * rate) if rate else (period or 1) / amount if match["over"] else amount / (1 / (period or 1))
+    if _is_amended(rest, dt):
+        return doubt
     exponent = decimal.Decimal(repr(amount)).as_tuple().exponent
     rounding = 0 if match["over"] else min(0.49 * 10.0 ** int(exponent) / amount, 0.15)
     alone = not re.search(r"\w", clause)
     return Step(dt, max(rounding, 1e-4) if alone else math.inf) if 0 < dt < math.inf else doubt
+
+
+def _is_amended(rest: str, dt: float) -> bool:
+    """Whether the words after a step, up to the next setting, may change it, as "-> 200 Hz" does."""
+    clause = re.split(r"[,;|\t]|  |\. |[^\W\d]\w* ?[=:]", rest)[0]
+    if re.match(r"(?i)[ ,;(]*(then|later|now|changed|switched|after)\b", rest) or _SHARED.search(clause):
+        return True
+    if re.match(r"(?i)\W*(low|high|band|anti|filter|cut|nyquist|for \d|duration)", clause):
+        return False
+    if _OTHER_SERIES.search(clause.lower()):
+        return True
+    for value, unit in re.findall(rf"({NUMBER}) ?([^\s()]*)", clause):
+        amount, period, rate = to_number(value), seconds(unit), hertz(unit)
+        if (period and abs(amount * period - dt) > 0.02 * dt) or (rate and abs(amount * rate * dt - 1) > 0.02):
+            return True
+    return bool(re.search(r"(>|\u2192|\xf7|\bto|\bby) *\.?\d", clause))
 
 
 def stated_unit(notes: str, time: bool = False) -> str:

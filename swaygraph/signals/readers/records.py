@@ -1,5 +1,6 @@
 """Ground records and other single series from files."""
 
+import functools
 import re
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from swaygraph.signals.readers.clock import check_no_clock, clock_of, grid_of, i
 from swaygraph.signals.readers.formats import table_format
 from swaygraph.signals.readers.grid import Grid
 from swaygraph.signals.readers.notes import stated_unit
+from swaygraph.signals.readers.remarks import heed
 from swaygraph.signals.readers.seismic import seismic_format, seismic_tables
 from swaygraph.signals.readers.source import reading
 from swaygraph.signals.readers.table import Column, Table, listing
@@ -100,10 +102,11 @@ def _tidied(table: Table, channel: Any) -> Table:
         values = counted(table.columns[-1].values(), int(size[1]))
         table.columns[-1].load = lambda: values
     unit = stated_unit(table.notes)
-    clocks = time_columns(table.columns) if unit else []
+    clocks = functools.cache(lambda: time_columns(table.columns) if len(table.columns) > 1 else [])
     for column in table.columns:
-        if unit and column not in clocks and not column.unit and not is_counter(column):
+        if unit and not column.unit and column not in clocks() and not is_counter(column):
             column.unit = unit
+    heed(table, clocks)
     return table
 
 
@@ -138,7 +141,7 @@ def _series(tables: list[Table], dt: Any, channel: Any, quantity: str | None) ->
     clock = clock_of(column, clocks, table.columns)
     if clock and len(clock.load()) != len(column.load()):
         raise Error(f"it has {len(clock.load())} times for {len(column.load())} values. Give them one length.")
-    if grid := grid_of(table, clock, None if dt is None else number(dt, "dt", above=0)):
+    if grid := grid_of(table, clock, None if dt is None else number(dt, "dt", above=0), record=bool(quantity)):
         return column, grid
     check_no_clock([one for one in table.columns if one is not column], "Give dt=, in seconds.")
     raise Error("the file gives no time step. Give dt=, in seconds.")

@@ -11,10 +11,15 @@ _STAMP = re.compile(r"(?:(.*?)[ T_])??(\d{1,6}):(\d\d)(?::(\d\d))?([.,]\d{1,30})
 _DAY = 86_400
 
 
-def elapsed(cells: Sequence[str]) -> np.ndarray | None:
-    """The seconds since the first of `cells`, with NaN for those not understood, or None if the first is no time."""
+def elapsed(cells: Sequence[str], unit: str = "") -> np.ndarray | None:
+    """The seconds since the first of `cells`, with NaN for those not understood, or None if the first is no time.
+
+    A `unit` such as "mm:ss" says whether "12:30" starts with minutes or hours.
+    """
     if not len(cells) or not re.search(r"\d:\d\d", cells[0]):
         return None
+    if re.fullmatch(r"(?i)m(m|in)?:s(s|ec)?(\.\w+)?", unit):
+        return _by_the_clock([f"{cell.strip()}.0" if re.fullmatch(r"\s*\d+:\d\d\s*", cell) else cell for cell in cells])
     try:
         first = datetime.datetime.fromisoformat(cells[0].strip())
     except ValueError:

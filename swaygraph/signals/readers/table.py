@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from swaygraph.errors import Error, unknown
+from swaygraph.signals.readers.factors import alters_unit, differs, has_factor
 from swaygraph.signals.readers.notes import Step
 from swaygraph.signals.units import UNITS, agree, in_si, recognised
 
@@ -18,6 +19,7 @@ class Column:
     """One series. `unit` is as the file spells it, `load` gives the numbers, and `place` says where a sample stands.
 
     `stamps` gives seconds if the cells are dates or times of day, and `clock` holds times that are this series' own.
+    `doubt` holds words of the file that may change the unit, and `percent` says that a sheet shows 0.1 as 10%.
     """
 
     name: str
@@ -27,6 +29,8 @@ class Column:
     place: Callable[[int], str] = "sample {}".format
     stamps: Callable[[], np.ndarray | None] = lambda: None
     clock: "Column | None" = None
+    doubt: str = ""
+    percent: bool = False
 
     def values(self) -> np.ndarray:
         values = self.load()
@@ -47,31 +51,39 @@ class Column:
         label = f"column {self.name!r}" if self.name else "the series"
         if stated and stated[0] != quantity:
             raise Error(f"{label} is {stated[0]} (in {self.unit}), not {quantity}. Choose the {quantity} data.")
-        if stated and asked and not agree(stated[1], asked):
+        if self.doubt and asked is None:
+            raise Error(
+                f"the units of {label} are in doubt: the file says {self.doubt!r}. "
+                f"Give {remedy} for the numbers as they stand, one of: {', '.join(UNITS[quantity])}."
+            )
+        if stated and asked and not self.doubt and not agree(stated[1], asked):
             raise Error(f"units {given!r} contradict the file, which gives {label} in {self.unit}. Leave them out.")
-        if stated:
-            return stated[1]
-        if asked is None:
+        size = asked if self.doubt or not stated else stated[1]
+        if size is None:
             said = f"the units {self.unit!r} of {label} are unknown" if self.unit else f"{label} has no stated units"
             raise Error(f"{said}. Give {remedy}, one of: {', '.join(UNITS[quantity])}.")
-        return asked
+        return 100 * size if self.percent and size == UNITS[quantity].get("%g") else size
 
 
 def headed(heading: str, load: Callable[[], np.ndarray], unit: str = "") -> Column:
     """The column under a heading such as "Force (kN)", "force_kN" or "Force / kN"."""
     name = heading = " ".join(heading[:200].split())
+    doubtful = False
     if bracketed := re.fullmatch(r"(.*?)[ _]?[(\[]([^()\[\]]*)[)\]]", heading):
         name, unit = bracketed[1], unit if recognised(unit) else bracketed[2]
+        doubtful = differs(unit, [bracketed[2]]) or (not recognised(bracketed[2]) and has_factor(bracketed[2]))
     elif not recognised(unit):
         for gap in re.finditer(r" in |[ _,/]+", heading):
             stem, suffix = heading[: gap.start()], heading[gap.end() :].replace("_", "/")
             subscript = len(stem) < 2 and suffix.lower() in ("g", "in")  # a_g is the ground's, and u_in an input
             direction = suffix.upper() in ("N", "H") and not re.match(r"f|load", stem, re.IGNORECASE)
-            if stem and recognised(suffix) and not subscript and not direction:
+            prefix = "/" in suffix and has_factor(suffix.partition("/")[0])  # time_milli_s is not in m/s
+            if stem and recognised(suffix) and not (subscript or direction or prefix):
                 name, unit = stem, suffix
                 break
     unit = unit.strip("()[] ")
-    return Column(name, load, unit if unit.strip("+-") else "", heading)
+    doubtful = doubtful or alters_unit(name, unit, bool(bracketed) or name == heading)
+    return Column(name, load, unit if unit.strip("+-") else "", heading, doubt=heading if doubtful else "")
 
 
 @dataclasses.dataclass(eq=False)

@@ -42,10 +42,34 @@ def workbook_table(content: bytes, sheet: Any) -> Table:
         if sheet not in sheets:
             raise unknown("sheet", sheet, sheets)
         rows = _rows(sheets[sheet], _MAX_ROWS + 1)
+        shown = _shown_scales(sheets[sheet])
     if len(rows) > _MAX_ROWS:
         raise Error(f"the sheet has more than the limit of {_MAX_ROWS:,} rows. Save it as CSV.")
     margin = min((len(row) - len(row.lstrip("\t")) for row in rows if row.strip()), default=0)
-    return text_table("".join(row[margin:] + "\n" for row in rows), "\t")
+    table = text_table("".join(row[margin:] + "\n" for row in rows), "\t")
+    for j, column in enumerate(table.columns, margin):
+        scales = shown.get(j, {""})
+        column.percent = scales == {"%"}
+        if not column.percent and scales != {""}:
+            column.doubt = "cells that are formatted to show other numbers than they hold"
+    return table
+
+
+def _shown_scales(sheet: Any) -> dict[int, set[str]]:
+    """How each column's formats scale its numbers: "%" by 100, a trailing "," by 1/1000, and "" not at all.
+
+    Rows near the top are looked at, but not the first few, where numbers may belong to the header.
+    """
+    rows = [
+        {j: cell.number_format for j, cell in enumerate(row) if isinstance(cell.value, int | float)}
+        for row in itertools.islice(sheet.iter_rows(), 200)
+    ]
+    rows = [row for row in rows if row]
+    scales: dict[int, set[str]] = {}
+    for j, form in {item for row in rows[len(rows) // 2 :] for item in row.items()}:
+        mark = re.search(r"%|(?<=[0#]),(?![0#?])", re.sub(r'"[^"]*"|[\\_*].|\[[^\]]*\]', "", form or ""))
+        scales.setdefault(j, set()).add(mark[0] if mark else "")
+    return scales
 
 
 def _numeric_rows(sheet: Any) -> int:
