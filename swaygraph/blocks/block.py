@@ -13,6 +13,7 @@ from swaygraph.blocks.parameters import Check, check_for, frozen
 from swaygraph.errors import Error, number, unknown
 from swaygraph.laws.audit import audited
 from swaygraph.laws.expression import Expr, parameter, variable
+from swaygraph.laws.methods import definer, is_builtin, reached
 from swaygraph.laws.tracing import trace
 
 if TYPE_CHECKING:
@@ -21,6 +22,16 @@ if TYPE_CHECKING:
 
 _REQUIRED = inspect.Parameter.empty
 _traced: dict[Any, tuple[Expr, ...]] = {}
+
+_CONTINUOUS = ("rates", "start", "settle", "events")
+LAWS = {
+    "Block": ("output", *_CONTINUOUS),
+    "Element": ("force", "energy", *_CONTINUOUS),
+    "Coulomb": ("force", "energy", *_CONTINUOUS),
+    "Sampled": ("output", "update", "start"),
+}
+"""The laws that each built-in class's `lower` reads. The rest are made of matrices, sources or parts, and read none."""
+_LAW_NAMES = sorted({name for names in LAWS.values() for name in names})
 
 
 class ImmutableError(Error, AttributeError):
@@ -87,6 +98,26 @@ class Block:
                 raise Error(f"{kind} needs a value for {name}. Its parameters are: {', '.join(self.fields)}.")
             self.__dict__[name] = check(value, f"{kind}: {name}")
         self.check()
+        if not is_builtin(type(self)):
+            self._refuse_unused_laws()
+
+    def _refuse_unused_laws(self) -> None:
+        cls = type(self)
+        if not is_builtin(base := definer(cls, "lower")):
+            return
+        used = LAWS.get(base.__name__, ())
+        own = [name for name in _LAW_NAMES if callable(getattr(cls, name, None)) and not is_builtin(definer(cls, name))]
+        if cls.law is not Block.law:  # such a block drops some laws, depending on its parameters
+            base, used = definer(cls, "law"), tuple(name for name in used if name not in own or self.law(name))
+        for name in own:
+            if name not in used and name not in reached(cls, used):
+                parent = next(each for each in cls.__mro__ if is_builtin(each) and issubclass(each, base)).__name__
+                why = f"the laws of this {parent} are {', '.join(used)}" if used else f"{parent} is not built from laws"
+                raise Error(
+                    f"{cls.__name__}.{name} would never be used: {why}. Derive the class from sg.Element for a force, "
+                    "sg.Block for a continuous signal or sg.Sampled for ticks, and write the laws of that class. If "
+                    f"{name} is not meant as a law, rename it."
+                )
 
     def check(self) -> None:
         """Raise an `Error` if the parameters do not fit together."""
@@ -186,7 +217,7 @@ class Block:
         """What a method computes, as expressions of `variables` and `parameters`; nothing if it does not exist."""
         if not hasattr(self, method):
             return ()
-        if not type(self).__module__.startswith("swaygraph."):  # a user may edit a helper between two runs
+        if not is_builtin(type(self)):  # a user may edit a helper between two runs
             return self._trace(method, audit=True)
         if (key := (self.kind, method)) not in _traced:
             _traced[key] = self._trace(method)

@@ -1,5 +1,6 @@
 """`Element`: a block between two points, and elements side by side."""
 
+import contextlib
 import functools
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Self
@@ -10,6 +11,7 @@ from swaygraph.blocks.group import Group
 from swaygraph.errors import Error, unknown
 from swaygraph.laws.calculus import change, substitute
 from swaygraph.laws.expression import ZERO, Expr, parameter, variable
+from swaygraph.laws.methods import outdated
 
 MAX_NESTING = 50
 MOTION = ("d", "v", "a")
@@ -54,8 +56,12 @@ class Element(Block):
 
     def lower(self, group: Group, ports: Ports) -> Ports:
         ports = ports | group.add_states(ports)
-        for law in group.law("energy"):
-            self.store(group, group.follow("energy", law, ports))
+        if outdated(type(self), "energy", ("force", "rates"), Element):
+            with contextlib.suppress(Error):
+                group.law("energy")  # a sweep's folder knows its model by all of the laws, this one included
+        else:
+            for law in group.law("energy"):
+                self.store(group, group.follow("energy", law, ports))
         return ports | group.apply("force", ("force",), ports | {"v": ports.get("_still", ports["v"])}, split=True)
 
     def store(self, group: Group, energy: Ids) -> None:
