@@ -22,7 +22,7 @@ _MAY_NOT_BE_FINITE = {"divide", "sqrt", "log", "exp", "power"}
 _LOGICAL = {"bitwise_and": "multiply", "bitwise_or": "maximum", "bitwise_xor": "not_equal", "invert": "logical_not"}
 
 # NumPy writes these with ufuncs, comparisons and rearrangements alone, so its own code runs on symbols.
-_COMPOSITE = {"sum", "prod", "mean", "cumsum", "diff", "max", "min", "amax", "amin", "any", "all", "clip", "polyval"}
+_COMPOSITE = {"sum", "prod", "mean", "cumsum", "max", "min", "amax", "amin", "any", "all", "clip", "polyval"}
 _COMPOSITE |= {"dot", "inner", "outer", "norm", "trace", "argmax", "argmin", "sort", "ndim", "shape", "size", "copy"}
 _COMPOSITE |= {"concatenate", "stack", "hstack", "vstack", "append", "reshape", "ravel", "transpose", "squeeze"}
 _COMPOSITE |= {
@@ -150,6 +150,10 @@ class Vector(np.ndarray):
     def astype(self, dtype: Any, *_: Any, **__: Any) -> "Vector":  # type: ignore[override]
         return vector(self, dtype)
 
+    def mean(self, *args: Any, **options: Any) -> Any:  # type: ignore[override]
+        """The mean of conditions or of whole numbers is a float."""
+        return np.ndarray.mean(vector(self, float), *args, **options)
+
 
 def _unsupported(what: str) -> TypeError:
     return TypeError(f"{what} cannot be used in a law; docs/writing-a-block.md lists what can")
@@ -236,6 +240,9 @@ def _operand(value: Any) -> np.ndarray:
 def _ufunc(function: np.ufunc, method: str, *args: Any, out: Any = None, where: Any = True, **options: Any) -> Any:
     name, dtype = function.__name__, options.pop("dtype", None)
     apply = functools.partial(_apply, name, function)
+    if out and options.get("casting") == "unsafe" and _common(_entries(out[0])) is np.float64:
+        options.pop("casting")  # np.mean divides in place with these options, which change nothing for floats
+        options.pop("subok", None)
     if dtype is not None and np.dtype(dtype) not in (float, object) and not name.startswith("logical"):
         raise _unsupported(f"np.{name} with dtype={np.dtype(dtype)}")
     if dtype is not None and np.dtype(dtype) == float:
@@ -278,6 +285,23 @@ def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, perio
     return _each(lambda each: Symbol(interpolate(expression(each), xp, fp, left, right), np.float64), x)
 
 
+def _diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Any:
+    """NumPy's own code would subtract conditions, since it cannot see their type in an array of objects."""
+    if n < 0:
+        raise ValueError(f"np.diff needs an order of 0 or more, not {n}")
+    if n == 0:
+        return a
+    edge = list(np.shape(_entries(a)))
+    edge[axis] = 1
+    parts = [_entries(part) for part in (prepend, a, append) if part is not None]
+    result: Any = vector(np.concatenate([part if part.ndim else np.broadcast_to(part, edge) for part in parts], axis))
+    change = np.not_equal if _common(result) is np.bool_ else np.subtract
+    result = result.swapaxes(axis, 0)
+    for _ in range(n):
+        result = change(result[1:], result[:-1])
+    return result.swapaxes(axis, 0)
+
+
 def _filled(value: int, a: Any, dtype: Any = None) -> Vector:
     entries = _entries(a)
     return vector(np.full(entries.shape, value), dtype or _common(entries))
@@ -286,6 +310,7 @@ def _filled(value: int, a: Any, dtype: Any = None) -> Vector:
 _OWN: dict[str | None, Callable[..., Any]] = {
     "where": _where,
     "interp": _interp,
+    "diff": _diff,
     "empty_like": functools.partial(_filled, 0),
     "zeros_like": functools.partial(_filled, 0),
     "ones_like": functools.partial(_filled, 1),

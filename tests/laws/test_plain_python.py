@@ -66,6 +66,9 @@ def assert_as_plain(own, least=32):
 
 
 ACCEPTED = """
+np.mean(w * x, axis=0)[1], np.mean(w * x > y, axis=0)[0], (w * y).mean(axis=1, keepdims=True)[2, 0], np.mean(w, 0)[1]
+np.diff(np.array([x, y, k]) > 0)[1], np.diff(w * x > y, 2, axis=0)[3, 1], np.diff(knots > x, prepend=True)[0]
+np.diff(knots > x, prepend=0)[1], np.diff(w * x, axis=1, append=y)[2, 1], np.diff(knots * x, 2, prepend=[y, k])[1]
 np.clip(40 * x, max=1, min=-1), np.clip(x, a_max=1, a_min=-1), np.clip(x, None, 1), np.clip(x, min=y), np.clip(1, x, y)
 np.interp(x, fp=[3, -1, 2], xp=[-1, 0, 1]), np.interp(x, [0, 1], [2, 3], right=9, left=y), np.interp(x, [1], [2])
 np.interp(x, [-1, 1, 1, 2], [0, 1, 5, 6]), np.interp(x, knots, [0, 1, 5, y]), np.interp(B * x, [0, 1], [2, 3]).sum()
