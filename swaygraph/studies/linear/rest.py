@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from swaygraph.blocks.circuit import Application, Ids
+from swaygraph.errors import Error
 from swaygraph.graphs.rows import joined
 from swaygraph.graphs.system import System
 from swaygraph.laws.calculus import derivative
@@ -17,7 +18,7 @@ _NEARBY = np.array([1e-100, -1e-100, 1e-50, -1e-50])[:, None]
 
 
 class Rest:
-    """Nothing is displaced or moving, constant sources are on, and lags and filters have settled.
+    """Nothing is displaced or moving, constant sources are on, lags have settled, and `settle` has chosen the modes.
 
     `rows` gives each signal in terms of the basic ones, and `values` holds those. `held` pairs the signals that delays
     and sampled blocks hold with the signals that they take their values from.
@@ -43,10 +44,57 @@ class Rest:
         for signal, source in circuit.sources.items():
             if not isinstance(source, tuple) and source.pieces.end == np.inf and source.pieces.coefficients.size == 1:
                 self.values[signal] = source(0.0)
-        start, settling = self.values.copy(), np.isin(self.states, joined([group.ids for group in own]))
-        steady = sparse.vstack([self.rows[self.rates[settling]], self.rows[self.held[1]] - self.rows[self.held[0]]])
+        self._settle(np.isin(self.states, joined([group.ids for group in own])))
+
+    def _settle(self, lags: np.ndarray) -> None:
+        """Apply `settle` as at the start of a run, and then in turn with `_balance` until neither changes anything.
+
+        `lags` marks the states that find their own steady values. One that `settle` stops at a limit is no longer a
+        state, for as long as its rate presses it against that limit.
+        """
+        circuit = self.circuit
+        latches = [latch for latch in circuit.latches if latch.period is None and not latch.hint]
+        states, laws = joined([each.states for each in latches]), joined([each.values for each in latches])
+        if circuit.sliders:  # friction stays stuck
+            sliders = {circuit.owner(force)[0] for force in joined([each[2] for each in circuit.sliders]).tolist()}
+            kept = np.array([circuit.owner(state)[0] not in sliders for state in states.tolist()], dtype=bool)
+            states, laws = states[kept], laws[kept]
+        modes, pushed = ~np.isin(states, self.states), np.zeros(self.size)
+
+        def changes() -> tuple[np.ndarray, np.ndarray]:
+            new = self.rows[laws] @ self.values
+            return new, np.abs(new - self.values[states]) > 1e-9 * np.abs(new)
+
+        if len(states):
+            self._solve(self.rows[self.system.residuals], self.system.unknowns)
+            self.values[states] = changes()[0]
+        for _ in range(20 + 2 * min(len(states), 100)):
+            self._balance(lags & (pushed[self.states] == 0))
+            new, changed = changes()
+            released = self.states[pushed[self.states] * (self.rows[self.rates] @ self.values) > 0]
+            if (changed & modes).any():
+                changed &= modes
+            elif changed.any():
+                pushed[states[changed]] = np.sign(new - self.values[states])[changed]
+            elif len(released):
+                pushed[released], changed = 0, np.isin(states, released)
+            else:
+                free = pushed[self.states] == 0
+                self.states, self.rates = self.states[free], self.rates[free]
+                self._fixed |= pushed != 0
+                return
+            self.values[states[changed]] = new[changed]
+        raise Error(
+            f"{circuit.owner(states[changed][0])[0]!r} keeps switching while the structure is at rest, so the model "
+            "has no linear form. Leave it out with model.without, replace it with a smooth block, or use stepped_sine."
+        )
+
+    def _balance(self, lags: np.ndarray) -> None:
+        """Solve the algebraic loops, and bring held signals and the states that `lags` marks to their steady values."""
+        system, start = self.system, self.values.copy()
+        steady = sparse.vstack([self.rows[self.rates[lags]], self.rows[self.held[1]] - self.rows[self.held[0]]])
         loops = self.rows[system.residuals]
-        unknowns = joined([system.unknowns, self.states[settling], self.held[0]])
+        unknowns = joined([system.unknowns, self.states[lags], self.held[0]])
         # An integrator with a constant input never settles. It keeps its start, and the rest settle without it.
         equations, algebraic = sparse.vstack([loops, steady], format="csr"), np.isin(unknowns, system.unknowns)
         if not self._solve(equations, unknowns):
