@@ -34,6 +34,8 @@ def drive(block: Element, d: Any, dt: float | None = None, inputs: Mapping[str, 
 
     `d` is a signal, a measurement whose motion is to be repeated, or samples: `dt` apart, or quasi-static without it.
     `inputs` gives each other input of the block, such as a voltage, as a signal, a number or samples.
+
+    The block's states are at their `start` at the first sample, as in `nrmse`, even where d is not zero there.
     """
     block, dt = as_element(block, "drive"), None if dt is None else number(dt, "drive: dt", above=0)
     for name in inputs or {}:

@@ -95,3 +95,14 @@ def test_noise_on_d_is_not_taken_for_reversals():
 def test_mistakes_are_named(call, message):
     with pytest.raises(sg.Error, match=message):
         call()
+
+
+@pytest.mark.parametrize("element", [sg.Bilinear(40, 1), sg.Series(sg.Bilinear(80, 1), sg.Bilinear(80, 2))])
+def test_a_first_sample_of_zero_gives_the_push(element):
+    assert sg.drive(element, [0, 0.01, 0.02]).force == pytest.approx([0, 0.4, 0.8], abs=1e-6)
+
+
+def test_hysteresis_counts_from_the_first_sample_as_in_nrmse():
+    test = sg.drive(sg.Bilinear(40, 1), [0.01, 0.02])
+    assert test.force == pytest.approx([0, 0.4])
+    assert sg.nrmse(sg.Bilinear(40, 1), test) < 1e-9
