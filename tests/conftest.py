@@ -31,3 +31,8 @@ def frame():
     model.add("storey1", sg.Spring(250) + sg.Damper(1.25), between=("ground", "floor1"))
     model.add("storey2", sg.Spring(250) + sg.Damper(1.25), between=("floor1", "floor2"))
     return model.add("tmd", sg.Duffing(k=39.48, k3=10, c=1.25), between=("floor2", "bob"))
+
+
+def sdof(mass, element, **start):
+    """The mass `m` on the element `e`."""
+    return sg.Model().add("m", sg.Mass(mass, **start)).add("e", element, between=("ground", "m"))

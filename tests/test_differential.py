@@ -60,7 +60,7 @@ def test_the_reference_keeps_an_impulse_through_delays():
     assert ports["m.x"] == pytest.approx(0.1 * np.sin(10 * np.maximum(t - 0.733005, 0)), abs=1e-7)
 
 
-@pytest.mark.parametrize("seed", [0, 1, 2, 4, 6, 10, 11, 12, 13, 15, 16, 17, 18, 19])
+@pytest.mark.parametrize("seed", range(20))
 def test_random_models_against_scipy(seed):
     outcome = judge(seed)
     assert outcome.verdict == "ok", outcome

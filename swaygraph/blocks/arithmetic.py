@@ -79,6 +79,9 @@ class DeadZone(Block):
     def output(self, u: float) -> float:
         return u - clip(u, self.low, self.high)
 
+    def kinks(self, u: float) -> tuple[float, float]:
+        return u - self.low, self.high - u
+
 
 class Switch(Block):
     """y = on while control > threshold, and otherwise off. Steps end where it switches.

@@ -84,6 +84,8 @@ class Circuit:
         self.elements: list[Any] = []
         """Every group of elements, the parts of sums included."""
         self.guards: list[Ids] = []
+        self.kinks: list[Ids] = []
+        """Guards that only keep a step from passing over a narrow feature. A solver without events may ignore them."""
         self.sources: dict[int, Waveform | tuple[str, str]] = {}
         self.joints: list[tuple[Ids, Ids]] = []
         """Pairs of forces that meet at a massless joint."""

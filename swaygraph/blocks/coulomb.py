@@ -1,6 +1,6 @@
 """Dry friction that sticks."""
 
-from swaygraph.blocks.circuit import Ports
+from swaygraph.blocks.circuit import THRESHOLD, Latch, Ports
 from swaygraph.blocks.element import Element
 from swaygraph.blocks.group import Group
 from swaygraph.blocks.parameters import Positive
@@ -13,7 +13,10 @@ class Coulomb(Element):
     """force = friction sgn(v) while it slides. At rest it takes any force up to `friction` and does not move at all.
 
     `slip` is the direction of sliding, or 0. While it is 0 the force is the unknown that keeps d'' at zero.
-    Speeds under `rest` and accelerations under `steady` may be rounding errors; the solver supplies both.
+
+    The other variables keep rounding from being taken for motion. Speeds under `rest` and accelerations under `steady`
+    may be noise; the solver supplies both. Once the run has `begun`, only a force frees the slider, and its speed then
+    counts from whatever it `held` while it stuck.
     """
 
     friction: Positive
@@ -23,7 +26,7 @@ class Coulomb(Element):
 
     @property
     def variables(self) -> tuple[str, ...]:
-        return (*super().variables, "reaction", "rest", "steady")
+        return (*super().variables, "reaction", "rest", "steady", "begun", "held")
 
     @property
     def order(self) -> int:
@@ -38,14 +41,23 @@ class Coulomb(Element):
     def rates(self) -> float:
         return 0
 
-    def settle(self, v: float, a: float, slip: float, reaction: float, rest: float, steady: float) -> float:
-        holding, sliding = (self.events(v, a, each, reaction, rest, steady) for each in (0, slip))
-        released = where(abs(v) > rest, sign(v), where(holding < 0, sign(reaction), 0))
+    def settle(
+        self, v: float, a: float, slip: float, reaction: float, rest: float, steady: float, begun: float, held: float
+    ) -> float:
+        holding, sliding = (self.events(v, a, each, reaction, rest, steady, held) for each in (0, slip))
+        released = where((begun == 0) & (abs(v) > rest), sign(v), where(holding < 0, sign(reaction), 0))
         return where(slip == 0, released, where(sliding < 0, 0, slip))
 
-    def events(self, v: float, a: float, slip: float, reaction: float, rest: float, steady: float) -> float:
+    def remember(self, v: float, slip: float, reaction: float, begun: float, held: float) -> tuple[float, float]:
+        """`begun` and `held` after a step."""
+        return 1, where((begun > 0) & (slip == 0) & (abs(reaction) > self.friction), v, held)
+
+    def events(
+        self, v: float, a: float, slip: float, reaction: float, rest: float, steady: float, held: float
+    ) -> float:
         # Just after breaking away, v may still point backward by a rounding error; a tells that apart from stopping.
-        moving = where(abs(v) > rest, v * slip, maximum(v * slip, where(a * slip > -steady, rest, -rest)))
+        onward = (v - held) * slip
+        moving = where(abs(v - held) > rest, onward, maximum(onward, where(a * slip > -steady, rest, -rest)))
         return where(slip == 0, _BREAKAWAY * self.friction - abs(reaction), moving)
 
     def lower(self, group: Group, ports: Ports) -> Ports:
@@ -53,6 +65,8 @@ class Coulomb(Element):
         reaction, residual = circuit.unknown(group.names, "force", redundant=True)
         rest, steady = circuit.threshold(group.names, "rest", 1e-12), circuit.threshold(group.names, "steady", 1e-9)
         circuit.sliders.append((rest, steady, reaction))
-        ports = super().lower(group, ports | {"reaction": reaction, "rest": rest, "steady": steady})
+        memory = {name: circuit.state(group.names, name, THRESHOLD)[0] for name in ("begun", "held")}
+        ports = super().lower(group, ports | memory | {"reaction": reaction, "rest": rest, "steady": steady})
+        circuit.latches += map(Latch, memory.values(), group.apply("remember", tuple(memory), ports).values())
         circuit.add(residual, group.apply("residual", ("force",), ports)["force"])
         return ports

@@ -41,11 +41,12 @@ class Gap(Element):
     def rates(self) -> float:
         return 0
 
-    def settle(self, d: float) -> float:
-        return sum(where(depth > 0, way, 0) for way, depth in self._depths(d).items())
+    def settle(self, d: float, contact: float) -> float:
+        return sum(where(clearance < 0, way, 0) for way, clearance in zip(SIDES[self.side], self.events(d, contact)))
 
-    def events(self, d: float) -> tuple[float, ...]:
-        return tuple(-depth for depth in self._depths(d).values())
+    def events(self, d: float, contact: float) -> tuple[float, ...]:
+        """A stop that is touched without any force, as beside another that is open, is not left by a rounding error."""
+        return tuple(-depth - where(contact * way > 0, 1e-12 * self.gap, 0) for way, depth in self._depths(d).items())
 
     def energy(self, d: float) -> float:
         power = self.exponent + 1

@@ -1,5 +1,6 @@
 """Laws given as a table of points joined by straight lines."""
 
+import functools
 import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -10,9 +11,11 @@ from swaygraph.blocks.block import Block
 from swaygraph.blocks.element import Element
 from swaygraph.blocks.values import Row
 from swaygraph.errors import Error
+from swaygraph.laws.expression import Expr, parameter, variable
 from swaygraph.laws.functions import clip, maximum, minimum, where
 
 MAX_POINTS = 1000
+_MOST_SPIKES = 16
 
 
 def _check_table(kind: str, **columns: Sequence[float]) -> None:
@@ -41,7 +44,39 @@ def _area(x: Any, xs: Sequence[Any], ys: Sequence[Any]) -> Any:
     return sum(run * (low + slope * run / 2) for low, slope, run in _segments(x, xs, ys))
 
 
-class PiecewiseLinear(Element):
+def _spikes(xs: Sequence[float], ys: Sequence[float]) -> tuple[int, ...]:
+    """The points at which a table turns back so soon that one step could pass over the whole turn."""
+    x, slopes = np.array(xs), np.sign(np.diff(ys))
+    sloping = np.flatnonzero(slopes)
+    turns = [(i, j) for i, j in itertools.pairwise(sloping.tolist()) if slopes[i] != slopes[j]]
+    alone = len(turns) == 1 and ys[0] == ys[-1]
+    return tuple(j for i, j in turns if alone or x[j + 1] - x[i] < 0.05 * np.abs(x).max())[:_MOST_SPIKES]
+
+
+class _Table(Block):
+    """A table whose narrow turns end a step."""
+
+    @property
+    def _points(self) -> tuple[Any, Any]:
+        raise NotImplementedError
+
+    @functools.cached_property
+    def _turns(self) -> tuple[int, ...]:
+        return _spikes(*self._points)
+
+    @property
+    def kind(self) -> Any:
+        return *super().kind, self._turns
+
+    def law(self, method: str) -> tuple[Expr, ...]:
+        if method != "kinks":
+            return super().law(method)
+        field, mirrored = next(iter(self.fields)), bool(getattr(self, "mirrored", False))
+        knots = [parameter(f"{field}[{i - mirrored}]") for i in self._turns]
+        return tuple(variable(self.variables[0]) - way * knot for knot in knots for way in (1, -1)[: 1 + mirrored])
+
+
+class PiecewiseLinear(_Table, Element):
     """An elastic spring through the points (displacements[i], forces[i]). The outer segments go on past the table.
 
     A table without negative displacements starts from the origin and is `mirrored` into compression.
@@ -77,7 +112,7 @@ class PiecewiseLinear(Element):
         return _area(abs(d) if self.mirrored else d, *self._points) - _area(0.0, *self._points)
 
 
-class Lookup(Block):
+class Lookup(_Table):
     """y = `values` interpolated at u between the `points`, and held beyond them."""
 
     points: Row
@@ -85,6 +120,10 @@ class Lookup(Block):
 
     def check(self) -> None:
         _check_table("Lookup", points=self.points, values=self.values)
+
+    @property
+    def _points(self) -> tuple[Any, Any]:
+        return self.points, self.values
 
     def output(self, u: float) -> float:
         return _interpolated(clip(u, self.points[0], self.points[-1]), self.points, self.values)

@@ -29,6 +29,7 @@ class Elimination:
         self.factors = np.concatenate([np.zeros((0, circuit.cases))] + [f[keep] + wide for _, _, f, keep in kept])
         self._original = self._edges()
         self._declared = joined([group.ids for group in circuit.unknowns])
+        """The unknowns that blocks have declared, unlike those that cut a loop of wires."""
         linear = self._cut_loops()
         self.rows = self._substitute()
         self.unknowns = joined([group.ids for group in circuit.unknowns])

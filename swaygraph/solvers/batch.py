@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from swaygraph.blocks.softening import softens
 from swaygraph.errors import Error
 from swaygraph.graphs.model import Model
 from swaygraph.native.memory import WIDTH, padded
@@ -71,7 +72,13 @@ def solve_cases(
     outcome = solve(np.arange(len(which)), drives, wanted, solver)
     if collapses:
         finished = np.where(np.isin(outcome.status, (OK, CHAOTIC))[:, None], outcome.travel, np.nan)
-        lost = run_away(finished, plan.affine, any(each.pieces for each in loadings), follow)
+        corners = (model.with_parameters({k: float(pick(v)) for k, v in values.items()}) for pick in (np.min, np.max))
+        soft = (
+            not plan.affine and any(softens(each.flat().blocks.values()) for each in corners)
+            if values
+            else plan.softens
+        )
+        lost = run_away(finished, plan.affine, soft, any(each.pieces for each in loadings), follow)
         outcome.status[lost] = DIVERGENT
     if _fixed(solver) and len(past := np.flatnonzero((outcome.status == LIMIT) | (outcome.status == DIVERGENT))):
         # An unstable fixed step also passes any limit. That is the solver's failure, not the structure's.
@@ -133,7 +140,7 @@ def _in_lanes(model: Model, names: tuple[str, ...], drives: Sequence[Drive], wan
     if plan.preloads or plan.circuit.dashpots:  # each case needs a run beforehand
         return False
     if isinstance(solver, Auto) or solver.way.explicit:
-        return plan.plain
+        return plan.plain and not plan.circuit.kinks
     if not solver.way.multistep or not plan.strides:
         return False
     loadings = [Loading(plan, *drive) for drive in drives]

@@ -57,10 +57,10 @@ def failure(workspace: Workspace, way: Pass, status: int) -> Error:
     if status == STALLED and not runaway:
         with np.errstate(all="ignore"):
             errors = np.nan_to_num(np.abs(run.spare[run.moving : 2 * run.moving]) / run.scale)
-        block = plan.circuit.owner(names[max(names, key=lambda place: errors[place])])[0]
+        block = plan.circuit.owner(names[max(names, key=lambda place: errors[place])])[0] if names else "a law"
         if run.guards.size and run.taken < 1e-6 * run.limit:
             before, after = run.guards.values[2 * run.guards.size : 4 * run.guards.size].reshape(2, -1) < 0
-            guards = np.concatenate(plan.circuit.guards)[(before != after)[: sum(map(len, plan.circuit.guards))]]
+            guards = plan.guards[(before != after)[: len(plan.guards)]]
             block = plan.circuit.owner(guards[0])[0] if len(guards) else block
         remedy = f"Give a switch that chatters some hysteresis or a SampleHold, or soften the law{steps}."
         return Error(f"The solver cannot get past {when[3:]}, where {block!r} jumps or diverges. {remedy}")

@@ -97,7 +97,7 @@ def _responses(states: np.ndarray, drive: np.ndarray) -> tuple[np.ndarray, np.nd
     for _ in range(12):  # balancing keeps a stiff part's tiny deformation from drowning in rounding
         scaled = magnitudes * units.swapaxes(1, 2) / units
         across, down = scaled.sum(axis=2), scaled.sum(axis=1)
-        units *= np.where(across * down > 0, across / (down + 1e-300), 1)[..., None] ** 0.25
+        units *= np.divide(across, down, out=np.ones_like(down), where=across * down > 0)[..., None] ** 0.25
     drive = drive / units
     weights = np.abs(drive).max(axis=1, keepdims=True, initial=0) + 1e-300
     joint = np.tile(np.eye(size + PAST * width, k=width), (cases, 1, 1))  # a chain of integrators makes the powers

@@ -34,7 +34,7 @@ def histories(run: "Run", ports: Selection) -> dict[str, np.ndarray]:
         except Unresolved:
             if ports is not None:
                 raise
-            caution(f"{name} is left out, since the two finest passes do not agree on it.")
+            caution(f"{name} is left out, since the run cannot give it to the accuracy that was asked for.")
             continue
         columns |= {name: values} if values.ndim == 1 else {f"{name}[{i}]": part for i, part in enumerate(values.T)}
     return columns

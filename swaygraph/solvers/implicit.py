@@ -91,10 +91,14 @@ def _converge(run: March, elapsed: float, h: float, rates: Floats) -> bool:
         if not newton.known:
             _jacobian(run, elapsed)
             _factorise(run, h)
+        if newton.singular:  # a state would be left where it is
+            return False
         lagging = _iterate(run, h, rates, damping, iteration)
         moved = largest(relative(change, run.work, run.scale, size))
         if not moved < LARGEST:
             return False
+        if iteration == 2:
+            _allow_for_rounding(run, h)
         if iteration > 1 or run.review_gap < 8:
             moved = second_opinion(run, change)
         if iteration:
@@ -112,6 +116,27 @@ def _converge(run: March, elapsed: float, h: float, rates: Floats) -> bool:
             damping = 0.5 * damping if iteration > 4 and newton.contraction > 0.9 and not small else 1.0
         previous = moved
     return False
+
+
+@jit
+def _allow_for_rounding(run: March, h: float) -> None:
+    """Raise the scale of a state whose rate is a small difference of large terms, as between masses that move alike.
+
+    Only the motion of the masses counts, and only once it has converged: a scale is never lowered again.
+    """
+    newton, shape, motion = run.newton, run.newton.pattern, run.kind_bounds[3]
+    for kind in range(2):
+        size = peak(run, kind, run.work)
+        for i in range(run.kind_bounds[2 * kind], run.kind_bounds[2 * kind + 1]):
+            if not abs(newton.change[i]) <= 1e-3 * size:
+                return
+    for r in range(shape.size):
+        place, terms = shape.order[r], 0.0
+        if motion <= place < run.moving:
+            for e in range(shape.starts[r], shape.starts[r + 1]):
+                terms += abs(newton.jacobian[e] * run.work[shape.columns[e]]) if shape.columns[e] < motion else 0.0
+            noise = 1e-15 * h * terms / (1 + h * abs(newton.jacobian[shape.diagonals[r]]))
+            run.scale[place] = larger(noise / larger(newton.tolerance, 1e-9), run.scale[place])
 
 
 @inline
@@ -174,5 +199,5 @@ def _factorise(run: March, h: float) -> None:
         for e in range(shape.starts[r], shape.starts[r + 1]):
             newton.factors[e] = weight * newton.jacobian[e]
         newton.factors[shape.diagonals[r]] += is_state
-    factorise(shape, newton.factors, newton.spare)
+    newton.singular = factorise(shape, newton.factors, newton.spare, 1e-14)
     newton.factored = h

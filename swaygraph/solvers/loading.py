@@ -95,7 +95,7 @@ class Loading:
     def multistep(self, timeline: Timeline, case: int = 0) -> str | None:
         """The multistep method that the default solver tries first: the one that was fastest on such models."""
         plan, small = self.plan, self.plan.layout.moving <= _SMALL
-        if self.curved or not timeline.spacing or not plan.strides or plan.circuit.dashpots:
+        if self.curved or not timeline.spacing or not plan.strides or plan.circuit.dashpots or plan.circuit.kinks:
             return None
         if plan.smooth:
             worthwhile = plan.layout.moving <= 4 * _SMALL or plan.rate_bound * timeline.spacing > 10 * _STIFF

@@ -20,9 +20,10 @@ if TYPE_CHECKING:
     from swaygraph.solvers.layout import Layout
 
 # A loop's part of the work array: two flags, these vectors, and then its factors. `_LARGEST` is each unknown's size in
-# its own units: the largest that it has been, or that the terms it is added to have been.
+# its own units: the largest that it has been, or that the terms it is added to have been. `_TERMS` is the
+# size of the terms of each residual.
 _KNOWN, _FAILED, _HEADER = 0, 1, 8
-_RESIDUAL, _TRIAL, _STEP, _FROM, _NUDGES, _LARGEST, _BEFORE, _VECTORS = range(8)
+_RESIDUAL, _TRIAL, _STEP, _FROM, _NUDGES, _LARGEST, _TERMS, _BEFORE, _VECTORS = range(9)
 
 
 class Loop(Struct):
@@ -33,6 +34,9 @@ class Loop(Struct):
     memory: int
     stride: int
     linear: int
+    inputs: int
+    input_places: Ints
+    """What the loop reads from outside. Their values are saved after its factors."""
     terms: int
     owners: Ints
     places: Ints
@@ -56,7 +60,9 @@ class LoopSolver:
         structure = dependence(system, system.residuals[stage.unknowns], self.ids)
         shape = pattern(structure, np.arange(len(self.ids)), last=redundant)
         stride = padded(len(self.ids))
-        size = _HEADER + _VECTORS * stride + int(shape.starts[len(self.ids)])
+        own = joined([self.ids, *(each.results for layer in stage.layers for each in layer)])
+        inputs = np.setdiff1d(system.reads.take(own).columns, np.append(own, system.circuit.one))
+        size = _HEADER + _VECTORS * stride + int(shape.starts[len(self.ids)]) + len(inputs)
         self.loop = Loop(
             residuals=residuals,
             shape=shape,
@@ -65,6 +71,8 @@ class LoopSolver:
             memory=layout.reserve(extra=size + MARGIN),
             stride=stride,
             linear=layout.is_linear(stage),
+            inputs=len(inputs),
+            input_places=layout.place[inputs].astype(np.int64),
             **_terms_beside(layout, stage, self.ids),
         )
 
@@ -123,7 +131,7 @@ def _linearise(loop: Loop, work: Floats) -> int:
     for k in range(loop.terms):
         largest[loop.owners[k]] = larger(abs(loop.weights[k] * work[loop.places[k]]), largest[loop.owners[k]])
     for i in range(shape.size):
-        origin[i], nudges[i] = q[i], 1e-5 * abs(q[i]) + 1e-11 * largest[i] or 1e-60
+        origin[i], nudges[i] = q[i], 1e-5 * abs(q[i]) + 1e-8 * largest[i] or 1e-60
     for colour in range(shape.colours):
         first, last = shape.colour_starts[colour], shape.colour_starts[colour + 1]
         for attempt in range(24):
@@ -140,7 +148,12 @@ def _linearise(loop: Loop, work: Floats) -> int:
             if felt:
                 break
         differences(shape, colour, residual, nudged, nudges, factors)
-    return factorise(shape, factors, nudges)
+    terms = _vector(loop, work, _TERMS)
+    for r in range(shape.size):
+        terms[shape.order[r]] = 0.0
+        for e in range(shape.starts[r], shape.starts[r + 1]):
+            terms[shape.order[r]] += abs(factors[e]) * larger(abs(q[shape.columns[e]]), largest[shape.columns[e]])
+    return factorise(shape, factors, nudges, 1e-9)
 
 
 @inline
@@ -148,8 +161,12 @@ def _newton_step(loop: Loop, work: Floats) -> tuple[float, int]:
     """The step from here; returns the largest share of an unknown that it changes, and which unknown that is."""
     shape, q, factors = loop.shape, work + loop.unknowns, _vector(loop, work, _VECTORS)
     residual, step, largest = _vector(loop, work, _RESIDUAL), _vector(loop, work, _STEP), _vector(loop, work, _LARGEST)
+    solved = True
     for i in range(shape.size):
         step[i] = -residual[i]
+        solved &= abs(residual[i]) <= 2e-15 * _vector(loop, work, _TERMS)[i]
+    if solved:  # to rounding, which would move unknowns that share a load at random
+        return 0.0, 0
     solve(shape, factors, step)
     most, which = 0.0, 0
     for i in range(shape.size):
@@ -174,7 +191,7 @@ def _search(loop: Loop, work: Floats, length: float, after: float) -> float:
     """After a step that overshot, as across a saturation: bisect to where the residual turns against the old one."""
     before, residual = _vector(loop, work, _BEFORE), _vector(loop, work, _RESIDUAL)
     low, high, share = 0.0, 1.0, 1.0
-    for _ in range(60):
+    for attempt in range(60):
         along = 0.0
         for i in range(loop.shape.size):
             along += before[i] * residual[i]
@@ -184,9 +201,27 @@ def _search(loop: Loop, work: Floats, length: float, after: float) -> float:
             low = share
         else:
             high = share
-        share = 0.5 * (low + high)
+        share = 0.5 * (low + high) if low or attempt < 4 else 0.03 * high
         after = _move(loop, work, share)
     return after
+
+
+@jit
+def _is_rounding(loop: Loop, work: Floats) -> bool:
+    """Whether each residual is no larger than what the last digits of the loop's inputs would change it by."""
+    residual, shaken, terms = _vector(loop, work, _RESIDUAL), _vector(loop, work, _TRIAL), _vector(loop, work, _TERMS)
+    saved = _vector(loop, work, _VECTORS) + loop.shape.starts[loop.shape.size]
+    for k in range(loop.inputs):
+        saved[k] = work[loop.input_places[k]]
+        work[loop.input_places[k]] *= 1 + 1e-14 * (1 + k * 7919 % 13)
+    _residual(loop, work, _TRIAL)
+    for k in range(loop.inputs):
+        work[loop.input_places[k]] = saved[k]
+    _residual(loop, work, _RESIDUAL)
+    found = True
+    for i in range(loop.shape.size):
+        found &= abs(residual[i]) <= abs(shaken[i] - residual[i]) + 1e-12 * terms[i]
+    return found
 
 
 @inline
@@ -216,6 +251,8 @@ def _iterate(loop: Loop, work: Floats) -> int:
                 if most < (1e-6 if iteration > 20 else 1e-9):  # rounding is all that is left
                     return 0
                 after = _search(loop, work, length, after)
+                if not after < 0.25 * length and _is_rounding(loop, work):
+                    return 0
         length = after
     return which + 1
 

@@ -49,7 +49,7 @@ def _plan(run: March, left: float) -> float:
         since = run.start - run.jumped_at + run.elapsed
         longest = smaller(longest, larger(0.15 * since, larger(run.first_step, 4 * slack(run))))
     if run.probe:
-        longest = larger(run.probe * longest, 4 * slack(run))
+        longest = smaller(longest, larger(run.probe * longest, 4 * slack(run)))
     parts = ceil(left / longest - 1e-6)
     run.taken = left / parts if parts > 1 else left
     if run.memory.count:
@@ -90,7 +90,7 @@ def _enter(run: March) -> None:
     if flags & OUTPUT and run.recording:
         copy(run.history + run.outputs * run.recording, run.work, run.recording)
     run.outputs += flags & OUTPUT
-    if run.checking and is_checked(run.interval):
+    if run.checking and is_checked(run):
         execute(run.monitors.program, run.work, run.monitors.values)
         mark(run, splat(1.0))
 

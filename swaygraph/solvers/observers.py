@@ -5,14 +5,13 @@ An observer reads its signals at the start, middle and end of a step, into the f
 
 from swaygraph.native.jit import entry, inline
 from swaygraph.native.memory import WIDTH, Floats
-from swaygraph.native.simd import Vec, larger, largest, load, select, smaller, splat, store
+from swaygraph.native.simd import Vec, larger, largest, load, select, splat, store
 from swaygraph.solvers.program import copy, execute
 from swaygraph.solvers.state import DONE, LIMITED, March
 from swaygraph.solvers.stepping import look
 
 SUBDIVISIONS = 16
 _WORTH_A_LOOK = 1 + 1e-5
-_SHARP = 1 + 1e-4  # a lower corner is not worth the risk that a force which saturates is overstated
 
 
 @inline
@@ -48,23 +47,30 @@ def raise_peaks(values: Floats, size: int, smooth: int, peaks: Floats, live: Vec
 
 
 @inline
-def raise_to_corners(values: Floats, size: int, point: int, peaks: Floats, live: Vec) -> None:
+def corners(values: Floats, size: int, point: int, peaks: Floats, live: Vec) -> bool:
     """Take in the reading at one of the points that subdivide a step, from -1 to `SUBDIVISIONS` + 1.
 
-    The last four are kept in a ring. A corner between the inner two lies where the lines through each pair meet.
+    The last four are kept in a ring. A corner between the inner two lies where the lines through each pair meet. Where
+    one promises a new peak, its share of the step goes to the second array of `values`. Returns whether any does.
     """
-    ring = values + 4 * size
-    for i in range(0, size, WIDTH):
-        value = abs(load(ring, (point & 3) * size + i))
-        if point >= 2:
-            first, second = abs(load(ring, (point - 3 & 3) * size + i)), abs(load(ring, (point - 2 & 3) * size + i))
-            third = abs(load(ring, (point - 1 & 3) * size + i))
-            rise, fall = second - first, third - value
-            share = (third + fall - second) / (rise + fall)
-            corner = smaller(second + rise * share, third + fall * (1 - share))
-            found = (rise >= 0) * (fall >= 0) * (share > 0) * (share < 1)
-            found = found * (corner > _SHARP * larger(second, third))
-            store(peaks, i, larger(select(live, select(found, corner, third), 0.0), load(peaks, i)))
+    ring, found = values + 4 * size, splat(0.0)
+    for i in range(0, size if point >= 2 else 0, WIDTH):
+        first, second = abs(load(ring, (point - 3 & 3) * size + i)), abs(load(ring, (point - 2 & 3) * size + i))
+        third, fourth = abs(load(ring, (point - 1 & 3) * size + i)), abs(load(ring, (point & 3) * size + i))
+        rise, fall, peak = second - first, third - fourth, larger(select(live, third, 0.0), load(peaks, i))
+        share = (third + fall - second) / (rise + fall)
+        sharp = (
+            live
+            * (rise >= 0)
+            * (fall >= 0)
+            * (share > 0)
+            * (share < 1)
+            * (second + rise * share > _WORTH_A_LOOK * peak)
+        )
+        store(values, size + i, select(sharp, (share + (point - 2)) / SUBDIVISIONS, 0.0))
+        store(peaks, i, peak)
+        found = larger(sharp, found)
+    return largest(found) > 0
 
 
 @inline
@@ -80,7 +86,10 @@ def watch_peaks(run: March, _: int, __: int) -> int:
     if largest(raise_peaks(values, size, observer.smooth, run.sums, everywhere)):
         for point in range(-1, SUBDIVISIONS + 2):
             execute(observer.program, look(run, point / SUBDIVISIONS), values + (4 + (point & 3)) * size)
-            raise_to_corners(values, size, point, run.sums, everywhere)
+            for i in range(size if corners(values, size, point, run.sums, everywhere) else 0):
+                if values[size + i]:
+                    execute(observer.program, look(run, values[size + i]), values + 8 * size)
+                    run.sums[i] = larger(abs(values[8 * size + i]), run.sums[i])
     return DONE
 
 

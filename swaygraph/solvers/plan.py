@@ -8,16 +8,20 @@ import numpy as np
 
 from swaygraph.blocks.circuit import THRESHOLD, Ids
 from swaygraph.blocks.element import Element
+from swaygraph.blocks.softening import softens
 from swaygraph.errors import Error
 from swaygraph.graphs.lowering import Lowered
 from swaygraph.graphs.model import Model
 from swaygraph.graphs.rows import joined
 from swaygraph.graphs.system import System
+from swaygraph.laws.expression import walk
 from swaygraph.solvers.exponential import Linear
 from swaygraph.solvers.layout import MOST_EXPONENTIAL, Layout
 from swaygraph.solvers.program import Program
 from swaygraph.solvers.rounding import stiffest
 from swaygraph.solvers.state import Sparse
+
+_JUMPS = ("sign", "copysign", "floor", "where", "less", "less_equal")
 
 
 class Readout(NamedTuple):
@@ -60,6 +64,7 @@ class Plan:
         """Whether the rates are linear in the states."""
         self.sensitive = bool(circuit.guards)
         """Whether it has impacts or switches, which often make a response chaotic."""
+        self.guards = joined(circuit.guards + circuit.kinks)
         self.idle: list[Any] = []
         """Workspaces that no run is using."""
         self._signals: dict[str, int] = {}
@@ -106,12 +111,13 @@ class Plan:
 
     @functools.cached_property
     def preloads(self) -> bool:
-        """Whether some element with a memory starts deformed."""
-        if not self.given_start[: self.layout.kinds[0][1]].any():
+        """Whether some element with a memory starts deformed, or some chain of inerters starts moving."""
+        first, count = self.layout.kinds[1]
+        if not self.given_start[: first + count].any():
             return False
-        from swaygraph.solvers.preload import deformed
+        from swaygraph.solvers.preload import deformed, thrown
 
-        return any(deformed(self, self.given_start))
+        return any(deformed(self, self.given_start)) or any(thrown(self, self.given_start))
 
     @functools.cached_property
     def start(self) -> np.ndarray:
@@ -157,6 +163,14 @@ class Plan:
         ]
         ids = np.unique(joined([*named, np.array([*self.circuit.sources, *self.clipped.values()], dtype=np.int64)]))
         return self.readout(ids[self.rough[ids] == rough])
+
+    def jumping(self, signal: int) -> str | None:
+        """A block whose law may jump, and that a signal depends on at the same instant."""
+        needed = self.system.upstream(np.array([signal]))
+        for each in self.circuit.applications:
+            if needed[each.results].any() and any(item.op in _JUMPS for item in walk(each.kernel.law)):
+                return self.circuit.owner(each.results[needed[each.results]][0])[0]
+        return None
 
     def element_ports(self, port: str) -> Ids:
         return joined([ports[port] for group, ports in self.lowered.groups if isinstance(group.block, Element)])
@@ -207,6 +221,10 @@ class Plan:
             for low, high in ((0, positions), (first, first + velocities))
         )
         return float(max(np.sqrt(stiffness), damping))
+
+    @functools.cached_property
+    def softens(self) -> bool:
+        return not self.affine and softens(self.lowered.flat.blocks.values())
 
     @functools.cached_property
     def stiffest(self) -> list[tuple[float, float]]:

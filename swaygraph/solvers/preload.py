@@ -19,9 +19,11 @@ from swaygraph.errors import Error
 from swaygraph.graphs.model import Model
 from swaygraph.graphs.rows import joined
 from swaygraph.laws.bounds import vanishes
+from swaygraph.laws.calculus import derivative
 from swaygraph.laws.expression import ZERO, evaluate
+from swaygraph.solvers.ladder import ROUGH_PASS, controlled
 from swaygraph.solvers.loading import Loading
-from swaygraph.solvers.methods import ESDIRK, Auto
+from swaygraph.solvers.methods import ESDIRK, OnePass
 from swaygraph.solvers.plan import Plan
 from swaygraph.solvers.solution import Solution
 
@@ -47,7 +49,9 @@ def preloaded(plan: Plan, start: np.ndarray) -> np.ndarray:
         values |= {f"{part.name}.d": part.d for part in parts}
         pending = [inner for part in parts if part.d for inner in _remembering(part)]
     for leaf, states in _pushed(leaves):
-        values |= {f"{leaf.name}.{port}": value for port, value in states.items()}
+        values |= {f"{leaf.name}.{port}": value for port, value in states.items() if port not in leaf.element.hints}
+    for name, series, v in thrown(plan, start):
+        values |= _speeds(name, series, v)
     start = start.copy()
     for state in joined([group.ids for group in plan.circuit.states]).tolist():
         place = plan.layout.place[state]
@@ -57,14 +61,47 @@ def preloaded(plan: Plan, start: np.ndarray) -> np.ndarray:
 
 def deformed(plan: Plan, start: np.ndarray) -> Iterator[Deformed]:
     """The elements, and parts of sums, that have a memory and start deformed in some case."""
-    count = plan.layout.kinds[0][1]
+    for whole in _moving(plan, start, "d"):
+        yield from _remembering(whole)
+
+
+def _moving(plan: Plan, start: np.ndarray, port: str) -> Iterator[Deformed]:
+    """The elements whose d or v is not zero at the start of some case, with its value in the first."""
     for group, ports in plan.lowered.groups:
         if isinstance(group.block, Element):
-            rows = plan.layout.placed(ports["d"])
-            d, read = np.zeros((rows.size, start.shape[1])), rows.columns < count
-            np.add.at(d, rows.rows[read], rows.values[read] * start[rows.columns[read]])
-            for i in np.flatnonzero(d.any(axis=1)).tolist():
-                yield from _remembering(Deformed(group.names[i], group.blocks[i], float(d[i, 0])))
+            rows = plan.layout.placed(ports[port])
+            values, read = np.zeros((rows.size, start.shape[1])), rows.columns < plan.layout.moving
+            np.add.at(values, rows.rows[read], rows.values[read] * start[rows.columns[read]])
+            for i in np.flatnonzero(values.any(axis=1)).tolist():
+                yield Deformed(group.names[i], group.blocks[i], float(values[i, 0]))
+
+
+def thrown(plan: Plan, start: np.ndarray) -> Iterator[Deformed]:
+    """The series that have an inerter in every part and start moving, with their v."""
+    for whole in _moving(plan, start, "v"):
+        yield from (
+            each for each in _remembering(whole) if isinstance(each.element, Series) and each.element.order == 2
+        )
+
+
+def _inertance(element: Any) -> float:
+    if isinstance(element, Series):
+        return 1 / sum(1 / _inertance(part) for part in element.elements) if element.order == 2 else 0.0
+    if element.parts:
+        return sum(map(_inertance, element.elements))
+    force, values = element.response
+    return float(evaluate(derivative(force, "a"), values | dict.fromkeys(force.variables, 0.0)))
+
+
+def _speeds(name: str, series: Series, v: float) -> dict[str, float]:
+    """Each part's share of a speed that is given at once, as by a blow: the lighter the part, the larger."""
+    found = {}
+    for label, part in series.parts.items():
+        found[f"{name}.{label}.v"] = share = v * _inertance(series) / _inertance(part)
+        for inner in _remembering(Deformed(f"{name}.{label}", part, share)):
+            if isinstance(inner.element, Series) and inner.element.order == 2:
+                found |= _speeds(*inner)
+    return found
 
 
 def _remembering(whole: Deformed) -> Iterator[Deformed]:
@@ -175,10 +212,9 @@ def _push(members: Sequence[Deformed], seconds: float, stiff: bool) -> list[dict
             model.wire("zero.y", f"{i}.{port}")
     plan = Plan(model)
     loading = Loading(plan, None, None, seconds, seconds)
-    if stiff:  # over so long a time, no explicit step may be tried
-        solution = Solution(loading, ESDIRK(1e-9), scale=Solution(loading, ESDIRK(1e-3)).reached)
-    else:
-        solution = Solution(loading, Auto(1e-7))
+    # Over so long a time, no explicit step may be tried on a dashpot. The rough pass gives the fine one its scales.
+    rough, fine = (ESDIRK(1e-3), ESDIRK(1e-9)) if stiff else (ROUGH_PASS, OnePass(controlled(1e-4, False, 4)))
+    solution = Solution(loading, fine, scale=Solution(loading, rough).reached)
     signals = {plan.circuit.label(state): state for state in _moved(plan).tolist()}
     shares = [f"{i}.{label}.d" for i, each in enumerate(members) for label in each.element.parts]
     found: list[dict[str, float]] = [{} for _ in members]

@@ -45,7 +45,7 @@ def simulate(
         loading.dt = drawing_step(loading)
     solution = Solution(loading, chosen(solver))
     solution.check_rounding()
-    if solution.travel[REACH] > solution.travel[EARLY]:
+    if plan.softens or solution.travel[REACH] > solution.travel[EARLY]:
         _refuse_collapse(solution)
     return Run(solution)
 
@@ -63,7 +63,7 @@ def _refuse_collapse(solution: Solution) -> None:
         except Error as error:
             return error.travel[None] if isinstance(error, Diverged) else np.full((1, TRAVEL), np.nan)
 
-    if run_away(solution.travel[None], plan.affine, bool(loading.pieces), follow)[0]:
+    if run_away(solution.travel[None], plan.affine, plan.softens, bool(loading.pieces), follow)[0]:
         positions = solution.stored[-1, : plan.layout.kinds[0][1]]
         port = plan.circuit.label(int(np.argmax(plan.layout.place == np.abs(positions).argmax())))
         raise diverged(port, solution.travel[LEFT] or loading.duration, solution.travel)

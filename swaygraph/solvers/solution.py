@@ -31,6 +31,7 @@ NUDGE = 1e-9
 MAX_STORED = 1_000_000_000
 _LARGE = 16_000_000  # stored numbers
 _MOST_SUBSTEPS = 64  # for looking inside exponential steps
+_CROWDED = 200  # steps for each breakpoint; with many rejected, some law is switching back and forth
 _DEEP = 4  # a run that climbs to this level is tested for chaos
 
 
@@ -52,7 +53,7 @@ class Solution:
     ) -> None:
         self.loading, self.plan, self.solver, self.stiff = loading, loading.plan, solver, False
         self.cautions: list[str] = []
-        self.chaotic = False
+        self.chaotic = self._chatters = False
         self._coarser: Pass | None = None
         """The pass before the last, if the two still differ in some force or acceleration."""
         self._peaks: dict[int, float] = {}
@@ -74,6 +75,8 @@ class Solution:
                 workspace.run.recording, self.way = width, solver.way
                 self._attempt(workspace, self.way)
                 self._note(workspace, 1, None)
+        if self._chatters and not self.cautions:
+            self.cautions.append("A law jumps back and forth at every step, so the ports that it sets cannot be read.")
         if self.plan.circuit.joints:
             check_joints(self.plan, self.values, self.peak, isinstance(solver, Auto))
 
@@ -98,17 +101,17 @@ class Solution:
         """Between the last two passes: over all monitors, over the positions, and the signal that differs most."""
         monitors, out, noise = self.plan.monitors, np.zeros(2), self.loading.noise[0]
         worst = disagreement(workspace.run, monitors.table, len(monitors.table), monitors.gains, 1, noise, out)
-        return float(out[0]), float(out[1]), worst
+        return float(out[0]), float(out[1 if self.plan.layout.kinds[0][1] else 0]), worst
 
     def _converge(self, workspace: Workspace, rtol: float, multistep: str | None) -> None:
         self._watch(workspace)
         run, least, ladder = workspace.run, self.scale, Ladder(rtol, self.plan.smooth, multistep)
-        sensitivity, self.way = math.inf, ladder.way
+        sensitivity, distance, self.way = math.inf, math.inf, ladder.way
         while not ladder.verdict:
             coarser, self.way, was_stiff = self.way, ladder.way, self.stiff
             run.recording = self.stored.shape[1] if ladder.comparable or ladder.level else 0
             if not self.way.multistep:
-                self.scale = np.array(run.scale) if ladder.comparable else least
+                self.scale = np.array(run.scale) if ladder.comparable and not 1 < distance < math.inf else least
             status, self.stiff = workspace.attempt(self.way, self.scale, self.stiff)
             stalled = status == STALLED and not ladder.level and not run.steep
             if stalled and (reach := self._reach(workspace)) is not None:
@@ -121,6 +124,8 @@ class Solution:
             if ladder.verdict == BROKE:
                 raise failure(workspace, self.way, status)
             if ladder.verdict:
+                crowded = run.steps > _CROWDED * run.intervals and run.rejected > 0.4 * run.steps
+                self._chatters = ladder.chattering or (crowded and not run.steep)
                 self._note(workspace, ladder.passes, distance)
             if ladder.verdict == UNSETTLED or (ladder.verdict and (ladder.level >= _DEEP or self.plan.sensitive)):
                 settled = moved < rtol < distance or ladder.chattering
@@ -166,6 +171,11 @@ class Solution:
 
     def check_port(self, port: str, signal: int) -> None:
         """Refuse a port on which the two finest passes do not agree."""
+        if self._chatters and (jumping := self.plan.jumping(signal)):
+            raise Unresolved(
+                f"{port} is not known, since the law of {jumping!r} jumps back and forth at every step, as sgn(v) does "
+                "at rest. Use Coulomb for friction, or smooth the law. The displacements are right."
+            )
         if self._coarser is None or not isinstance(self.solver, Auto):
             return
         values, unit = self.values(signal), port.rpartition(".")[2].partition("[")[0]

@@ -13,6 +13,7 @@ from swaygraph.signals.waveform import Pieces
 from swaygraph.solvers.state import RESOLUTION, March
 
 START, END, SPACING, PER_SECOND, PIECES, TERMS, COEFFICIENTS, TONE_COUNT, TONES, CURVED, SCALE, COLUMNS = range(12)
+_BROKEN = 2  # in the column `CURVED`: curves that may jump where they join
 SILENCE = Pieces(0.0, 1.0, 1.0, np.zeros((1, 1)))
 _rows: weakref.WeakKeyDictionary[Pieces, np.ndarray] = weakref.WeakKeyDictionary()
 
@@ -23,7 +24,8 @@ def row(pieces: Pieces) -> np.ndarray:
         (count, terms), tones = pieces.coefficients.shape, len(pieces.tones)
         timing = [pieces.start, pieces.end, pieces.width, 1 / pieces.width]
         shape = [count, terms, location(pieces.coefficients), tones, location(pieces.tones)]
-        found = _rows[pieces] = np.array([*timing, *shape, terms > 2 or tones > 0 or pieces.smooth, 1.0])
+        curved = _BROKEN if terms > 2 and not pieces.smooth else terms > 2 or tones > 0 or pieces.smooth
+        found = _rows[pieces] = np.array([*timing, *shape, curved, 1.0])
     return found
 
 
@@ -36,15 +38,12 @@ def _piece(source: Floats, t: float) -> int:
 def line(source: Floats, start: float, span: float) -> tuple[float, float, float]:
     """The unscaled value at `start`, the slope through the interval, and 0.
 
-    For a curved source: two zeros, then 1 if it begins or ends at `start`, and else -1.
+    For a curved source: two zeros, then 1 if it may jump at `start`, and else -1.
     """
     middle = start + 0.5 * span
     if source[CURVED]:
-        return (
-            0.0,
-            0.0,
-            1.0 if min(abs(start - source[START]), abs(start - source[END])) <= RESOLUTION * start else -1.0,
-        )
+        edge = min(abs(start - source[START]), abs(start - source[END])) <= RESOLUTION * start
+        return 0.0, 0.0, 1.0 if edge or source[CURVED] == _BROKEN else -1.0
     if not source[START] < middle < source[END]:
         return 0.0, 0.0, 0.0
     piece, terms = _piece(source, middle), int(source[TERMS])
@@ -75,7 +74,7 @@ def curve(source: Floats, start: float, span: float, elapsed: float) -> float:
     middle, t = start + 0.5 * span, start - source[START] + elapsed
     if middle < source[START] or middle > source[END]:
         return 0.0
-    piece, terms = _piece(source, start + elapsed), int(source[TERMS])
+    piece, terms = _piece(source, middle if source[CURVED] == _BROKEN else start + elapsed), int(source[TERMS])
     coefficients, tones = floats(int(source[COEFFICIENTS])) + piece * terms, floats(int(source[TONES]))
     value, local = 0.0, t - piece * source[SPACING]
     for power in range(terms - 1, -1, -1):

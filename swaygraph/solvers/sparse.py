@@ -14,8 +14,6 @@ from swaygraph.native.jit import inline, jit
 from swaygraph.native.memory import Floats
 from swaygraph.solvers.state import Sparse
 
-_DEPENDENT = 1e-9  # a pivot that elimination shrinks by this much belongs to an equation that repeats others
-
 
 def dependence(system: System, results: Ids, causes: Ids) -> Any:
     """The sparse matrix that is not zero where a result depends on one of the basic signals `causes`."""
@@ -112,8 +110,11 @@ def differences(shape: Sparse, colour: int, before: Floats, after: Floats, nudge
 
 
 @jit
-def factorise(shape: Sparse, entries: Floats, row: Floats) -> int:
-    """LU in place, with reciprocal pivots. Returns how many pivots vanished; their unknowns are left out."""
+def factorise(shape: Sparse, entries: Floats, row: Floats, dependent: float) -> int:
+    """LU in place, with reciprocal pivots. Returns how many pivots vanished; their unknowns are left out.
+
+    A pivot that elimination shrinks by the factor `dependent` belongs to an equation that repeats others.
+    """
     skipped = 0
     for r in range(shape.size):
         for e in range(shape.starts[r], shape.starts[r + 1]):
@@ -126,7 +127,7 @@ def factorise(shape: Sparse, entries: Floats, row: Floats) -> int:
                 row[shape.columns[u]] -= factor * entries[u]
             most = max(abs(row[shape.order[r]]), most)
         pivot = row[shape.order[r]]
-        vanished = abs(pivot) <= _DEPENDENT * most
+        vanished = abs(pivot) <= dependent * most
         skipped += vanished
         entries[shape.diagonals[r]] = 0.0 if vanished else 1 / pivot
         for e in range(shape.diagonals[r] + 1, shape.starts[r + 1]):

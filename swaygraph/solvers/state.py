@@ -55,6 +55,7 @@ class Newton(Struct):
     """The step for which `factors` hold; 0 when there are none."""
     known: int
     """Whether there is a Jacobian."""
+    singular: int
     contraction: float
     linear: int
     hasty: int
@@ -68,7 +69,7 @@ class Reading(Struct):
     program: Program
     size: int
     values: Floats
-    """Eight arrays of `size`, for the hook's use."""
+    """Nine arrays of `size`, for the hook's use."""
     smooth: int
     """The signals before this place have no kinks or jumps inside a step. -1 asks for a look at every step."""
 

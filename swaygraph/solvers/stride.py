@@ -54,7 +54,7 @@ def _stride(run: March, budget: int, exact: bool) -> int:
 
 @inline
 def _report(run: March, exact: bool) -> None:
-    output, checked = run.flags[run.interval] & OUTPUT, run.checking and is_checked(run.interval)
+    output, checked = run.flags[run.interval] & OUTPUT, run.checking and is_checked(run)
     if checked or (output and run.recording):
         view = run.work if exact else correct(run, splat(run.limit))
         if output and run.recording:

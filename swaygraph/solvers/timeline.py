@@ -10,10 +10,10 @@ import numpy as np
 from swaygraph.errors import Error
 from swaygraph.native.jit import inline
 from swaygraph.signals.waveform import Pieces
-from swaygraph.solvers.state import OUTPUT, RESOLUTION, TICK
+from swaygraph.solvers.state import OUTPUT, RESOLUTION, TICK, March
 
 MAX_TIMES = 100_000_000
-_FEWEST, _EARLY, _STRIDE = 200, 40, 7
+_FEWEST, _EARLY, _EARLY_CONTROLLED, _STRIDE = 200, 40, 600, 7
 Grid = tuple[float, float, int, float]
 """(start, spacing, count, end)"""
 
@@ -29,9 +29,12 @@ class Timeline(NamedTuple):
 
 
 @inline
-def is_checked(breakpoint: int) -> bool:
-    """Whether two passes are compared here. Errors persist, so a share of the breakpoints is enough."""
-    return breakpoint < _EARLY or breakpoint % _STRIDE == 0
+def is_checked(run: March) -> bool:
+    """Whether two passes are compared at this breakpoint. Errors persist, so a share of a long run's is enough.
+
+    Error-controlled steps are dearer, and their errors more erratic, so they are compared more often.
+    """
+    return run.interval < (_EARLY_CONTROLLED if run.tolerance else _EARLY) or run.interval % _STRIDE == 0
 
 
 def timeline(
@@ -71,7 +74,9 @@ def _build(grids: frozenset[Grid], duration: float, dt: float | None, periods: t
     for flag, marked in ((OUTPUT, outputs), (TICK, ticks)):
         flags[np.minimum(np.searchsorted(times, marked * (1 - 2 * RESOLUTION)), len(times) - 1)] |= flag
     spacing = duration / (len(times) - 1) if np.ptp(np.diff(times)) <= 1e-14 * duration else 0.0
-    return Timeline(times, flags, outputs, checked * (_EARLY + len(times) // _STRIDE + 1), spacing)
+    return Timeline(
+        times, flags, outputs, checked * (min(_EARLY_CONTROLLED, len(times)) + len(times) // _STRIDE + 1), spacing
+    )
 
 
 def _distinct(parts: list[np.ndarray], duration: float) -> np.ndarray:

@@ -24,20 +24,33 @@ from swaygraph.solvers.methods import Pass
 from swaygraph.solvers.plan import Plan, Readout
 from swaygraph.solvers.program import copy
 from swaygraph.solvers.runaway import TRAVEL
-from swaygraph.solvers.state import FORGETFUL, PAUSED, STALLED, STIFF, Latches, March, Memory, Newton, Reading
+from swaygraph.solvers.state import (
+    DIVERGED,
+    DONE,
+    FORGETFUL,
+    PAUSED,
+    STALLED,
+    STIFF,
+    Latches,
+    March,
+    Memory,
+    Newton,
+    Reading,
+)
 from swaygraph.solvers.stepping import TINY
 from swaygraph.solvers.tableaus import CLASSIC, MOST_STAGES, Tableau
 from swaygraph.solvers.timeline import Timeline
 
 NOTHING = Reading()
 MAX_STEPS = 2e9
+_FIRST_STEPS = 300
 _NO_NEWTON = Newton()
 _WORK_A_TURN = 20_000_000  # doubles of the work array, times steps, between two returns to Python
 
 
 def reading(readout: Readout, hook: Entry | None = None, lanes: int = 1, smooth: int = 0) -> Reading:
     size = len(readout.signals) * lanes
-    values = aligned(8 * size + WIDTH)
+    values = aligned(9 * size + WIDTH)
     return Reading(
         hook=hook.address if hook else 0, program=readout.programs[0], size=size, values=values, smooth=smooth
     )
@@ -140,9 +153,9 @@ class Workspace:
         self._newton: Newton | None = None
         self._steps_a_turn = steps_a_turn(self.run)
         circuit, run = plan.circuit, self.run
-        if circuit.guards:
-            run.guards = reading(plan.readout(joined(circuit.guards)), events.locate)
-        if circuit.guards or plan.settles:
+        if len(plan.guards):
+            run.guards = reading(plan.readout(plan.guards), events.locate)
+        if len(plan.guards) or plan.settles:
             owners = [circuit.owner(state)[0] for latch in plan.settles for state in latch.states.tolist()]
             run.settle.reading.hook = events.settle.address
             run.settle.phases = np.unique(owners, return_inverse=True)[1].astype(np.int64)
@@ -234,6 +247,11 @@ class Workspace:
             status = self._march()
             if status == STIFF:
                 return self.attempt(way, scale, stiff=True)
+            if status in (DIVERGED, STALLED) and run.switching and not stiff and run.steps < _FIRST_STEPS:
+                # Even the shortest explicit step may be unstable, before the stiffness could be measured.
+                if (again := self.attempt(way, scale, stiff=True))[0] == DONE:
+                    return again
+                return self.attempt(way._replace(implicit=None), scale)
             if status != FORGETFUL:
                 return status, stiff
             if run.memory.ring.size > 1 << 27:
@@ -246,6 +264,7 @@ class Workspace:
             raise Error(
                 "Adams and Exponential cannot run events, ticks, delays or nonlinear loops. Use RK4 or the default."
             )
+        run.tolerance = 0.0
         run.longest_step, loop = self.loading.longest_step(way, self.timeline), stride.adams
         if way.multistep == "exponential":
             if plan.linear is None or self.loading.curved or not spacing:

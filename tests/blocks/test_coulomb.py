@@ -6,6 +6,7 @@ from scipy.integrate import solve_ivp
 
 import swaygraph as sg
 from tests.blocks.reference import QUAKE, C, K, error, oscillator
+from tests.conftest import sdof
 
 
 def stick_slip(friction):
@@ -74,3 +75,19 @@ def test_many_contacts_obey_the_law_of_friction(frictions, spanning):
         assert np.abs(force).max() <= friction * (1 + 1e-9)
         np.testing.assert_allclose(force[abs(v) > 1e-9], friction * np.sign(v[abs(v) > 1e-9]), rtol=1e-9)
     assert run.energy.imbalance < 1e-3
+
+
+def test_a_nanogram_at_100_kilohertz():
+    """Closed form: each swing is 6e-8 m shorter, so the last of seventeen ends at 2e-8 m."""
+    k = 1e-12 * (2 * np.pi * 1e5) ** 2
+    run = sg.simulate(sdof(1e-12, sg.Spring(k) + sg.Coulomb(3e-8 * k), x0=1e-6), duration=2e-4)
+    assert run["m.x"][-1] == pytest.approx(2e-8, abs=1e-10)
+
+
+def test_a_slider_sticks_between_coordinates_of_a_full_mass_matrix():
+    """Stuck throughout, the two are 5.8 kg on 25 N/m, and the slider's force follows from the second row."""
+    frame = sg.Structure(M=[[4.0, 0.4], [0.4, 1.0]], C=None, K=[[50.0, -40], [-40, 55]], influence=1)
+    model = sg.Model().add("f", frame).add("e", sg.Coulomb(10), between=("f.dof1", "f.dof2"))
+    run, w, p = sg.simulate(model, ground=sg.Sine(1, 0.3, 2), dt=0.05), np.sqrt(25 / 5.8), 0.6 * np.pi
+    x = (p / w * np.sin(w * run.t) - np.sin(p * run.t)) / (w * w - p * p)
+    assert error(run["e.force"], (1.4 * w * w - 15) * x) < 1e-4

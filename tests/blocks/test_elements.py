@@ -258,3 +258,11 @@ def test_an_actuator_lags_and_saturates():
 def test_impossible_parameters_are_refused_by_name(build, message):
     with pytest.raises(sg.Error, match=message):
         build()
+
+
+@pytest.mark.parametrize("c", [100, 1000])
+def test_a_power_law_that_barely_moves(c):
+    """The damper carries the whole inertial force, so v = (m a / c)^(1 / exponent), far under a millimetre a second."""
+    run = sg.simulate(oscillator(sg.Viscous(c, 0.3)), ground=sg.Sine(2, 0.5, 2))
+    ground = 2 * np.sin(np.pi * run.t)
+    assert error(run["m.v"], -np.sign(ground) * np.abs(ground / c) ** (1 / 0.3)) < 1e-3

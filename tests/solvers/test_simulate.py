@@ -171,3 +171,30 @@ def test_a_large_run_gives_the_same_ports_from_less_memory(monkeypatch):
     lean = sg.simulate(model, ground=QUAKE)
     for port in ("storey7.d", "storey7.force", "floor20.a_abs", "floor20.x"):
         assert np.array_equal(lean[port], whole[port])
+
+
+def test_the_energy_balance_can_be_pickled():
+    energy = sg.simulate(single(sg.Spring(40) + sg.Damper(1)), ground=QUAKE).energy
+    assert pickle.loads(pickle.dumps(energy)).dissipated["e"].tolist() == energy.dissipated["e"].tolist()
+
+
+def test_a_mass_that_nothing_is_attached_to_is_named():
+    model = single(sg.Spring(40)).add("forgotten", sg.Mass(1))
+    for study in (sg.simulate, sg.sweep):
+        with pytest.warns(sg.Caution, match="Nothing is attached to 'forgotten'"):
+            study(model, ground=QUAKE)
+
+
+def test_a_force_that_chatters_cannot_be_read(tmp_path):
+    class Sign(sg.Element):
+        def force(self, v):
+            return 1.5 * np.sign(v)
+
+    with pytest.warns(sg.Caution, match="back and forth"):
+        run = sg.simulate(single(sg.Spring(40) + Sign()), ground=QUAKE, duration=2.5)
+    assert run.peak("m.x") > 0
+    with pytest.raises(sg.Error, match=r"e\.force is not known"):
+        run["e.force"]
+    with pytest.warns(sg.Caution, match="left out"):
+        assert "e.force" not in run.to_pandas()
+    assert "back and forth" in sg.report(run, tmp_path / "run.html").read_text()

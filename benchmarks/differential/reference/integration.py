@@ -147,7 +147,8 @@ class Integration:
             states, self.t = solver.dense_output(), solver.t
             if event := self.store(states, start):
                 self.t = self.locate(states, *(start + (self.t - start) * THIRDS[event - 1 : event + 1]))
-                self.store(states, start)
+                if reached := self.store(states, start):  # So short a step may call for the mode before its end.
+                    self.history[self.steps, reached:] = self.history[self.steps, reached]
             self.steps += 1
             self.times[self.steps], self.clock[motion.STEPS] = self.t, self.steps
         self.y = states(self.t)

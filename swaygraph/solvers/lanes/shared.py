@@ -3,7 +3,7 @@
 from swaygraph.native.jit import inline, jit
 from swaygraph.native.memory import WIDTH, Floats, Ints, Struct
 from swaygraph.native.simd import Vec, floats, fma, ints, larger, largest, load, select, splat, store, total
-from swaygraph.solvers.observers import SUBDIVISIONS, raise_peaks, raise_to, raise_to_corners
+from swaygraph.solvers.observers import SUBDIVISIONS, corners, raise_peaks, raise_to
 from swaygraph.solvers.program import copy, execute_lanes
 from swaygraph.solvers.sources import COLUMNS, CURVED, curve, jumps, line
 from swaygraph.solvers.state import DIVERGED, DONE, OUTPUT, Latches, March, Reading
@@ -154,7 +154,7 @@ def report(lanes: Lanes, view: Floats) -> None:
     run = lanes.run
     if run.recording and lanes.samples.size:
         _sample(lanes, view)
-    if run.checking and is_checked(run.interval):
+    if run.checking and is_checked(run):
         execute_lanes(run.monitors.program, view, run.monitors.values)
         mark(run, load(lanes.live, 0))
     if total(load(lanes.ending, 0)):
@@ -206,7 +206,10 @@ def observe(lanes: Lanes, h: Vec, accepted: Vec) -> Vec:
     promising = raise_peaks(values, size, observer.smooth, values + 3 * size, accepted)
     for point in range(-1, SUBDIVISIONS + 2 if largest(promising) else -1):
         _look(lanes, h, point / SUBDIVISIONS, values + (4 + (point & 3)) * size)
-        raise_to_corners(values, size, point, values + 3 * size, promising)
+        for i in range(size if corners(values, size, point, values + 3 * size, promising) else 0):
+            if values[size + i]:
+                _look(lanes, h, values[size + i], values + 8 * size)
+                values[3 * size + i] = larger(abs(values[8 * size + i]), values[3 * size + i])
     blend(values, values + 2 * size, size, accepted)
     past = splat(0.0)
     for i in range(0, size, WIDTH):

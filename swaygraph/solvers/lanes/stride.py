@@ -43,7 +43,7 @@ def _stride(lanes: Lanes, budget: int, exact: bool) -> int:
     run = lanes.run
     for _ in range(budget):
         enter(lanes, run.limits)
-        checked = run.checking != 0 and is_checked(run.interval)
+        checked = run.checking != 0 and is_checked(run)
         view = _begin_exponential(lanes) if exact else _begin_adams(lanes, checked)
         if checked or run.recording:
             set_sources(lanes, view, load(lanes.elapsed, 0))

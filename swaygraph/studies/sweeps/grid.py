@@ -1,7 +1,7 @@
 """Which cases a sweep has, and the order in which they run. Nothing here is stored case by case."""
 
 import math
-from numbers import Real
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,13 +77,9 @@ def set_moving(model: Model, swept: Columns) -> Model:
 
 
 def _indices(records: Any, suite: Suite) -> np.ndarray:
-    """Samples give labels or, where no label is a number, positions from 0."""
-    places: dict[Any, int] = {label: i for i, label in enumerate(suite.labels or ())}
-    if not any(isinstance(label, Real) for label in places):
-        places |= {i: i for i in range(len(places))}
+    places: Mapping[Any, int] = {label: i for i, label in enumerate(suite.labels or ())}
     try:
-        given = np.asarray(records, dtype=object).ravel().tolist()
-        return numbers([places[label] for label in given], "samples['record']").astype(int)
+        return numbers([places[label] for label in np.ravel(records).tolist()], "samples['record']").astype(int)
     except KeyError as error:
         raise unknown("record", error.args[0], map(str, places), "samples (ground= must list the records)") from None
 
