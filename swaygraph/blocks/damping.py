@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from swaygraph.blocks import eigen
+from swaygraph.blocks import digits, eigen
 from swaygraph.blocks.block import Block
 from swaygraph.blocks.circuit import Account, Ports
 from swaygraph.blocks.group import Group
@@ -16,6 +16,8 @@ from swaygraph.errors import Error, count, strict
 MAX_MODAL = 5000
 _DENSE = 200  # the lowest modes of a larger structure come from a sparse solver
 _FULL = 1000  # up to this many coordinates, a free structure's Rayleigh damping is a full matrix
+_APART = 100  # in w^2, from modes that only rounding holds to the first flexible one
+_FAINT, _SLOW = 1e-7, 1 / 20  # a share of a mode's terms that 8 digits would hide, and of Rayleigh's lower frequency
 _REPEATED = 1e-3  # the shapes of modes whose frequencies are closer than this depend on the last digits of M and K
 
 
@@ -54,8 +56,12 @@ def _lowest(M: Any, K: Any, count: int) -> tuple[np.ndarray, np.ndarray] | None:
     return None if careful is None else (eigen.quotients(K, careful), careful)
 
 
-def _modes(M: Any, K: Any, lowest: int | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """w^2 and the mass-normalised shapes, from the lowest up: all, or at least the `lowest` and every rigid one."""
+def _modes(M: Any, K: Any, lowest: int | None = None, slow: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
+    """w^2 and the mass-normalised shapes, from the lowest up: all, or at least the `lowest` and every rigid one.
+
+    A mode is rigid too if it lies far below the others, and the rounding of K's digits explains its stiffness. Since a
+    change of units hides the digits, a faint stiffness with a w^2 under `slow` counts as rounding as well.
+    """
     if not eigen.is_symmetric(K):
         raise Error("K is not symmetric, so it has no real modes to damp. Give the damping matrix itself.")
     try:
@@ -65,7 +71,20 @@ def _modes(M: Any, K: Any, lowest: int | None = None) -> tuple[np.ndarray, np.nd
         raise Error(
             "M and K have no modes to damp. Check that the masses are positive and that K holds what has no mass."
         ) from None
-    squares = eigen.resolved(K, shapes, sizes := eigen.term_sizes(M, K, shapes))
+    squares, sizes, errors = eigen.quotients(K, shapes), eigen.term_sizes(M, K, shapes), digits.rounding(K)
+    left = np.abs(squares)
+    rounded = left < (0 if errors is None else eigen.quotients(errors, np.abs(shapes)))
+    loose = rounded | (left < np.minimum(slow, _FAINT * sizes))
+    if found and loose.all() and len(loose) < 32:
+        return _modes(M, K, 2 * len(loose), slow)
+    if loose.all() or left[~loose].min() < _APART * left[loose].max(initial=0):
+        if (rounded & (left > eigen.RIGID * sizes)).any():
+            raise Error(
+                "K has too few digits to tell whether its lowest modes are rigid or flexible, so they cannot be "
+                "damped. Export K with all its digits, or give the damping matrix itself."
+            )
+        loose[:] = False
+    squares = eigen.resolved(K, shapes * ~loose, sizes)
     # A sweep's folder knows its model by the bits of C, so a solver's own value stands wherever it is right.
     squares = np.where((squares != 0) & _agree(estimates, squares, sizes), estimates, squares)
     order = np.argsort(squares)
@@ -81,7 +100,7 @@ def _frequencies(squares: np.ndarray) -> np.ndarray:
     return np.sqrt(squares)
 
 
-def _deforming_mass(M: Any, K: Any, highest: float) -> Any:
+def _deforming_mass(M: Any, K: Any, lower: float, highest: float) -> Any:
     """P^T M P, where P takes the rigid motion out of a velocity: the part of M that the deformation moves.
 
     Every coordinate has a share in the rigid motion, which fills the matrix. So in a large structure it is read from a
@@ -89,14 +108,17 @@ def _deforming_mass(M: Any, K: Any, highest: float) -> Any:
     """
     from scipy import linalg, sparse
 
-    if eigen.is_supported(K):
+    exact = digits.is_exact_network(K, _FAINT * abs(K).sum(axis=1))
+    slow, errors = 0.0 if exact else (_SLOW * lower) ** 2, digits.rounding(K)
+    doubt = 0.0 if errors is None else (errors.diagonal() / np.abs(K.diagonal()).clip(1e-300)).max()
+    if eigen.is_supported(K, 10 * max(doubt, _FAINT if slow else 1e-13)):
         return M
-    masses, (squares, shapes) = M.diagonal(), _modes(M, K, 2)
+    masses, (squares, shapes) = M.diagonal(), _modes(M, K, 2, slow)
     if squares.all():
         return M
     size, read = np.count_nonzero(masses), np.flatnonzero(masses)
     while size > _FULL and (len(squares) < 32 or (squares[-1] < 100 * highest**2 and len(squares) < 128)):
-        squares, shapes = _modes(M, K, max(32, 2 * len(squares)))
+        squares, shapes = _modes(M, K, max(32, 2 * len(squares)), slow)
     weights = momenta = M @ shapes[:, squares == 0]
     if size > _FULL and len(squares) < size:
         read = linalg.qr(shapes.T * np.sqrt(masses), mode="r", pivoting=True)[1][: len(squares)]
@@ -145,7 +167,7 @@ class Rayleigh:
                 raise Error(f"Rayleigh: mode {min(modes)} moves freely. Choose modes above {free}, or give hz=.")
         else:
             first, second = 2 * np.pi * np.ravel(self.hz)
-        mass = _deforming_mass(M, K, max(first, second))
+        mass = _deforming_mass(M, K, min(first, second), max(first, second))
         return (2 * self.ratio / (first + second) * (first * second * mass + K)).tocsr()
 
 

@@ -43,12 +43,12 @@ def factors(matrix: Any) -> Any:
     return splu(csc_array(matrix), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
 
 
-def is_supported(K: Any) -> bool:
+def is_supported(K: Any, margin: float = 1e-12) -> bool:
     """Whether a sparse K clearly resists every motion. This costs far less than any mode."""
     from scipy.sparse import eye_array
 
     try:
-        return bool((factors(unit_diagonal(K) - 1e-12 * eye_array(K.shape[0])).U.diagonal() > 0).all())
+        return bool((factors(unit_diagonal(K) - margin * eye_array(K.shape[0])).U.diagonal() > 0).all())
     except RuntimeError:
         return False
 

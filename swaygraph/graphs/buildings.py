@@ -22,12 +22,13 @@ def shear_building(
     storeys: float | Element | Sequence[float | Element],
     damping: float | Rayleigh | Modal | None = None,
     floors: int | None = None,
+    direction: str = "x",
 ) -> Model:
     """The masses `floor1`, `floor2`, ... on the elements `storey1`, `storey2`, ..., from the bottom up.
 
     A storey is a stiffness or any element. One value goes for all `floors`. `damping` is `Rayleigh`, `Modal` or a ratio
     for every mode. It comes from the storeys' initial stiffness without their friction and viscous devices, and is a
-    block of its own, named `damping`.
+    block of its own, named `damping`. The floors move in `direction`.
     """
     given: dict[str, Any] = {"masses": masses, "storeys": storeys}
     lists = {
@@ -46,7 +47,7 @@ def shear_building(
         weights[i] = number(weights[i], f"shear_building: the mass of floor{i + 1}", above=0)
         if not isinstance(elements[i], Element):
             elements[i] = Spring(number(elements[i], f"shear_building: the stiffness of storey{i + 1}"))
-        model.add(points[i + 1], Mass(weights[i]))
+        model.add(points[i + 1], Mass(weights[i], direction=direction))
         model.add(f"storey{i + 1}", elements[i], between=points[i : i + 2])
     if isinstance(damping, Rayleigh | Modal) or (damping is not None and number(damping, "shear_building: damping")):
         rule = damping if isinstance(damping, Rayleigh | Modal) else Modal(damping)

@@ -129,14 +129,14 @@ def _bounds(model: Model, parameters: Any) -> dict[str, tuple[float, float]]:
 
 
 def _tail(model: Model, bounds: Mapping[str, tuple[float, float]], ground: Any, forces: Any) -> Tail | None:
-    """Free vibration for a peak that comes after the loading, with any one parameter at either end of its range.
+    """The first tail for a peak that comes after the loading, with any one parameter at either end of its range.
 
     Forces that outlast the longest period get none. They stand for a lasting load, whose sudden end would be a blow.
     """
     ends = [model.with_parameters({name: end}) for name, pair in bounds.items() for end in pair]
-    tail = max(Pace(design).to_peak() for design in (model, *ends))
+    paces = [Pace(design) for design in (model, *ends)]
     lasting = forces and min(each.duration for each in Suite(model, ground, forces, None, None, 0).loadings)
-    return None if lasting and lasting > tail.seconds / 2 else tail
+    return None if lasting and lasting > max(pace.period for pace in paces) else max(pace.to_peak() for pace in paces)
 
 
 def _one_by_one(model: Model, cost: Callable[[Model], float], designs: dict[str, np.ndarray]) -> np.ndarray:

@@ -105,7 +105,7 @@ def ida(
 
     The demand is the largest peak of the ports in `demand`. A mapping divides each by a number, such as its storey's
     height. A case collapses when it runs away, or when the demand reaches `collapse`. Each goes on in free vibration
-    for two of the model's longest periods. Two directions scale together, by their geometric mean.
+    for as long as its demand can still rise. Two directions scale together, by their geometric mean.
     """
     model = as_model(model, "ida")
     motions = members(model, ground)

@@ -74,7 +74,7 @@ def ductility_spectrum(
     record, damping, w = waveform(record, "record"), number(damping, "damping", least=0), math.tau / periods
     model = Model().add("mass", Mass(1)).add("link", Bilinear(1, 1, hardening) + Damper(1), ("ground", "mass"))
     run = functools.partial(sweep, model, record, peaks="mass.x", solver=solver, workers=workers)
-    # The last peak comes within a period, plus the time that the yield force takes to stop the longest slide. Periods
+    # The last peak mostly comes within a period, plus the time that the yield force takes to stop a slide. Periods
     # share a few lengths of tail, so that they can run together.
     unit = record.pieces.end / 8 if record.pieces.end < math.inf else 1.0
     tails = unit * 4 ** np.ceil(np.log2(1.05 * periods * (1 + math.sqrt(target) / math.pi) / unit) / 2).clip(0)

@@ -183,3 +183,36 @@ def test_modes_of_one_frequency_need_one_ratio(ratios, stiffnesses):
 
 def test_repeated_modes_may_share_the_last_ratio():
     assert sg.Modal([0.02, 0.05]).matrix([1, 1, 1], [4, 1, 4]) == pytest.approx(np.diag([0.2, 0.04, 0.2]))
+
+
+def exported(K, form):
+    return np.array([[float(np.float32(k) if form == "single" else format(k, form)) for k in row] for row in K])
+
+
+@pytest.mark.parametrize("rule", [sg.Rayleigh(0.05, hz=(20, 60)), sg.Rayleigh(0.05, (3, 4)), sg.Modal(0.05)], ids=repr)
+@pytest.mark.parametrize("form", [".7g", ".8g", ".10g", ".12g", ".13e", ".1f", "single"])
+@pytest.mark.parametrize("elements", [4, 7])
+def test_the_rounding_of_an_exported_k_does_not_damp_rigid_motion(rule, form, elements):
+    M, K = (each.toarray() for each in beam(elements, None, True, 10.3, 2e8, 500))
+    C, slide = rule.matrix(M, exported(K, form)), np.tile([1, 0], elements + 1)
+    assert abs(slide @ C @ slide) < 1e-4 * (slide @ M @ slide)
+    assert abs(C - rule.matrix(M, K)).max() < 1e-4 * abs(C).max()
+
+
+@pytest.mark.parametrize("form", [".8g", ".10g"])
+def test_a_change_of_units_does_not_hide_rigid_motion(form):
+    M, K = (each.toarray() for each in beam(7, None, True, 10.3, 2e8, 500))
+    C, slide = sg.Rayleigh(0.05, hz=(20, 60)).matrix(M / 175.127, exported(K, form) / 175.127), np.tile([1, 0], 8)
+    assert abs(slide @ C @ slide) < 1e-4 * (slide @ M @ slide) / 175.127
+
+
+def test_too_few_digits_for_a_fine_mesh_are_refused():
+    M, K = (each.toarray() for each in beam(70, None, True, 10.3, 2e8, 500))
+    with pytest.raises(sg.Error, match="too few digits"):
+        sg.Rayleigh(0.05, hz=(20, 60)).matrix(M, exported(K, ".6g"))
+
+
+def test_a_soft_support_in_exact_numbers_is_not_rounding():
+    """The two masses move as one on the spring of 1000, so that their mode has w^2 = 500."""
+    C = sg.Modal(0.05).matrix([1, 1], [[1e9 + 1000, -1e9], [-1e9, 1e9]])
+    assert C.sum() / 2 == pytest.approx(0.1 * math.sqrt(500), rel=1e-5)

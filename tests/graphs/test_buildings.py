@@ -120,3 +120,13 @@ def test_a_tmd_at_its_own_frequency_holds_its_host_still():
 def test_bad_input(build, message):
     with pytest.raises(sg.Error, match=message):
         build()
+
+
+def test_a_shear_building_can_stand_on_a_y_coordinate():
+    runs = []
+    for way in "xy":
+        model = sg.Model().add("base", sg.Mass(3, direction=way)).add("pad", sg.Spring(50), between=("ground", "base"))
+        model.add("top", sg.shear_building([2, 1], 400, damping=0.05, direction=way), between="base")
+        runs.append(sg.simulate(model, ground={way: sg.Sine(1, 2, 1)})["top.floor2.x"])
+    assert runs[0].any()
+    assert runs[1] == pytest.approx(runs[0])

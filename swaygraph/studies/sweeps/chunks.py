@@ -17,8 +17,9 @@ from swaygraph.solvers.plan import plan_for
 from swaygraph.solvers.run import MARGIN
 from swaygraph.studies.executors import stop_event
 from swaygraph.studies.sweeps.grid import Cases
+from swaygraph.studies.sweeps.peaking import Peaking, PeakWatch
 from swaygraph.studies.sweeps.results import Block, Results
-from swaygraph.studies.sweeps.settling import Restless, Settling, settle
+from swaygraph.studies.sweeps.settling import Restless, RestWatch, Settling, settle
 from swaygraph.studies.sweeps.tail import Pace
 
 # Work is counted in states times steps, of which a core does some 1e8 a second
@@ -56,7 +57,7 @@ def chunks(results: Results, missing: Sequence[tuple[int, int]], workers: int, w
 
 
 def solve(
-    model: Model, wanted: Wanted, solver: Solver, dt: float | None, settling: Settling | None, chunk: Chunk
+    model: Model, wanted: Wanted, solver: Solver, dt: float | None, settling: Settling | Peaking | None, chunk: Chunk
 ) -> tuple[int, np.ndarray, Block]:
     """The chunk's start, its cases' places, and their results. `dt` is as the user gave it."""
     drives, (places, *cases), stop = chunk.drives, chunk.cases, stop_event()
@@ -82,7 +83,9 @@ def solve(
     return chunk.start, places, block | {"peaks": peaks, "histories": histories, "extrapolated": extrapolated}
 
 
-def _settle(model: Model, wanted: Wanted, solver: Solver, settling: Settling, chunk: Chunk, outcome: Outcome) -> None:
+def _settle(
+    model: Model, wanted: Wanted, solver: Solver, settling: Settling | Peaking, chunk: Chunk, outcome: Outcome
+) -> None:
     _, records, scales, parameters = chunk.cases
     wanted = dataclasses.replace(wanted, rms=(), histories=settling.ports)
     striding = solver if isinstance(solver, Auto) else Auto()  # fixed steps cannot grow when nothing happens
@@ -94,8 +97,13 @@ def _settle(model: Model, wanted: Wanted, solver: Solver, settling: Settling, ch
     def undamped(case: int) -> bool:
         return Pace(model.with_parameters({name: float(column[case]) for name, column in parameters.items()})).undamped
 
+    tails = np.array([drive.tail for drive in chunk.drives])[records]
+    if isinstance(settling, Peaking):
+        settle(watch := PeakWatch(settling, tails), outcome, chunk.drives, records, again)
+        outcome.discard(np.flatnonzero(watch.unbounded), DIVERGENT)
+        return
     try:
-        settle(settling, outcome, chunk.drives, records, again, undamped)
+        settle(RestWatch(settling, tails, undamped), outcome, chunk.drives, records, again)
     except Restless as restless:
         case, port, tail = restless.args
         values = ", ".join(f"{name}={column[case]:g}" for name, column in {"scale": scales, **parameters}.items())

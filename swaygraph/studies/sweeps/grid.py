@@ -1,7 +1,7 @@
 """Which cases a sweep has, and the order in which they run. Nothing here is stored case by case."""
 
 import math
-from collections.abc import Mapping
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,9 +77,13 @@ def set_moving(model: Model, swept: Columns) -> Model:
 
 
 def _indices(records: Any, suite: Suite) -> np.ndarray:
-    places: Mapping[Any, int] = {label: i for i, label in enumerate(suite.labels or ())}
+    """Samples give labels or, where no label is a number, positions from 0."""
+    places: dict[Any, int] = {label: i for i, label in enumerate(suite.labels or ())}
+    if not any(isinstance(label, Real) for label in places):
+        places |= {i: i for i in range(len(places))}
     try:
-        return numbers([places[label] for label in np.ravel(records).tolist()], "samples['record']").astype(int)
+        given = np.asarray(records, dtype=object).ravel().tolist()
+        return numbers([places[label] for label in given], "samples['record']").astype(int)
     except KeyError as error:
         raise unknown("record", error.args[0], map(str, places), "samples (ground= must list the records)") from None
 

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -54,11 +54,9 @@ class Settling(NamedTuple):
 
 
 def settling_for(plan: Plan, ports: Sequence[str], least: float, hidden: bool) -> Settling:
-    circuit, layout, witnesses = plan.circuit, plan.layout, list[str]()
-    for kind in dict.fromkeys(group.kind for group in circuit.states if group.kind != "v"):
-        ids = joined([group.ids for group in circuit.states if group.kind == kind])
-        ids = ids[layout.place[ids] < layout.moving][::-1]
-        witnesses += map(circuit.label, ids[:: len(ids) // (_WITNESSES + 1) + 1].tolist())
+    circuit = plan.circuit
+    kinds = dict.fromkeys(group.kind for group in circuit.states if group.kind != "v")
+    witnesses = [name for kind in kinds for name in witnesses_of(plan, kind)]
     in_series = any(group.kind == "joint" for group in circuit.states)
     dashpots = [
         f"{name}.{'z' if group.block.states else 'force'}"
@@ -66,10 +64,28 @@ def settling_for(plan: Plan, ports: Sequence[str], least: float, hidden: bool) -
         if isinstance(group.block, Maxwell | Viscous) or (in_series and isinstance(group.block, Damper))
         for name in group.names
     ]
-    watched = list(dict.fromkeys([*ports, *(name for name in (*witnesses, *dashpots) if _is_port(plan, name))]))
-    most = _MOST_TICKS * min([math.inf, *plan.periods, *plan.delays])
+    watched = list(dict.fromkeys([*ports, *witnesses, *(name for name in dashpots if _is_port(plan, name))]))
     masks = np.isin(watched, witnesses), np.isin(watched, dashpots)
-    return Settling(watched, len(ports), *masks, least, most, hidden, bool(circuit.sliders))
+    return Settling(watched, len(ports), *masks, least, longest_tail(plan), hidden, bool(circuit.sliders))
+
+
+def witnesses_of(plan: Plan, kind: str) -> list[str]:
+    """The ports of a few states of one kind, spread over the model."""
+    ids = joined([group.ids for group in plan.circuit.states if group.kind == kind])
+    ids = ids[plan.layout.place[ids] < plan.layout.moving][::-1]
+    labels = map(plan.circuit.label, ids[:: len(ids) // (_WITNESSES + 1) + 1].tolist())
+    return [name for name in labels if _is_port(plan, name)]
+
+
+def longest_tail(plan: Plan) -> float:
+    return _MOST_TICKS * min([math.inf, *plan.periods, *plan.delays])
+
+
+def alike_units(ports: Sequence[str]) -> np.ndarray:
+    """(ports, ports): whether two have the same unit, as far as their names tell."""
+    names = [port.rpartition(".")[2] for port in ports]
+    units = np.array([{"d": "x", "a_abs": "a"}.get(name, name) for name in names])
+    return units == units[:, None]
 
 
 def _is_port(plan: Plan, name: str) -> bool:
@@ -84,12 +100,18 @@ class Restless(Exception):
     """Its arguments are a case that does not come to rest, the port that moves, and the longest tail that was tried."""
 
 
-def settle(
-    settling: Settling, outcome: Outcome, drives: Sequence[Drive], which: np.ndarray, solve: Solve, undamped: Undamped
-) -> None:
-    """Give each finished case in `outcome` its values at rest, or the fate that it meets on the way there."""
+class Watch(Protocol):
+    """It judges which cases must run again, and sets their `tails`. See `RestWatch`."""
+
+    tails: np.ndarray
+    rested: np.ndarray
+
+    def judge(self, cases: np.ndarray, outcome: Outcome, rows: np.ndarray) -> np.ndarray: ...
+
+
+def settle(watch: Watch, outcome: Outcome, drives: Sequence[Drive], which: np.ndarray, solve: Solve) -> None:
+    """Run each finished case in `outcome` for as long as the `watch` asks, or until it meets its fate on the way."""
     cases = np.flatnonzero(np.isin(outcome.status, (OK, CHAOTIC)))
-    watch = _Watch(settling, np.array([drive.tail for drive in drives])[which], undamped)
     moving = watch.judge(cases, outcome, cases)
     for first in range(0, len(moving), _GROUP):
         cases = moving[first : first + _GROUP]
@@ -123,7 +145,7 @@ def _merge(outcome: Outcome, cases: np.ndarray, again: Outcome, rested: np.ndarr
     return finished
 
 
-class _Watch:
+class RestWatch:
     """What is known of each case from its runs so far, and the tail of its next run."""
 
     def __init__(self, settling: Settling, tails: np.ndarray, undamped: Undamped) -> None:
@@ -132,9 +154,8 @@ class _Watch:
         self.peaks, self.swings = np.zeros((2, len(tails), len(settling.ports)))
         self.swinging, self.rested = np.zeros((2, len(tails)), dtype=int)
         """The number of runs that ended in vibration, and of the latest ones that ended with the ports at rest."""
-        names = [port.rpartition(".")[2] for port in settling.ports]
-        units = np.array([{"d": "x", "a_abs": "a"}.get(name, name) for name in names])
-        self.alike, self.lengths = units == units[:, None], units == "x"
+        self.alike = alike_units(settling.ports)
+        self.lengths = np.array([port.endswith((".x", ".d")) for port in settling.ports])
 
     def judge(self, cases: np.ndarray, outcome: Outcome, rows: np.ndarray) -> np.ndarray:
         """Those of the cases that must run again. Their latest runs are these `rows` of the outcome."""

@@ -14,6 +14,7 @@ from swaygraph.studies.executors import parallel_map, worker_count
 from swaygraph.studies.progress import progress_bar
 from swaygraph.studies.sweeps.chunks import chunks, solve
 from swaygraph.studies.sweeps.grid import Grid, columns, set_moving
+from swaygraph.studies.sweeps.peaking import Peaking, peaking_for
 from swaygraph.studies.sweeps.results import Results
 from swaygraph.studies.sweeps.settling import Settling, settling_for
 from swaygraph.studies.sweeps.store import Store, stored_tails
@@ -69,8 +70,11 @@ def sweep(
     grid = Grid(model, suite, scales, gridded, paired)
     for port in (*wanted.peaks, *wanted.rms, *wanted.finals, *wanted.histories, *wanted.limits):
         suite.plan.signal(port)
-    settling, tails = None, list[float]()
-    if tail is None and wanted.finals:
+    settling: Settling | Peaking | None = None
+    tails = list[float]()
+    if isinstance(tail, Tail):  # a study wants the peaks of all the free vibration, which starts with this tail
+        settling = peaking_for(suite.plan, wanted.peaks, tail.seconds)
+    elif tail is None and wanted.finals:
         pace = Pace(given, wanted.finals)
         tail = pace.to_rest()
         settling = settling_for(suite.plan, wanted.finals, pace.slowest_creep, pace.relaxes and bool(grid.swept))
@@ -99,11 +103,11 @@ def sweep(
     return results.dataset()
 
 
-def _caution_unchecked(folder: Any, suite: Suite, settling: Settling | None) -> None:
+def _caution_unchecked(folder: Any, suite: Suite, settling: Settling | Peaking | None) -> None:
     """For a folder from before tails were free of loading and rest was checked."""
     tail, loadings = suite.drives[0].tail, suite.with_tails([0.0] * len(suite.drives)).loadings
     shaken = tail and any(pieces.end > loading.duration for loading in loadings for pieces in loading.pieces)
-    if shaken or (settling and tail < 0.8 * settling.least):
+    if shaken or (isinstance(settling, Settling) and tail < 0.8 * settling.least):
         caution(
             f"The cases that version 0.1.0 stored in {folder} may not have been at rest after their tail of {tail:g} "
             "s. Choose another folder to compute them again."

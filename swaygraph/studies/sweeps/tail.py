@@ -1,7 +1,7 @@
 """How much free vibration to add to a loading, judged by the poles of the model as it was given.
 
 Swept values play no part, so that a case does not depend on the others. Each case's own history has the last word on
-whether it has come to rest; see `settling`.
+whether it has come to rest or passed its peak; see `settling` and `peaking`.
 """
 
 import math
@@ -64,9 +64,18 @@ class Pace:
         """Whether some small vibration never dies out."""
         return bool(((self.poles.imag != 0) & (np.abs(self.poles.real) < 1e-9 * np.abs(self.poles))).any())
 
+    @property
+    def period(self) -> float:
+        """The longest, with half of the delays."""
+        return self._delay / 2 + math.tau / np.abs(self._swings).min(initial=math.inf)
+
     def to_peak(self) -> Tail:
-        """Long enough for a swing that the loading has set off to reach its peak."""
-        return Tail(self._delay + 2 * math.tau / np.abs(self._swings).min(initial=math.inf), 1 / 16)
+        """Two periods, or a whole beat of two neighbouring modes unless it dies out sooner."""
+        poles = self._swings[self._swings.imag > 0]
+        poles = poles[np.argsort(poles.imag)]
+        decays = np.maximum(-poles.real, _LEAST_DAMPING * np.abs(poles))
+        rates = np.maximum(np.diff(poles.imag) / math.tau, (decays[1:] + decays[:-1]) / 4)
+        return Tail(max(2 * self.period, 1 / rates.min(initial=math.inf)), 1 / 16)
 
     def to_rest(self) -> Tail:
         """Long enough for the vibration to die out. Creep that is much slower is left to runs with fewer outputs."""

@@ -168,3 +168,12 @@ def test_the_progress_bar_is_only_for_those_who_watch(frame, capsys):
 def test_bad_requests(frame, options, message):
     with pytest.raises(sg.Error, match=message):
         sg.sweep(frame, **{"ground": SUITE} | options)
+
+
+def test_record_samples_are_labels_or_positions(oscillator):
+    model, weak, strong = oscillator(sg.Spring(40)), sg.Sine(1, 2, 1), sg.Sine(3, 2, 1)
+    cases = sg.sweep(model, {"weak": weak, "strong": strong}, samples={"record": [1, 0, "strong"]})
+    assert cases["record"].values.tolist() == ["strong", "weak", "strong"]
+    assert cases["m.x"].values.ravel() / cases["m.x"].values.min() == pytest.approx([3, 1, 3], rel=1e-4)
+    with pytest.raises(sg.Error, match="record"):
+        sg.sweep(model, {1: weak, 2: strong}, samples={"record": [0, 1]})
