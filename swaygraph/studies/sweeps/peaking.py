@@ -18,6 +18,7 @@ _JITTER = 0.02  # the share of an amplitude that the output times may miss
 _LEAST_AHEAD, _MOST_AHEAD = 10, 1000  # half tails for which a trend is taken to go on
 _FEWEST_OUTPUTS, _GROWTH = 32, 4  # in a tail, and from one tail to the next
 _SWINGING, _MOST_SWINGING, _MOST_RUNS = 5, 8, 11  # runs
+_HELD = 1e-11  # of an acceleration times the square of the run's length: the creep of rounding, where friction holds
 _RISING = 1.05  # from one run to the next
 
 
@@ -34,6 +35,8 @@ class Peaking(NamedTuple):
     most: float
     several: bool
     """Whether the model has more than one mass."""
+    sticks: bool
+    """Whether friction may hold everything still. The last port is then an acceleration, to tell rounding by."""
 
     def extended(self, wanted: Wanted) -> Wanted:
         return dataclasses.replace(wanted, histories=[*wanted.histories, *self.ports])
@@ -41,7 +44,9 @@ class Peaking(NamedTuple):
 
 def peaking_for(plan: Plan, ports: Sequence[str], least: float) -> Peaking:
     witnesses = witnesses_of(plan, "x")
-    return Peaking(list(dict.fromkeys([*ports, *witnesses])), len(ports), least, longest_tail(plan), len(witnesses) > 1)
+    shaking = [f"{name.removesuffix('.x')}.a_abs" for name in witnesses[:1] if plan.circuit.sliders]
+    watched = [*dict.fromkeys([*ports, *witnesses]), *shaking]
+    return Peaking(watched, len(ports), least, longest_tail(plan), len(witnesses) > 1, bool(shaking))
 
 
 class PeakWatch:
@@ -60,7 +65,10 @@ class PeakWatch:
         peaks[:, :asked] = outcome.peaks[rows, :asked]
         self.peaks[cases] = peaks = np.maximum(peaks, before)
         noise = _NOISE * (peaks[:, None, :] * self.alike).max(axis=2)
-        safe = (reach <= (1 + _LEFT) * peaks + noise).all(axis=1)
+        safe = (reach <= (1 + _LEFT) * peaks + noise)[:, : len(peaking.ports) - peaking.sticks].all(axis=1)
+        if peaking.sticks:
+            lengths = [port.endswith((".x", ".d")) for port in peaking.ports]
+            safe |= peaks[:, lengths].max(axis=1) < _HELD * peaks[:, -1] * outcome.ended[rows] ** 2
         rising = (peaks > _RISING * before + noise)[:, :asked].any(axis=1)
         self.runs[cases] += 1
         self.swinging[cases] += (swings > _LEFT * peaks + noise).any(axis=1)
