@@ -11,10 +11,10 @@ from swaygraph.signals.waveform import Pieces, Waveform
 
 
 class Polynomials(Waveform):
-    """Row i holds the coefficients, in rising powers of the time since i dt, of one piece."""
+    """Row i holds the coefficients, in rising powers of the time since start + i dt, of one piece."""
 
-    def __init__(self, coefficients: np.ndarray, dt: float) -> None:
-        self._pieces = Pieces(0.0, dt * len(coefficients), dt, coefficients)
+    def __init__(self, coefficients: np.ndarray, dt: float, start: float = 0.0) -> None:
+        self._pieces = Pieces(start, start + dt * len(coefficients), dt, coefficients)
 
     @property
     def pieces(self) -> Pieces:
@@ -25,14 +25,19 @@ class Polynomials(Waveform):
         return self._pieces.width
 
     def derivative(self) -> "Polynomials":
-        return Polynomials(np.polynomial.polynomial.polyder(self._pieces.coefficients, axis=1), self.spacing)
+        slopes = np.polynomial.polynomial.polyder(self._pieces.coefficients, axis=1)
+        return Polynomials(slopes, self.spacing, self._pieces.start)
 
 
 class Ram(Block):
-    """x = scale path(t), whatever the load."""
+    """x = scale path(t), whatever the load. The path is one `Polynomials`, or a tuple of them that are added.
+
+    A `velocity`, which is such a tuple, takes the place of the path's slope in v and a.
+    """
 
     path: Any
     scale: float = 1.0
+    velocity: Any = ()
 
     inputs = ()
     outputs = ("x", "v", "a")
@@ -40,11 +45,12 @@ class Ram(Block):
 
     @property
     def kind(self) -> Any:
-        return Ram, id(self.path)
+        return Ram, id(self.path), id(self.velocity)
 
     def lower(self, group: Group, ports: Ports) -> Ports:
-        ports, path = {"_restoring": group.combine("force")}, self.path
+        ports, terms = {"_restoring": group.combine("force")}, self.path if type(self.path) is tuple else (self.path,)
         for port in self.outputs:
-            ports[port] = group.combine(port, (group.circuit.source(group.names[0], port, path), group["scale"]))
-            path = path.derivative()
+            sources = [group.circuit.source(group.names[0], port, term) for term in terms]
+            ports[port] = group.combine(port, *((source, group["scale"]) for source in sources))
+            terms = self.velocity if port == "x" and self.velocity else tuple(term.derivative() for term in terms)
         return ports | {"a_abs": ports["a"]}

@@ -11,11 +11,11 @@ import numpy as np
 from swaygraph.blocks.element import Element
 from swaygraph.errors import Error, number, strict, unknown
 from swaygraph.identification.freerun.force import free_run
-from swaygraph.identification.freerun.motion import CREEP, Motion, known, motion_of
+from swaygraph.identification.freerun.motion import CREEP, Motion, divides, known, motion_of
 from swaygraph.signals.differentiation import difference
 from swaygraph.signals.measurement import Measurement
-from swaygraph.signals.signal import samples
-from swaygraph.signals.waveform import Waveform, sample_count, waveform
+from swaygraph.signals.signal import Signal, samples
+from swaygraph.signals.waveform import EDGE, Pieces, Waveform, sample_count, waveform
 
 _POINTS = 100  # to the shortest wave of a signal that has no samples
 
@@ -34,6 +34,7 @@ def drive(block: Element, d: Any, dt: float | None = None, inputs: Mapping[str, 
 
     `d` is a signal, a measurement whose motion is to be repeated, or samples: `dt` apart, or quasi-static without it.
     `inputs` gives each other input of the block, such as a voltage, as a signal, a number or samples.
+    Signals are followed between the results too, so their `dt` does not change the values.
 
     The block's states are at their `start` at the first sample, as in `nrmse`, even where d is not zero there.
     """
@@ -52,11 +53,12 @@ def drive(block: Element, d: Any, dt: float | None = None, inputs: Mapping[str, 
     if inputs:
         t = motion.dt * np.arange(len(motion.d))
         given = {name: _input(value, t, every, f"drive: inputs[{name!r}]") for name, value in inputs.items()}
-        motion = dataclasses.replace(motion, inputs=given)
+        signals = {name: _exact(value, motion) for name, value in inputs.items()}
+        motion = dataclasses.replace(motion, inputs=given, signals=signals)
     step, v = (None, None) if motion.quasi_static else (dt or motion.dt, motion.v[::every])
     others = {name: values[::every] for name, values in motion.inputs.items()}
     test = Measurement(step, motion.d[::every], free_run(block, motion)[::every], v, others)
-    if every == 1:
+    if every == 1 and (motion.path is None or motion.path.held or motion.dt < motion.path.dt):
         known[test] = motion
     return test
 
@@ -78,25 +80,65 @@ def _straight(d: np.ndarray, dt: float | None) -> Motion:
 
 
 def _followed(signal: Waveform, dt: float | None) -> tuple[Motion, int]:
-    """A motion that is fine enough to stand for the signal, and how many of its samples make one `dt`."""
+    """A motion that stands for the signal, and how many of its samples make one `dt`."""
     pieces = signal.pieces
     if not math.isfinite(pieces.end):
         raise Error(f"drive: a {type(signal).__name__} never ends. Give a signal with a duration.")
-    curved = bool(pieces.smooth or len(pieces.tones) or pieces.coefficients.shape[1] > 2)
     if pieces.smooth:
-        finest = pieces.width
+        finest = pieces.width / 4
     else:
         finest = signal.spacing or pieces.end / math.ceil(max(1000, _POINTS * pieces.end / pieces.shortest_period))
-    every = math.ceil((dt or signal.spacing or finest) / finest - 1e-9)
-    step = (dt or signal.spacing or finest) / every
-    steps = sample_count(pieces.end / step, "drive", "Shorten the signal.")
+    dt = dt or signal.spacing or finest
+    if _curved(pieces):
+        every = math.ceil(dt / finest - 1e-9)
+        d = signal(_times(pieces, dt, every))
+        v = difference(d) / (dt / every)
+        return Motion(dt / every, d, v, {}, tangents=v), every
+    path, t = _cornered(signal), _times(pieces, dt, 1)
+    if path.held:
+        return Motion(dt, signal(t), np.zeros(len(t)), {}, curved=False, path=path), 1
+    if divides(path.dt, dt):
+        return path, round(dt / path.dt)
+    nearest, piece = np.rint(t / path.dt).astype(int), np.minimum(t / path.dt, len(path.d) - 2).astype(int)
+    v = np.where(np.abs(t / path.dt - nearest) <= EDGE, path.v[nearest], path.cubics[piece, 1])
+    return Motion(dt, signal(t), v, {}, curved=False, path=path), 1
+
+
+def _curved(pieces: Pieces) -> bool:
+    return bool(pieces.smooth or len(pieces.tones) or pieces.coefficients.shape[1] > 2)
+
+
+def _times(pieces: Pieces, dt: float, every: int) -> np.ndarray:
+    steps = sample_count(pieces.end / (dt / every), "drive", "Shorten the signal.")
     if steps < every:
         raise Error(f"drive: dt={dt:g} s is longer than the signal, which lasts {pieces.end:g} s.")
-    d = signal(step * np.arange(steps + 1))
-    if not curved:
-        return _straight(d, step), every
-    v = difference(d) / step
-    return Motion(step, d, v, {}, tangents=v), every
+    return dt / every * np.arange(steps + 1)
+
+
+def _cornered(signal: Waveform) -> Motion:
+    """A signal that is straight or held between its own samples, at those samples."""
+    pieces = signal.pieces
+    d = np.append(pieces.coefficients[:, 0], signal.values[-1] if isinstance(signal, Signal) else signal(pieces.end))
+    if pieces.coefficients.shape[1] == 1:
+        return Motion(pieces.width, d, np.zeros(len(d)), {}, curved=False, held=True)
+    motion, slopes = _straight(d, pieces.width), pieces.coefficients[:, 1]
+    for end, nearest in ((0, slopes[:3]), (-1, slopes[-3:])):
+        if len(nearest) < 3 or np.diff(nearest).prod() <= 0:  # these are corners, and no curve to extrapolate
+            motion.v[end] = slopes[end]
+    return motion
+
+
+def _exact(value: Any, motion: Motion) -> Waveform | None:
+    """The input, if it is a signal that straight lines between the motion's samples would not follow."""
+    if not isinstance(value, Waveform) or motion.quasi_static:
+        return None
+    pieces = value.pieces
+    lasts = pieces.start == 0 and pieces.end >= motion.dt * (len(motion.d) - 1 - EDGE)
+    if pieces.coefficients.shape[1] == 1:
+        straight = np.ptp(pieces.coefficients) == 0 and pieces.last in (None, pieces.coefficients[0, 0])
+    else:
+        straight = divides(motion.dt, pieces.width)
+    return None if lasts and straight and not _curved(pieces) else value
 
 
 def _input(value: Any, t: np.ndarray, every: int, name: str) -> np.ndarray:

@@ -106,3 +106,116 @@ def test_hysteresis_counts_from_the_first_sample_as_in_nrmse():
     test = sg.drive(sg.Bilinear(40, 1), [0.01, 0.02])
     assert test.force == pytest.approx([0, 0.4])
     assert sg.nrmse(sg.Bilinear(40, 1), test) < 1e-9
+
+
+T = np.arange(201) / 100
+WAVE = 0.1 * np.sin(W * T + 0.4)
+ZIGZAG = sg.Signal([0, 0.1, -0.1, 0], 1.0)
+MOTIONS = {
+    "samples": (WAVE, 0.01),
+    "signal": (sg.Signal(WAVE, 0.01), 0.03),
+    "sine": (sg.Sine(0.1, 1, 2), 0.07),
+    "measured": (sg.Measurement(0.01, WAVE, WAVE), None),
+    "measured v": (sg.Measurement(0.01, WAVE, WAVE, 0.11 * W * np.cos(W * T + 0.4)), None),
+    "corners": (sg.Signal([0.05, 0.1, -0.1, 0], 1.0), 0.4),
+    "held": (sg.Signal([0.05, 0.1, -0.1, 0], 1.0, "hold"), 0.4),
+}
+EQUIVALENTS = {
+    "dampers": (sg.Series(sg.Damper(2), sg.Damper(2)), sg.Damper(1)),
+    "power laws": (sg.Series(sg.Viscous(4, 2), sg.Viscous(4, 2)), sg.Viscous(1, 2)),
+    "kelvin": (sg.Series(sg.Spring(6) + sg.Damper(3), sg.Spring(3) + sg.Damper(1.5)), sg.Spring(2) + sg.Damper(1)),
+    "maxwell": (sg.Series(sg.Spring(100), sg.Damper(10)), sg.Maxwell(100, 10)),
+    "three": (sg.Series(sg.Damper(10), sg.Spring(200), sg.Spring(200)), sg.Maxwell(100, 10)),
+    "plastic": (sg.Series(sg.Spring(80), sg.Bilinear(80, 1)), sg.Bilinear(40, 1)),
+    "hardening": (sg.Series(sg.Spring(80), sg.Bilinear(80, 1, 0.25)), sg.Bilinear(40, 1, 0.4)),
+    "inerters": (sg.Series(sg.Inerter(2), sg.Inerter(2)), sg.Inerter(1)),
+    "damped inerters": (
+        sg.Series(sg.Inerter(3) + sg.Damper(6), sg.Inerter(1.5) + sg.Damper(3)),
+        sg.Inerter(1) + sg.Damper(2),
+    ),
+}
+
+
+@pytest.mark.parametrize("motion", MOTIONS)
+@pytest.mark.parametrize("kind", EQUIVALENTS)
+def test_a_series_gives_what_its_equivalent_element_gives(kind, motion):
+    if "inerters" in kind and motion in ("corners", "held"):
+        for block in EQUIVALENTS[kind]:
+            with pytest.raises(sg.Error, match="bandlimited"):
+                sg.drive(block, *MOTIONS[motion])
+        return
+    series, single = (sg.drive(block, *MOTIONS[motion]).force for block in EQUIVALENTS[kind])
+    np.testing.assert_allclose(series, single, atol=1e-4 * np.abs(single).max() + 1e-9)
+
+
+def test_a_damper_and_an_inerter_under_samples():
+    force = sg.drive(sg.Series(sg.Damper(100), sg.Inerter(1)), WAVE, dt=0.01).force
+    steady = (0.1 / (1 / (100j * W) - 1 / W**2) * np.exp(1j * (W * T + 0.4))).imag
+    np.testing.assert_allclose(force[50:-6], steady[50:-6], atol=5e-3)
+
+
+def test_a_series_is_scored_and_fitted_like_its_equivalent():
+    test = sg.drive(sg.Damper(1), WAVE, dt=0.01)
+    assert sg.nrmse(sg.Series(sg.Damper(2), sg.Damper(2)), test) < 1e-6
+    found = sg.fit(sg.Series(sg.Damper(3), sg.Damper(5)), test, fixed=["damper.c"])
+    assert found.values["damper2.c"] == pytest.approx(1.5, rel=1e-4)
+
+
+@pytest.mark.parametrize("dt", [0.5, 0.07])
+@pytest.mark.parametrize(
+    "command",
+    [
+        sg.Step(2, 0.5),
+        sg.Pulse(1e3, 1e-3, 0.2),
+        sg.Signal([1, -2, 3], 0.45, "hold"),
+        sg.Signal([1, 1], 0.4567),
+        sg.Noise(1, 0.013, 1.5),
+    ],
+)
+def test_an_input_that_jumps_is_followed(command, dt):
+    test = sg.drive(sg.Actuator(1.0) + sg.Spring(0), sg.Sine(0.1, 1, 2), dt, {"actuator.command": command})
+    edges = np.union1d(command.pieces.breakpoints, [0, 9])
+    weights = np.diff(np.exp(np.minimum(edges - test.t[:, None], 0)))  # the lag's response to each constant stretch
+    np.testing.assert_allclose(test.force, weights @ command((edges[1:] + edges[:-1]) / 2), atol=1e-6)
+
+
+def test_a_fast_sine_as_an_input_is_followed():
+    test, w = sg.drive(sg.Actuator(1.0), [0, 0, 0], 0.51, {"command": sg.Sine(1, 50, 2)}), 50 * W
+    exact = ((np.exp(1j * w * test.t) - np.exp(-test.t)) / (1 + 1j * w)).imag
+    np.testing.assert_allclose(test.force, exact, atol=1e-7)
+
+
+@pytest.mark.parametrize("dt", [0.3, 0.07, 0.25, 1, 1.3])
+@pytest.mark.parametrize("signal", [ZIGZAG, ZIGZAG.with_samples(ZIGZAG.values, 1, "hold"), sg.Sine(0.1, 0.25, 3)])
+def test_reversals_between_the_results_count(signal, dt):
+    test = sg.drive(sg.Bilinear(20, 1), signal, dt)
+    t, z = np.union1d(test.t, [1, 2, 3]), [0.0]
+    for change in np.diff(signal(t)):  # the return mapping; d is monotonic between these times
+        z.append(np.clip(z[-1] + 20 * change, -1, 1))
+    np.testing.assert_allclose(test.force, np.interp(test.t, t, z), atol=1e-5)
+
+
+def test_a_damper_feels_the_slopes_of_a_signal():
+    force = sg.drive(sg.Damper(10), ZIGZAG, 0.4).force
+    assert force == pytest.approx([1, 1, 1, -2, -2, -0.5, 1, 1])  # the mean of two slopes at the corner
+
+
+def test_a_held_displacement_relaxes():
+    test = sg.drive(sg.Maxwell(100, 50), sg.Signal([0, 0.1, 0.1, 0.1], 1, "hold"), 0.25)
+    np.testing.assert_allclose(test.force, 10 * np.exp(-2 * (test.t - 1)) * (test.t >= 1), atol=1e-4)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("path", "expected"), [([0.05, 0.045, 0.04], [0, 0, 0]), ([0.05, 0.06], [0, 0.5]), ([0.005, 0.02], [0, 0.5])]
+)
+def test_a_gap_closes_and_a_part_with_memory_takes_the_rest_of_the_first_sample(order, path, expected):
+    block = sg.Series(*[sg.Gap(100, 0.01, side="both"), sg.Bilinear(100, 1)][::order])
+    assert sg.drive(block, path).force == pytest.approx(expected, abs=1e-5)
+
+
+def test_many_jumps_through_a_gap_equal_the_quasi_static_path():
+    block = sg.Series(sg.Gap(100, 0.01, side="both"), sg.Bilinear(100, 1))
+    levels = 0.02 * np.random.default_rng(0).normal(size=300)
+    held = sg.drive(block, sg.Signal(levels, 0.01, "hold"), 0.005)
+    np.testing.assert_allclose(held.force, sg.drive(block, levels).force.repeat(2)[:-1], atol=1e-4)

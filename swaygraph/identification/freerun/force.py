@@ -1,6 +1,7 @@
 """An element's force under a motion, by the quickest way that is right for it."""
 
 import contextlib
+import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,10 +15,11 @@ from swaygraph.blocks.network import Network
 from swaygraph.errors import Error
 from swaygraph.identification.freerun.lanes import Accuracy, Laws, lanes_of
 from swaygraph.identification.freerun.motion import Motion
-from swaygraph.identification.freerun.stroke import stroke
+from swaygraph.identification.freerun.stroke import accelerates, stroke
 from swaygraph.laws.bounds import vanishes
 from swaygraph.laws.expression import ZERO, evaluate, parameter, variable
 from swaygraph.laws.functions import sign
+from swaygraph.signals.waveform import EDGE
 from swaygraph.solvers.methods import Auto
 
 EXACT = Accuracy(1e-8)
@@ -86,7 +88,11 @@ class Specimen:
 
     def force(self, motion: Motion) -> np.ndarray:
         """With the block's own parameters."""
-        if self.laws is not None:
+        if (path := motion.path) and path.held and not self.block.inputs and not timed_part(self.block):
+            # How fast d moves from level to level does not matter, so straight lines between them are exact.
+            levels = (np.arange(len(motion.d)) * motion.dt / path.dt + EDGE).astype(int)
+            return self.force(dataclasses.replace(path, held=False))[levels]
+        if self.laws is not None and (not self.laws.states or motion.complete(self.laws.inputs)):
             force = self.forces(self.block.parameters(), 1, [motion], EXACT)[0]
             if np.isfinite(force).all():
                 return force
@@ -101,17 +107,29 @@ def terms_of(block: Element) -> dict[str, Element]:
     return {f"{label}.": part for label, part in block.parts.items()} if isinstance(block, Parallel) else {"": block}
 
 
-def require_rate_independent(block: Any, joined: bool = False) -> None:
-    """For a motion without a time step, refuse states that go on changing while d stands still."""
+def timed_part(block: Any, joined: bool = False) -> Element | None:
+    """The first part with a state that goes on changing while d stands still, if there is one."""
     for part in block.parts.values():
-        require_rate_independent(part, joined or not isinstance(block, Parallel))
+        if found := timed_part(part, joined or not isinstance(block, Parallel)):
+            return found
     drifts = not all(vanishes(rate, block.parameters() | {"v": 0.0, "a": 0.0}) for rate in block.law("rates"))
-    if drifts or (joined and not block.parts and block.order):
-        raise Error(f"{type(block).__name__} depends on time, and the test is quasi-static. Give it a dt.")
+    return block if drifts or (joined and not block.parts and block.order) else None
+
+
+def require_rate_independent(block: Any) -> None:
+    """For a motion without a time step, refuse a block that depends on time."""
+    if part := timed_part(block):
+        raise Error(f"{type(part).__name__} depends on time, and the test is quasi-static. Give it a dt.")
 
 
 def free_run(block: Element, motion: Motion) -> np.ndarray:
     """The force at the samples, from the unloaded state."""
     if motion.quasi_static:
         require_rate_independent(block)
+    if motion.path is not None and accelerates(block):
+        remedy = "" if motion.path.held else f", or a dt that is a multiple of its {motion.path.dt:g} s"
+        raise Error(
+            f"{block!r:.80} reacts to acceleration, which is infinite where d has a corner or a jump. "
+            f'Give a smooth signal, such as Signal(values, dt, "bandlimited"){remedy}.'
+        )
     return np.sum([Specimen(part).force(motion.within(prefix)) for prefix, part in terms_of(block).items()], axis=0)

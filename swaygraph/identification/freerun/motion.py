@@ -13,6 +13,7 @@ from swaygraph.identification.freerun.march import Track
 from swaygraph.identification.freerun.smoothing import roughness, smoothed
 from swaygraph.signals.differentiation import derivative, difference
 from swaygraph.signals.measurement import Measurement
+from swaygraph.signals.waveform import Waveform
 
 CREEP = 1e-30
 """In a quasi-static test a force sees the velocity times this: its sign, and nothing of its size."""
@@ -24,11 +25,25 @@ def deviation(values: np.ndarray) -> float:
     return math.sqrt(centred @ centred / len(values))
 
 
+def hermite(values: np.ndarray, slopes: np.ndarray | None, dt: float) -> np.ndarray:
+    """For each interval, a cubic in powers of the time since its start. Without `slopes` it is a straight line."""
+    chord = (values[1:] - values[:-1]) / dt
+    before, after = (chord, chord) if slopes is None else (slopes[:-1], slopes[1:])
+    bends = (3 * (chord - before) + before - after) / dt, (before + after - 2 * chord) / dt**2
+    return np.array([values[:-1], before, *bends]).T.copy()
+
+
+def divides(step: float, span: float) -> bool:
+    """Whether `span` is a whole number of steps."""
+    return abs(math.remainder(span, step)) <= 1e-12 * span
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class Motion:
     """`d`, `v` and `inputs` at samples `dt` apart. The inputs are straight between samples.
 
     So is d, unless it is `curved`: a cubic through d with the slopes `tangents`, or with the slopes that d itself has.
+    An element's states follow that line or curve, and at each sample its force reads the sample's `v` and `a`.
     """
 
     dt: float
@@ -40,6 +55,12 @@ class Motion:
     quasi_static: bool = False
     noise: float = 0.0
     """The standard deviation of the noise that was smoothed out of d."""
+    held: bool = False
+    """Whether d keeps each value until it jumps to the next."""
+    path: "Motion | None" = None
+    """The signal that d was read from, at its own samples, if it has corners or jumps between these."""
+    signals: Mapping[str, Waveform | None] = dataclasses.field(default_factory=dict)
+    """What each input was read from, if it is not straight between these samples."""
 
     @functools.cached_property
     def a(self) -> np.ndarray:
@@ -48,13 +69,14 @@ class Motion:
     @functools.cached_property
     def cubics(self) -> np.ndarray:
         """For each interval, the coefficients of d in powers of the time since its start."""
-        chord = (self.d[1:] - self.d[:-1]) / self.dt
-        before = after = chord
-        if self.curved:
-            slopes = derivative(self.d, self.dt) if self.tangents is None else self.tangents
-            before, after = slopes[:-1], slopes[1:]
-        bends = (3 * (chord - before) + before - after) / self.dt, (before + after - 2 * chord) / self.dt**2
-        return np.array([self.d[:-1], before, *bends]).T.copy()
+        if not self.curved:
+            return hermite(self.d, None, self.dt)
+        return hermite(self.d, derivative(self.d, self.dt) if self.tangents is None else self.tangents, self.dt)
+
+    def complete(self, inputs: Sequence[str]) -> bool:
+        """Whether the samples tell all that happens between them, to d and to these inputs."""
+        whole = self.path is None or (not self.path.held and divides(self.dt, self.path.dt))
+        return whole and all(self.signal(name) is None for name in inputs)
 
     @functools.cached_property
     def statistics(self) -> tuple[float, float, float, float]:
@@ -76,16 +98,26 @@ class Motion:
 
     def within(self, prefix: str) -> "Motion":
         """As the part of a sum with this prefix sees it, where the data name an input for that part alone."""
-        own = {name.removeprefix(prefix): u for name, u in self.inputs.items() if prefix and name.startswith(prefix)}
-        return dataclasses.replace(self, inputs={**self.inputs, **own}) if own else self
+        own = {name.removeprefix(prefix): name for name in self.inputs if prefix and name.startswith(prefix)}
+        if not own:
+            return self
+        inputs = {**self.inputs, **{short: self.inputs[name] for short, name in own.items()}}
+        signals = {**self.signals, **{short: self.signals.get(name) for short, name in own.items()}}
+        return dataclasses.replace(self, inputs=inputs, signals=signals)
+
+    def signal(self, name: str) -> Waveform | None:
+        """The entry of `signals` for an input of a block."""
+        return self.signals.get(self._key(name))
 
     def __getitem__(self, name: str) -> np.ndarray:
-        """The samples of a law's argument. A part of a sum finds its input by the last word of its name."""
-        if name in ("d", "v", "a"):
-            return getattr(self, name)
+        """The samples of a law's argument."""
+        return getattr(self, name) if name in ("d", "v", "a") else self.inputs[self._key(name)]
+
+    def _key(self, name: str) -> str:
+        """A part of a sum finds its input by the last word of its name."""
         for key in (name, name.rpartition(".")[2]):
             if key in self.inputs:
-                return self.inputs[key]
+                return key
         raise Error(
             f"The block has the input {name!r}, and the data have {', '.join(map(repr, self.inputs)) or 'none'}. "
             f"Give it as inputs={{{name.rpartition('.')[2]!r}: ...}}."
