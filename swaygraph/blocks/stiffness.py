@@ -21,24 +21,24 @@ Values = dict[str, Any]
 
 
 def frame_stiffness(elements: Sequence[Element]) -> np.ndarray:
-    """For each element, the mean over tension and compression. It is not finite where there is none."""
+    """For each element; not finite where there is none. Each part counts with its mean over tension and compression."""
     with np.errstate(all="ignore"):
-        return _sides(elements).mean(axis=0)
+        return _stiffnesses(elements)
 
 
-def _sides(elements: Sequence[Any]) -> np.ndarray:
+def _stiffnesses(elements: Sequence[Any]) -> np.ndarray:
     kinds: dict[Any, list[Any]] = {}
     found: dict[int, np.ndarray] = {}
     for each in {id(each): each for each in elements}.values():
         kinds.setdefault((type(each), *each.parts) if each.parts else each.kind, []).append(each)
     for alike in kinds.values():
         if labels := alike[0].parts:
-            parts = np.array([_sides([each.parts[label] for each in alike]) for label in labels])
-            sides = parts.sum(axis=0) if isinstance(alike[0], Parallel) else 1 / (1 / parts).sum(axis=0)
+            parts = np.array([_stiffnesses([each.parts[label] for each in alike]) for label in labels])
+            values = parts.sum(axis=0) if isinstance(alike[0], Parallel) else 1 / (1 / parts).sum(axis=0)
         else:
-            sides = _from_laws(alike)
-        found.update(zip(map(id, alike), sides.T))
-    return np.array([found[id(each)] for each in elements]).T
+            values = _from_laws(alike).mean(axis=0)
+        found.update(zip(map(id, alike), values))
+    return np.array([found[id(each)] for each in elements])
 
 
 class _NearRest:

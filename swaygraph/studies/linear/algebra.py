@@ -21,12 +21,12 @@ def is_full(matrix: sparse.csr_array) -> bool:
     return matrix.nnz > matrix.shape[0] * matrix.shape[1] / 10
 
 
-def product(left: sparse.csr_array, right: sparse.csr_array) -> sparse.csr_array:
+def product(left: sparse.csr_array, right: sparse.csr_array, rounding: float = 1e-15) -> sparse.csr_array:
     """left @ right, with exact zeros where its terms cancel but for rounding."""
     result = left @ right
     if np.bincount(right.indices).max(initial=0) < 2:
         return result
-    return sparse.csr_array(result.multiply(abs(result) > 1e-15 * (abs(left) @ abs(right))))
+    return sparse.csr_array(result.multiply(abs(result) > rounding * (abs(left) @ abs(right))))
 
 
 def nudged(matrix: sparse.csr_array) -> sparse.csr_array:

@@ -21,11 +21,13 @@ class Rest:
     """Nothing is displaced or moving, constant sources are on, lags have settled, and `settle` has chosen the modes.
 
     `rows` gives each signal in terms of the basic ones, and `values` holds those. `held` pairs the signals that delays
-    and sampled blocks hold with the signals that they take their values from.
+    and sampled blocks hold with the signals that they take their values from. `unknowns` and `residuals` are those of
+    the system, followed by the given ones.
     """
 
-    def __init__(self, system: System) -> None:
+    def __init__(self, system: System, unknowns: Ids, residuals: Ids) -> None:
         self.system, self.circuit = system, (circuit := system.circuit)
+        self.unknowns, self.residuals = joined([system.unknowns, unknowns]), joined([system.residuals, residuals])
         self.size = size = circuit.size
         self.rows = sparse.csr_array((system.rows.values[:, 0], system.rows.columns, system.rows.starts), (size, size))
         self.rows.eliminate_zeros()
@@ -34,13 +36,15 @@ class Rest:
         self.states, self.rates = states[moving], rates[moving]
         holders: list[Any] = [*circuit.delays, *(latch for latch in circuit.latches if latch.period is not None)]
         self.held = joined([each[0] for each in holders]), joined([each[1] for each in holders])
-        self._fixed = np.isin(np.arange(size), [*np.setdiff1d(states[~moving], self.held[0]), *circuit.one])
+        self.fixed = np.isin(np.arange(size), [*np.setdiff1d(states[~moving], self.held[0]), *circuit.one])
 
         self.values = np.zeros(size)
         self.values[circuit.one] = 1
         own = [group for group in circuit.states if group.kind not in ("x", "v")]
         for group in own:
             self.values[group.ids] = group.start[:, 0]
+        for creep, _, _ in circuit.dashpots:  # a power law keeps its shape down to the smallest motions
+            self.values[creep] = 1e-200
         for signal, source in circuit.sources.items():
             if not isinstance(source, tuple) and source.pieces.end == np.inf and source.pieces.coefficients.size == 1:
                 self.values[signal] = source(0.0)
@@ -66,7 +70,7 @@ class Rest:
             return new, np.abs(new - self.values[states]) > 1e-9 * np.abs(new)
 
         if len(states):
-            self._solve(self.rows[self.system.residuals], self.system.unknowns)
+            self._solve(self.rows[self.residuals], self.unknowns)
             self.values[states] = changes()[0]
         for _ in range(20 + 2 * min(len(states), 100)):
             self._balance(lags & (pushed[self.states] == 0))
@@ -81,7 +85,7 @@ class Rest:
             else:
                 free = pushed[self.states] == 0
                 self.states, self.rates = self.states[free], self.rates[free]
-                self._fixed |= pushed != 0
+                self.fixed |= pushed != 0
                 return
             self.values[states[changed]] = new[changed]
         raise Error(
@@ -91,19 +95,19 @@ class Rest:
 
     def _balance(self, lags: np.ndarray) -> None:
         """Solve the algebraic loops, and bring held signals and the states that `lags` marks to their steady values."""
-        system, start = self.system, self.values.copy()
+        start = self.values.copy()
         steady = sparse.vstack([self.rows[self.rates[lags]], self.rows[self.held[1]] - self.rows[self.held[0]]])
-        loops = self.rows[system.residuals]
-        unknowns = joined([system.unknowns, self.states[lags], self.held[0]])
+        loops = self.rows[self.residuals]
+        unknowns = joined([self.unknowns, self.states[lags], self.held[0]])
         # An integrator with a constant input never settles. It keeps its start, and the rest settle without it.
-        equations, algebraic = sparse.vstack([loops, steady], format="csr"), np.isin(unknowns, system.unknowns)
+        equations, algebraic = sparse.vstack([loops, steady], format="csr"), np.isin(unknowns, self.unknowns)
         if not self._solve(equations, unknowns):
             self.values = start.copy()
-            self._solve(loops, system.unknowns)
+            self._solve(loops, self.unknowns)
             kept = np.flatnonzero(on_loops((equations @ self.slopes()[0])[:, unknowns]) | algebraic)
             if not self._solve(equations[kept], unknowns[kept]):
                 self.values = start
-                self._solve(loops, system.unknowns)
+                self._solve(loops, self.unknowns)
 
     def _kernels(self) -> Iterator[tuple[Application, dict[str, Any]]]:
         """Each kernel, in order, with its arguments."""
@@ -150,7 +154,7 @@ class Rest:
                 arguments.append(ids)
                 slopes.append(np.where(sound, np.where(flat, 0, tangent[0]), 1))
                 steep.append(~sound)
-        result, read = joined(results), self.rows[joined(arguments)] @ sparse.diags_array(1.0 * ~self._fixed)
+        result, read = joined(results), self.rows[joined(arguments)] @ sparse.diags_array(1.0 * ~self.fixed)
         marked = np.flatnonzero(joined(steep).astype(bool) & (abs(read).sum(axis=1) > 0))
         width, computed = self.size + len(marked), np.isin(np.arange(self.size + len(marked)), result)
         chain = selection(result, self.size).T @ sparse.diags_array(joined(slopes).astype(float)) @ read

@@ -9,14 +9,15 @@ from scipy import sparse
 from swaygraph.blocks.circuit import Ids
 from swaygraph.blocks.timing import Source
 from swaygraph.errors import Error
-from swaygraph.graphs.lowering import Lowered
 from swaygraph.graphs.model import GROUND_PORTS, Model
 from swaygraph.graphs.rows import joined
 from swaygraph.graphs.system import System
 from swaygraph.signals.signal import Signal
 from swaygraph.studies.arguments import nodes
-from swaygraph.studies.linear.algebra import dependent_rows, product, pseudo_inverse, reached, selection
+from swaygraph.studies.linear.algebra import dependent_rows, product, reached, selection
+from swaygraph.studies.linear.constraints import solved
 from swaygraph.studies.linear.rest import Rest
+from swaygraph.studies.linear.small import Small
 from swaygraph.studies.linear.strain import Strain
 
 
@@ -25,24 +26,27 @@ class Tangent:
 
     The `states` s are the displacements of the `free` coordinates, their velocities, and the states that have dynamics
     of their own. A hysteretic force, which follows its displacement, is no state, nor is a coordinate that friction
-    locks to others. `coordinates` names them all, and `motion` gives their displacements from the free ones'.
+    or a dashpot locks to others. `coordinates` names them all, and `motion` gives their displacements from the free
+    ones'.
 
     Without `inputs`, these are the ground motion in each of `directions` and then a force on each coordinate.
     """
 
     def __init__(self, model: Model, inputs: Sequence[str] | None, outputs: Sequence[str]) -> None:
-        self._lowered = lowered = Lowered(_fed(model, inputs or ()))
+        self._lowered = lowered = Small(_fed(model, inputs or ()))
         self._circuit = circuit = lowered.circuit
         self.coordinates, positions, speeds, forces = self._coordinates()
-        grounds = {slot[1]: signal for signal, slot in circuit.sources.items() if isinstance(slot, tuple)}
+        slots = {slot: signal for signal, slot in circuit.sources.items() if isinstance(slot, tuple)}
+        grounds = {direction: signal for (kind, direction), signal in slots.items() if kind == "ground"}
         self.directions, self.shakes = list(grounds), lowered.shakes
         if inputs is None:
             driven = joined([np.array(list(grounds.values()), dtype=int), self._inject(*forces)])
         else:
             driven = np.array([self._input(port) for port in inputs], dtype=int)
-        rest = Rest(system := System(circuit))
+        rest = Rest(system := System(circuit), *lowered.constraints())
         slopes, steep, steep_arguments = rest.slopes()
-        slopes = _without_unknowns(rest, slopes)
+        asked = np.array([lowered.signal(port) for port in outputs], dtype=int)
+        slopes, ties = solved(rest, slopes, asked)
 
         mechanical = rest.rows[joined([positions, speeds])].indices
         states = joined([mechanical, np.setdiff1d(rest.states, mechanical)])
@@ -51,13 +55,15 @@ class Tangent:
             rates[group.ids] = group.rates
         columns = joined([states, rest.held[0], circuit.size + np.arange(len(steep)), driven])
         self.strain = Strain(lowered, structures=inputs is None)
-        read = joined([np.array([lowered.signal(port) for port in outputs], dtype=int), self.strain.signals])
+        read = joined([asked, self.strain.signals])
         rows = rest.rows[joined([rates[states], rest.held[1], steep_arguments, read])]
         self.matrix = product(rows, slopes[:, columns])
         self._signals = joined([states, rest.held[0], steep])
         self._prune(len(mechanical), len(self.strain.signals))
         self._refuse(steep)
-        self._lock(rest.rows[self._stuck(system)][:, mechanical[len(positions) :]])
+        velocities = mechanical[len(positions) :]
+        rigid = ties[np.flatnonzero(np.diff(ties.indptr) == np.diff(ties[:, velocities].indptr))]
+        self._lock(sparse.vstack([rest.rows[self._stuck(system)][:, velocities], rigid[:, velocities]], format="csr"))
         self._drop_followers()
         height = self.matrix.shape[0] - len(self.strain.signals)
         self.strain.measure(self.matrix[height:, : len(self.free)])
@@ -157,6 +163,7 @@ class Tangent:
             follow = selection(own[bound], size).T @ (by_position + factors @ selection(own[free], size))
             kept = np.setdiff1d(np.arange(size), own[bound])
             self._reduce(kept, selection(kept, size).T + follow.tocsr()[:, kept])
+            self._drop_followers()
 
 
 def _fed(model: Model, inputs: Sequence[str]) -> Model:
@@ -169,16 +176,3 @@ def _fed(model: Model, inputs: Sequence[str]) -> Model:
                 name = f"input {port.replace('.', ' ')}"
                 other.add(name, Source(Signal([0, 0], 1))).wire(f"{name}.y", port)
     return other
-
-
-def _without_unknowns(rest: Rest, slopes: sparse.csr_array) -> sparse.csr_array:
-    """The slopes with the algebraic loops solved."""
-    system, unknowns = rest.system, rest.system.unknowns
-    if not len(unknowns):
-        return slopes
-    residuals = rest.rows[system.residuals] @ slopes
-    inverse = pseudo_inverse(residuals[:, unknowns])
-    determined = np.abs(inverse.multiply(residuals[:, unknowns].T).sum(axis=1) - 1) < 1e-6
-    for unknown in unknowns[~determined & ~system.elimination.redundant][:1].tolist():
-        raise system.elimination.unsolvable(unknown, "has no single solution for small motions about rest")
-    return slopes - slopes[:, unknowns] @ (inverse @ residuals)
