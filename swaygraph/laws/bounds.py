@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from swaygraph.laws.expression import Expr, evaluate, fold
+from swaygraph.laws.expression import Expr, evaluate, fold, walk
 
 Interval = tuple[Any, Any]
 """The least and the greatest value, as numbers or as arrays with an entry for each box of arguments."""
@@ -90,6 +90,19 @@ def bounds(root: Expr, known: Mapping[str, Interval]) -> Interval:
 def vanishes(root: Expr, values: Mapping[str, float]) -> bool:
     """Whether `root` is zero at these values, whatever the rest may be."""
     return not np.any(bounds(root, {name: (value, value) for name, value in values.items()}))
+
+
+def may_jump(root: Expr, parameters: Mapping[str, Any]) -> Any:
+    """Whether `root` may be discontinuous. The sign of a variable is harmless where all of it vanishes with that."""
+    fixed, found = {name: (value, value) for name, value in parameters.items()}, False
+    for item in walk(root):
+        if item.variables and item.op in ("floor", "less", "less_equal"):
+            return True
+        if item.op in ("sign", "copysign") and (switch := item.args[-1]).variables:
+            near = dict.fromkeys(root.variables, (-1e9, 1e9)) | {switch.value: (-1e-300, 1e-300)}
+            low, high = bounds(root, fixed | near)
+            found = found | (high - low > 1e-20)
+    return found
 
 
 def least_sign(root: Expr, parameters: Mapping[str, float]) -> int:

@@ -43,7 +43,7 @@ def failure(workspace: Workspace, way: Pass, status: int) -> Error:
     for loop in plan.layout.loops.values():
         if (unknown := loop.failed(work)) is not None:
             return plan.system.elimination.unsolvable(unknown, f"has no solution {when}")
-    if way.tolerance and doubt(*plan.stiffest[0], run.start + run.elapsed) > 1e-2:
+    if way.tolerance and doubt(*plan.stiffest[0], workspace.loading.loaded if status == STALLED else run.start) > 0.1:
         return too_stiff(plan.system, workspace.loading.loaded, 1.0)
     names = {int(place): signal for signal, place in enumerate(plan.layout.place) if 0 <= place < run.moving}
     state = np.nan_to_num(np.abs(run.state), nan=0.0, posinf=0.0)

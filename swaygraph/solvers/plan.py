@@ -14,14 +14,12 @@ from swaygraph.graphs.lowering import Lowered
 from swaygraph.graphs.model import Model
 from swaygraph.graphs.rows import joined
 from swaygraph.graphs.system import System
-from swaygraph.laws.expression import walk
+from swaygraph.laws.bounds import may_jump
 from swaygraph.solvers.exponential import Linear
 from swaygraph.solvers.layout import MOST_EXPONENTIAL, Layout
 from swaygraph.solvers.program import Program
 from swaygraph.solvers.rounding import stiffest
 from swaygraph.solvers.state import Sparse
-
-_JUMPS = ("sign", "copysign", "floor", "where", "less", "less_equal")
 
 
 class Readout(NamedTuple):
@@ -83,7 +81,9 @@ class Plan:
             return True
         for group in circuit.states:
             known[group.ids] = group.start[:, 0]
-        causes = [*(group.rates for group in circuit.states), *(latch.values for latch in circuit.latches)]
+        own = joined([group.ids for group in circuit.states if group.kind == THRESHOLD])
+        latches = [latch for latch in circuit.latches if latch.states[0] not in own]
+        causes = [*(group.rates for group in circuit.states), *(latch.values for latch in latches)]
         causes += [self.system.residuals, *(delay.inputs for delay in circuit.delays)]
         with np.errstate(all="ignore"):
             return any(self.system.value(signal, known) != 0 for signal in joined(causes).tolist())
@@ -164,13 +164,19 @@ class Plan:
         ids = np.unique(joined([*named, np.array([*self.circuit.sources, *self.clipped.values()], dtype=np.int64)]))
         return self.readout(ids[self.rough[ids] == rough])
 
+    @functools.cached_property
+    def jumps(self) -> np.ndarray:
+        """A mask of the kernels' results that may jump as their arguments change."""
+        found = np.zeros(self.circuit.size, dtype=bool)
+        for each in self.circuit.applications:
+            constants = {f"c{j}": values[:, 0] for j, values in enumerate(each.constants)}
+            found[each.results] = may_jump(each.kernel.law, constants)
+        return found
+
     def jumping(self, signal: int) -> str | None:
         """A block whose law may jump, and that a signal depends on at the same instant."""
-        needed = self.system.upstream(np.array([signal]))
-        for each in self.circuit.applications:
-            if needed[each.results].any() and any(item.op in _JUMPS for item in walk(each.kernel.law)):
-                return self.circuit.owner(each.results[needed[each.results]][0])[0]
-        return None
+        causes = np.flatnonzero(self.system.upstream(np.array([signal])) & self.jumps)
+        return self.circuit.owner(causes[0])[0] if len(causes) else None
 
     def element_ports(self, port: str) -> Ids:
         return joined([ports[port] for group, ports in self.lowered.groups if isinstance(group.block, Element)])

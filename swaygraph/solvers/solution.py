@@ -101,7 +101,7 @@ class Solution:
         """Between the last two passes: over all monitors, over the positions, and the signal that differs most."""
         monitors, out, noise = self.plan.monitors, np.zeros(2), self.loading.noise[0]
         worst = disagreement(workspace.run, monitors.table, len(monitors.table), monitors.gains, 1, noise, out)
-        return float(out[0]), float(out[1 if self.plan.layout.kinds[0][1] else 0]), worst
+        return float(out[0]), float(out[1]), worst
 
     def _converge(self, workspace: Workspace, rtol: float, multistep: str | None) -> None:
         self._watch(workspace)
@@ -111,13 +111,15 @@ class Solution:
             coarser, self.way, was_stiff = self.way, ladder.way, self.stiff
             run.recording = self.stored.shape[1] if ladder.comparable or ladder.level else 0
             if not self.way.multistep:
-                self.scale = np.array(run.scale) if ladder.comparable and not 1 < distance < math.inf else least
+                # A pass that went astray leaves scales that are far too large.
+                self.scale = run.scale * (1e-4 if 1 < distance < math.inf else 1) if ladder.comparable else least
             status, self.stiff = workspace.attempt(self.way, self.scale, self.stiff)
             stalled = status == STALLED and not ladder.level and not run.steep
             if stalled and (reach := self._reach(workspace)) is not None:
                 least, ladder.chattering, self.stiff = reach, True, False
             ladder.comparable &= self.stiff == was_stiff  # else the abandoned attempt overwrote some of the marks
             distance, moved, worst = self._distance(workspace) if ladder.comparable else (math.inf, math.inf, 0)
+            moved = moved if self.plan.layout.kinds[0][1] else distance
             if distance <= rtol and status == DONE and self.plan.circuit.joints:
                 distance = max(distance, 0.3 * imbalance(self.plan, self.values)[0])
             ladder.report(status, run.interval, distance, moved, run.steps)
@@ -125,7 +127,7 @@ class Solution:
                 raise failure(workspace, self.way, status)
             if ladder.verdict:
                 crowded = run.steps > _CROWDED * run.intervals and run.rejected > 0.4 * run.steps
-                self._chatters = ladder.chattering or (crowded and not run.steep)
+                self._chatters = (ladder.chattering or (crowded and not run.steep)) and bool(self.plan.jumps.any())
                 self._note(workspace, ladder.passes, distance)
             if ladder.verdict == UNSETTLED or (ladder.verdict and (ladder.level >= _DEEP or self.plan.sensitive)):
                 settled = moved < rtol < distance or ladder.chattering
