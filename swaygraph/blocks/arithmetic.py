@@ -79,7 +79,7 @@ class DeadZone(Block):
     def output(self, u: float) -> float:
         return u - clip(u, self.low, self.high)
 
-    def kinks(self, u: float) -> tuple[float, float]:
+    def _kinks(self, u: float) -> tuple[float, float]:
         return u - self.low, self.high - u
 
 

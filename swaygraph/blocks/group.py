@@ -95,5 +95,5 @@ class Group:
                     values = self.follow(name, law, ports, split=False)
                     self.circuit.latches.append(Latch(own[name], values, hint=name in self.block.hints))
         self.circuit.guards += [self.follow("events", law, ports) for law in self.law("events")]
-        self.circuit.kinks += [self.follow("events", law, ports) for law in self.law("kinks")]
+        self.circuit.kinks += [self.follow("events", law, ports) for law in self.block.law("_kinks")]
         return own

@@ -69,7 +69,7 @@ class _Table(Block):
         return *super().kind, self._turns
 
     def law(self, method: str) -> tuple[Expr, ...]:
-        if method != "kinks":
+        if method != "_kinks":
             return super().law(method)
         field, mirrored = next(iter(self.fields)), bool(getattr(self, "mirrored", False))
         knots = [parameter(f"{field}[{i - mirrored}]") for i in self._turns]

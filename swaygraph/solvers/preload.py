@@ -23,7 +23,7 @@ from swaygraph.laws.calculus import derivative
 from swaygraph.laws.expression import ZERO, evaluate
 from swaygraph.solvers.ladder import ROUGH_PASS, controlled
 from swaygraph.solvers.loading import Loading
-from swaygraph.solvers.methods import ESDIRK, OnePass
+from swaygraph.solvers.methods import ESDIRK, Auto, OnePass
 from swaygraph.solvers.plan import Plan
 from swaygraph.solvers.solution import Solution
 
@@ -190,11 +190,13 @@ def _pushed(members: Sequence[Deformed]) -> Iterator[tuple[Deformed, dict[str, f
 def _relaxed(member: Deformed) -> dict[str, float]:
     """Push ever more slowly until nothing changes. A far slower push than that would add up rounding errors."""
     seconds, found = 1.0, _push([member], 1.0, stiff=True)[0]
-    sizes, changes = np.abs([*found.values()]), np.zeros(len(found))
+    # A state that relaxes to nothing shows its size in a quick push alone.
+    sizes, changes = np.abs([*_push([member], 1e-6, stiff=True)[0].values()]), np.zeros(len(found))
     while seconds < _SLOWEST:
         seconds, before, earlier = 1e3 * seconds, [*found.values()], changes
         found = _push([member], seconds, stiff=True)[0]
-        sizes, changes = np.maximum(sizes, np.abs([*found.values()])), np.abs(np.subtract([*found.values()], before))
+        sizes = np.maximum(sizes, np.abs([before, [*found.values()]]).max(axis=0))
+        changes = np.abs(np.subtract([*found.values()], before))
         lengths = np.array([port.endswith(".d") for port in found], dtype=bool)
         if (changes <= np.where(changes < earlier, 1e-3, 1e-7) * np.where(lengths, abs(member.d), sizes)).all():
             break
@@ -214,7 +216,10 @@ def _push(members: Sequence[Deformed], seconds: float, stiff: bool) -> list[dict
     loading = Loading(plan, None, None, seconds, seconds)
     # Over so long a time, no explicit step may be tried on a dashpot. The rough pass gives the fine one its scales.
     rough, fine = (ESDIRK(1e-3), ESDIRK(1e-9)) if stiff else (ROUGH_PASS, OnePass(controlled(1e-4, False, 4)))
-    solution = Solution(loading, fine, scale=Solution(loading, rough).reached)
+    if plan.circuit.joints and not stiff:  # the default solver also refines until the joints balance
+        solution = Solution(loading, Auto(1e-7), multistep=False)
+    else:
+        solution = Solution(loading, fine, scale=Solution(loading, rough).reached)
     signals = {plan.circuit.label(state): state for state in _moved(plan).tolist()}
     shares = [f"{i}.{label}.d" for i, each in enumerate(members) for label in each.element.parts]
     found: list[dict[str, float]] = [{} for _ in members]

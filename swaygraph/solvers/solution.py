@@ -21,6 +21,7 @@ from swaygraph.solvers.methods import Auto, Exponential, OnePass, Pass, Solver
 from swaygraph.solvers.observers import watch_ends, watch_peaks
 from swaygraph.solvers.plan import Plan
 from swaygraph.solvers.rounding import MAGNIFIED, doubt, misround, too_stiff
+from swaygraph.solvers.runaway import REACH
 from swaygraph.solvers.sources import SILENCE
 from swaygraph.solvers.state import DONE, LARGEST, STALLED, Reading
 from swaygraph.solvers.survey import survey
@@ -84,7 +85,7 @@ class Solution:
         run = workspace.run
         self.statistics = Statistics(passes, run.steps, run.rejected, run.implicit_steps, error)
         self.reached = run.scale.copy()
-        self.travel = run.travel[::WIDTH].copy()
+        self.travel = run.travel[::WIDTH] * (run.travel[REACH * WIDTH] > self.loading.noise[0])
 
     def _attempt(self, workspace: Workspace, way: Pass) -> None:
         status, self.stiff = workspace.attempt(way, self.scale, self.stiff)

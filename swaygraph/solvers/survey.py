@@ -12,6 +12,7 @@ from swaygraph.solvers.observers import watch_ends
 from swaygraph.solvers.workspace import borrowed, reading
 
 _ROUNDS, _NEAR, _LEAST = 12, 10, 1e-150
+_STUCK = 1e3  # a model that is never this many times faster than its sliders' rest does not move at all
 
 
 def survey(loading: Loading, rtol: float = 1e-4) -> None:
@@ -48,8 +49,9 @@ def survey(loading: Loading, rtol: float = 1e-4) -> None:
         found = np.where((found > _LEAST) & (found < 1 / _LEAST), found, before)
         loading.start[places, 0] = found
         if len(rests):
-            moves = speed > 1e3 * found[0]
-            drift = min(found[0] * loading.duration, 1e-7 * farthest.max(initial=0) if moves else np.inf)
-            loading.noise = drift, min(found[0], 1e-7 * speed if moves else np.inf)
+            loading.noise = _STUCK * found[0] * loading.duration, found[0]
+            if speed > _STUCK * found[0]:
+                drift = min(found[0] * loading.duration, 1e-7 * farthest.max(initial=0))
+                loading.noise = drift, min(found[0], 1e-7 * speed)
         if np.abs(np.log(found / before)).max() < np.log(_NEAR):
             break

@@ -66,3 +66,25 @@ def test_a_switch_with_hysteresis_acts_at_the_crossing():
         run = sg.simulate(switched(sg.Sine(1, 1, 1), level, 0.1), dt=0.5)
         on, off = np.arcsin(level + 0.1), np.pi - np.arcsin(level - 0.1)
         assert run["time.y"][-1] == pytest.approx((off - on) / (2 * np.pi), rel=1e-7)
+
+
+def test_a_thin_barrier_in_a_table():
+    """It takes 0.3 J to pass, and the mass brings 0.245 J."""
+    barrier = sg.PiecewiseLinear([1, 1.0001, 1.0002, 5], [0, 3000, 0, 0])
+    assert sg.simulate(sdof(1, barrier, v0=0.7), duration=2.5)["m.v"][-1] == pytest.approx(-0.7, rel=1e-4)
+
+
+def test_a_spike_in_a_lookup():
+    model = sg.Model().add("one", sg.Constant(1)).add("t", sg.Integrator()).add("area", sg.Integrator())
+    model.add("spike", sg.Lookup([0, 3.313, 3.3131, 3.3132, 10], [0, 0, 1, 0, 0]))
+    model.wire("one.y", "t.u").wire("t.y", "spike.u").wire("spike.y", "area.u")
+    run = sg.simulate(model, duration=10, dt=0.5)
+    assert (run["area.y"][-1], run.peak("spike.y")) == pytest.approx((1e-4, 1), rel=1e-4)
+
+
+def test_a_wave_that_barely_leaves_a_dead_zone():
+    model = sg.Model().add("wave", sg.Source(sg.Sine(1, 1.3, 10))).add("zone", sg.DeadZone(-2, 0.99999))
+    model.add("area", sg.Integrator()).wire("wave.y", "zone.u").wire("zone.y", "area.u")
+    half = np.arccos(0.99999)
+    area = 13 * 2 * (np.sin(half) - 0.99999 * half) / (2 * np.pi * 1.3)
+    assert sg.simulate(model, duration=10, dt=0.5)["area.y"][-1] == pytest.approx(area, rel=1e-3)

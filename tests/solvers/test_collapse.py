@@ -45,3 +45,17 @@ def test_growth_that_has_a_bound_or_a_cause_is_a_result():
     assert toppling["m.x"][-1] == pytest.approx(1e-3 * np.cosh(10), rel=1e-4)
     buckling = sg.simulate(sdof(1, sg.Duffing(-1, 1), x0=1e-6), duration=8)
     assert buckling["m.x"][-1] == pytest.approx(1e-6 * np.cosh(8), rel=1e-4)
+
+
+def test_a_run_that_ends_just_past_its_point_of_no_return():
+    """Beyond 1.5 / 4 m the weight outdoes the strength. The column creeps there, and a longer run shows it fall."""
+    column = sdof(1, sg.Bilinear(40, 1.5) + sg.Spring(-4) + sg.Damper(0.3))
+    with pytest.warns(sg.Caution, match="diverged"):
+        assert sg.sweep(column, QUAKE.trimmed(0, 5).scaled(3), peaks="m.x").status.item() == "diverged"
+
+
+@pytest.mark.parametrize("tail", [4, 16, 64])
+def test_rounding_in_a_slider_that_holds_is_no_motion(tail):
+    kick = sg.Record(np.r_[0, np.ones(20), 0], 0.01, units="m/s2")
+    case = sg.sweep(sdof(1, sg.Coulomb(3)), kick, peaks="m.x", tail=tail)
+    assert (case.status.item(), case["m.x"].item()) == ("ok", pytest.approx(0, abs=1e-12))
