@@ -14,6 +14,7 @@ import numpy as np
 SMOOTH = {"add", "subtract", "multiply", "divide", "negative", "power", "sqrt", "exp", "log", "tanh"}
 SMOOTH |= {"sin", "cos", "arctan"}
 ROUGH = {"absolute", "sign", "copysign", "minimum", "maximum", "floor", "less", "less_equal", "equal", "where"}
+_POLYNOMIAL = {"variable", "add", "subtract", "multiply", "negative"}
 
 decide: contextvars.ContextVar[Callable[["Expr"], bool]] = contextvars.ContextVar("decide")
 """Answers an `if` on an expression while a law is being traced."""
@@ -44,6 +45,7 @@ class Expr:
         )
         smooth = args[-1].smooth if value is _EXCEPTIONAL else op not in ROUGH and all(arg.smooth for arg in args)
         self.smooth: bool = smooth or not self.variables
+        self.polynomial: bool = not self.variables or (op in _POLYNOMIAL and all(arg.polynomial for arg in args))
 
     @functools.cached_property
     def digest(self) -> str:

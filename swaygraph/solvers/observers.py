@@ -10,8 +10,15 @@ from swaygraph.solvers.program import copy, execute
 from swaygraph.solvers.state import DONE, LIMITED, March
 from swaygraph.solvers.stepping import look
 
-SUBDIVISIONS = 16
+LEFT, CENTRE, RIGHT, _CLEARED, _HALVED = range(4, 9)
+"""Further arrays, for the search inside a step: the readings on a part of it, the share of the step that is known to
+hide no peak, and how often a signal has had a part halved."""
+
+READINGS = 5
 _WORTH_A_LOOK = 1 + 1e-5
+_ABRUPT = 0.05  # of the peak
+_FINEST = 1e-9  # of a step
+_MOST_HALVINGS = 64.0  # in one step, since rounding noise bends at every scale
 
 
 @inline
@@ -26,51 +33,67 @@ def _read(run: March) -> None:
 
 
 @inline
-def raise_peaks(values: Floats, size: int, smooth: int, peaks: Floats, live: Vec) -> Vec:
+def _may_hide(first: Vec, middle: Vec, last: Vec, peak: Vec) -> Vec:
+    """Whether three readings bend enough to hide a new peak. Beside a jump, one may hide whichever way they bend."""
+    bend, seen = first + last - 2 * middle, larger(larger(abs(first), abs(middle)), abs(last))
+    hidden = select(larger(bend * middle < 0, abs(bend) > _ABRUPT * peak), seen + abs(bend), 0.0)
+    return hidden > _WORTH_A_LOOK * peak
+
+
+@inline
+def raise_peaks(values: Floats, size: int, smooth: int, peaks: Floats, live: Vec) -> bool:
     """Raise the peaks to the three readings and, for the `smooth` first signals, to the vertex of their parabola.
 
-    A parabola overshoots where a force saturates, and falls short of a corner. Returns the lanes in which one of the
-    other signals bends enough to hide a new peak.
+    A parabola overshoots where a force saturates, and falls short of a corner. Returns whether one of the other signals
+    may hide a new peak, and if so prepares to `bisect` the first half of the step.
     """
     promising = splat(0.0)
     for i in range(0, size, WIDTH):
         first, middle, last = load(values, i), load(values, size + i), load(values, 2 * size + i)
-        slope, bend, old = 0.5 * (last - first), first + last - 2 * middle, load(peaks, i)
-        seen = larger(larger(abs(first), abs(middle)), abs(last))
+        old = load(peaks, i)
+        peak = larger(larger(larger(abs(first), abs(middle)), abs(last)), old)
         if i < smooth:
-            seen = larger(select(abs(slope) < abs(bend), abs(middle - 0.5 * slope * slope / bend), 0.0), seen)
+            slope, bend = 0.5 * (last - first), first + last - 2 * middle
+            peak = larger(select(abs(slope) < abs(bend), abs(middle - 0.5 * slope * slope / bend), 0.0), peak)
         else:
-            hidden = select(bend * middle < 0, seen + abs(bend), 0.0)
-            promising = larger(hidden > _WORTH_A_LOOK * larger(seen, old), promising)
-        store(peaks, i, select(live, larger(seen, old), old))
-    return promising * live
+            promising = larger(_may_hide(first, middle, last, peak), promising)
+        store(peaks, i, select(live, peak, old))
+    if not largest(promising * live):
+        return False
+    for i in range(0, size, WIDTH):
+        first, middle, last = load(values, i), load(values, size + i), load(values, 2 * size + i)
+        sought = live * _may_hide(first, middle, last, load(peaks, i)) * (0.0 if i < smooth else 1.0)
+        store(values, LEFT * size + i, first)
+        store(values, RIGHT * size + i, middle)
+        store(values, _CLEARED * size + i, 1.0 - sought)
+        store(values, _HALVED * size + i, splat(0.0))
+    return True
 
 
 @inline
-def corners(values: Floats, size: int, point: int, peaks: Floats, live: Vec) -> bool:
-    """Take in the reading at one of the points that subdivide a step, from -1 to `SUBDIVISIONS` + 1.
+def bisect(values: Floats, size: int, peaks: Floats, start: float, width: float) -> tuple[float, float]:
+    """Take in the readings on a part of a step, and return the start and width of the next part.
 
-    The last four are kept in a ring. A corner between the inner two lies where the lines through each pair meet. Where
-    one promises a new peak, its share of the step goes to the second array of `values`. Returns whether any does.
+    That is its first half if a peak may hide in it, and otherwise what follows it. The `CENTRE` is then to be read, and
+    the `RIGHT` end if the start has moved. A signal ignores the parts that only other signals ask for.
     """
-    ring, found = values + 4 * size, splat(0.0)
-    for i in range(0, size if point >= 2 else 0, WIDTH):
-        first, second = abs(load(ring, (point - 3 & 3) * size + i)), abs(load(ring, (point - 2 & 3) * size + i))
-        third, fourth = abs(load(ring, (point - 1 & 3) * size + i)), abs(load(ring, (point & 3) * size + i))
-        rise, fall, peak = second - first, third - fourth, larger(select(live, third, 0.0), load(peaks, i))
-        share = (third + fall - second) / (rise + fall)
-        sharp = (
-            live
-            * (rise >= 0)
-            * (fall >= 0)
-            * (share > 0)
-            * (share < 1)
-            * (second + rise * share > _WORTH_A_LOOK * peak)
-        )
-        store(values, size + i, select(sharp, (share + (point - 2)) / SUBDIVISIONS, 0.0))
+    deeper = splat(0.0)
+    for i in range(0, size, WIDTH):
+        first, middle = load(values, LEFT * size + i), load(values, CENTRE * size + i)
+        last, cleared = load(values, RIGHT * size + i), load(values, _CLEARED * size + i)
+        sought, halved = cleared <= start, load(values, _HALVED * size + i)
+        peak = larger(select(sought, larger(abs(middle), abs(last)), 0.0), load(peaks, i))
+        again = sought * _may_hide(first, middle, last, peak) * (halved < (_MOST_HALVINGS if width > _FINEST else 0.0))
         store(peaks, i, peak)
-        found = larger(sharp, found)
-    return largest(found) > 0
+        store(values, _CLEARED * size + i, select(sought - again, start + width, cleared))
+        store(values, _HALVED * size + i, halved + again)
+        deeper = larger(again, deeper)
+    if largest(deeper):
+        copy(values + RIGHT * size, values + CENTRE * size, size)
+        return start, 0.5 * width
+    copy(values + LEFT * size, values + RIGHT * size, size)
+    count = int(start / width) + 1
+    return start + width, width * (count & -count)
 
 
 @inline
@@ -82,14 +105,14 @@ def raise_to(values: Floats, size: int, peaks: Floats, live: Vec) -> None:
 @entry
 def watch_peaks(run: March, _: int, __: int) -> int:
     _read(run)
-    observer, size, values, everywhere = run.observer, run.observer.size, run.observer.values, splat(1.0)
-    if largest(raise_peaks(values, size, observer.smooth, run.sums, everywhere)):
-        for point in range(-1, SUBDIVISIONS + 2):
-            execute(observer.program, look(run, point / SUBDIVISIONS), values + (4 + (point & 3)) * size)
-            for i in range(size if corners(values, size, point, run.sums, everywhere) else 0):
-                if values[size + i]:
-                    execute(observer.program, look(run, values[size + i]), values + 8 * size)
-                    run.sums[i] = larger(abs(values[8 * size + i]), run.sums[i])
+    observer, size, values = run.observer, run.observer.size, run.observer.values
+    start, width = 0.0 if raise_peaks(values, size, observer.smooth, run.sums, splat(1.0)) else 1.0, 0.5
+    while start < 1:
+        execute(observer.program, look(run, start + 0.5 * width), values + CENTRE * size)
+        before = start
+        start, width = bisect(values, size, run.sums, start, width)
+        if before < start < 1:
+            execute(observer.program, look(run, start + width), values + RIGHT * size)
     return DONE
 
 
@@ -108,6 +131,23 @@ def watch_limits(run: March, _: int, __: int) -> int:
     for i in range(run.observer.size):
         if abs(run.observer.values[i]) > run.sums[i]:
             return LIMITED
+    return DONE
+
+
+@entry
+def watch_steps(run: March, _: int, __: int) -> int:
+    """Rows of the time and the signals, at `READINGS` even points of each step from end to end.
+
+    `sums` starts with a vector that holds the time from which to log, the room in steps, and their count so far.
+    """
+    observer, log, begun = run.observer, run.sums, run.start + run.elapsed
+    if begun + run.taken > log[0]:
+        for point in range(READINGS if log[2] < log[1] else 0):
+            row = log + WIDTH + (int(log[2]) * READINGS + point) * (WIDTH + observer.size)
+            row[0] = begun + run.taken * point / (READINGS - 1)
+            execute(observer.program, look(run, point / (READINGS - 1)), observer.values)
+            copy(row + WIDTH, observer.values, observer.size)
+        log[2] += 1
     return DONE
 
 

@@ -263,7 +263,7 @@ class Plan:
 
     @functools.cached_property
     def rough(self) -> np.ndarray:
-        """A mask of the signals that may have a kink or a jump inside a step."""
+        """A mask of the signals that may have a kink or a jump inside a step, or be as steep there as tanh can."""
         system, marked = self.system, np.zeros(self.circuit.size, dtype=bool)
         marked[
             joined(
@@ -277,7 +277,7 @@ class Plan:
         for each in (each for stage in system.stages for layer in stage.layers for each in layer):
             read = system.reads.take(each.results)
             marked[each.results[read.rows[marked[read.columns]]]] = True
-            marked[each.results] |= not each.kernel.law.smooth
+            marked[each.results] |= not each.kernel.law.polynomial
         return np.bincount(system.rows.rows[marked[system.rows.columns]], minlength=self.circuit.size) > 0
 
 

@@ -102,7 +102,7 @@ class Solution:
         """Between the last two passes: over all monitors, over the positions, and the signal that differs most."""
         monitors, out, noise = self.plan.monitors, np.zeros(2), self.loading.noise[0]
         worst = disagreement(workspace.run, monitors.table, len(monitors.table), monitors.gains, 1, noise, out)
-        return float(out[0]), float(out[1]), worst
+        return float(out[0]), float(out[1]), int(monitors.readout.signals[worst])
 
     def _converge(self, workspace: Workspace, rtol: float, multistep: str | None) -> None:
         self._watch(workspace)
@@ -122,7 +122,8 @@ class Solution:
             distance, moved, worst = self._distance(workspace) if ladder.comparable else (math.inf, math.inf, 0)
             moved = moved if self.plan.layout.kinds[0][1] else distance
             if distance <= rtol and status == DONE and self.plan.circuit.joints:
-                distance = max(distance, 0.3 * imbalance(self.plan, self.values)[0])
+                gap, pair = imbalance(self.plan, self.values)
+                distance, worst = (0.3 * gap, pair[0]) if 0.3 * gap > distance else (distance, worst)
             ladder.report(status, run.interval, distance, moved, run.steps)
             if ladder.verdict == BROKE:
                 raise failure(workspace, self.way, status)
@@ -154,7 +155,7 @@ class Solution:
                 "No solver can give its history reliably; use its statistics, over several runs."
             )
         elif distance > rtol:
-            port = self.plan.circuit.label(self.plan.monitors.readout.signals[worst])
+            port = self.plan.circuit.label(worst)
             message = (
                 f"The two finest passes differ in {port} by {distance / rtol:.2g} times what rtol={rtol:g} allows."
             )

@@ -13,7 +13,9 @@ from swaygraph.display import Shown
 from swaygraph.errors import Caution, Error, caution, count, number, strict
 from swaygraph.graphs.model import GROUND_PORTS, Model, as_model
 from swaygraph.signals.excitations import tones
+from swaygraph.solvers.dense import dense
 from swaygraph.solvers.methods import Solver, chosen
+from swaygraph.solvers.solution import Solution
 from swaygraph.studies.arguments import input_ports, numbers, output_ports
 from swaygraph.studies.continuation import Continuation
 from swaygraph.studies.linear.response import FrequencyResponse
@@ -79,8 +81,8 @@ class _Test:
         self.alike = [np.array(kinds) == kind for kind in set(kinds)]
         self.amplitude, self.phase = amplitude, 0.0
 
-    def _windows(self, hz: float, apart: int) -> tuple[np.ndarray, np.ndarray]:
-        """Run on. The first harmonics and half ranges, as (outputs, windows), in windows `apart` cycles apart."""
+    def _windows(self, hz: float, apart: int) -> tuple[Solution, np.ndarray, np.ndarray]:
+        """Run on. The solution, and the first harmonics and half ranges in windows `apart` cycles apart."""
         seconds = _WINDOWS * apart / hz
         sine = tones([[self.amplitude, self.phase, math.tau * hz, 0]], 2 * seconds + 1e4 * self.runs.memory)
         ground, forces = ({self.direction: sine}, {}) if self.direction else ({}, {self.mass: sine})
@@ -91,18 +93,23 @@ class _Test:
         values = np.array([solution.values(signal) for signal in self.signals])
         picked = values.shape[1] - 1 - (apart * np.arange(_WINDOWS)[:, None] * _POINTS + np.arange(_WINDOW * _POINTS))
         picked = picked[::-1]
-        phases, values = self.phase + math.tau * hz * dt * picked, values[:, picked]
+        phases = self.phase + math.tau * hz * dt * picked
         self.phase = phases[-1, 0] % math.tau
-        waves = np.stack([np.sin(phases), np.cos(phases), np.ones_like(phases)], axis=-1)
-        waves = np.linalg.pinv(waves * _TAPER[:, None]) * _TAPER
-        return np.einsum("wt,owt->ow", waves[:, 0] + 1j * waves[:, 1], values), np.ptp(values, axis=2) / 2
+        return solution, *_measured(values[:, picked], phases, _TAPER)
+
+    def _last_window(self, solution: Solution, hz: float) -> tuple[np.ndarray, np.ndarray]:
+        """The same for the last window alone, with all that happens between the output times."""
+        end = solution.loading.duration
+        times, weights, values = dense(solution, self.signals, end - _WINDOW / hz)
+        taper = np.sin(math.pi * np.minimum((end - times) * hz / _WINDOW, 1)) * np.sqrt(weights)
+        return _measured(values[:, None], self.phase + math.tau * hz * (times - end)[None], taper)
 
     def dwell(self, hz: float, most: int) -> tuple[np.ndarray, np.ndarray, bool]:
         """The first harmonics and the amplitudes once they are steady, or after `most` cycles."""
         # A response can look steady while a change is still on its way through a delay.
         apart, done = _WINDOW * max(1, math.ceil(2 * self.runs.memory * hz / _WINDOW)), 0
         while True:
-            harmonics, ranges = self._windows(hz, apart)
+            solution, harmonics, ranges = self._windows(hz, apart)
             done += _WINDOWS * apart
             # An output that is only rounding, as of a stuck mass, is judged by other sizes in its own unit.
             scale = ranges[:, -1:] + 1e-9 * (self.free / (math.tau * hz) ** self.orders)[:, None] + 1e-300
@@ -111,7 +118,16 @@ class _Test:
             watched = [harmonics] if self.runs.plan.periods else [harmonics, ranges]  # ticks drift through the cycle
             steady = all(_steady((np.abs(np.diff(each)) / scale).max(axis=0)) for each in watched)
             if steady or done >= most:
+                if not self.runs.plan.affine or self.runs.plan.periods:
+                    harmonics, ranges = self._last_window(solution, hz)
                 return harmonics[:, -1] / self.amplitude, ranges[:, -1], steady
+
+
+def _measured(values: np.ndarray, phases: np.ndarray, taper: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first harmonics and the half ranges of values that are (outputs, windows, times)."""
+    waves = np.stack([np.sin(phases), np.cos(phases), np.ones_like(phases)], axis=-1)
+    waves = np.linalg.pinv(waves * taper[:, None]) * taper
+    return np.einsum("wt,owt->ow", waves[:, 0] + 1j * waves[:, 1], values), np.ptp(values, axis=2) / 2
 
 
 def _steady(changes: np.ndarray) -> bool:

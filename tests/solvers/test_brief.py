@@ -88,3 +88,24 @@ def test_a_wave_that_barely_leaves_a_dead_zone():
     half = np.arccos(0.99999)
     area = 13 * 2 * (np.sin(half) - 0.99999 * half) / (2 * np.pi * 1.3)
     assert sg.simulate(model, duration=10, dt=0.5)["area.y"][-1] == pytest.approx(area, rel=1e-3)
+
+
+class Friction(sg.Element):
+    speed: float
+    hump: float
+
+    def force(self, v):
+        return 0.05 * friction(v / self.speed, self.hump)
+
+
+def friction(u, hump):
+    return np.tanh(4 * u) + hump * u / (0.25 * u * u + 0.75) ** 2
+
+
+@pytest.mark.parametrize("hump", [0, 1])
+@pytest.mark.parametrize("speed", [1e-2, 1e-3, 1e-4])
+def test_the_peak_of_a_steep_smooth_law_is_the_top_of_its_curve(speed, hump):
+    model = sdof(1, sg.Spring(40), x0=0.1).add("f", Friction(speed, hump), between=("ground", "m"))
+    top = pytest.approx(0.05 * friction(np.linspace(0, 9, 100_000), hump).max(), rel=1e-4)
+    assert sg.simulate(model, duration=3).peak("f.force") == top
+    assert sg.sweep(model, parameters={"m.x0": [0.1, 0.2]}, duration=3, peaks="f.force")["f.force"].values == top

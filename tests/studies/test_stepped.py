@@ -2,8 +2,10 @@ import math
 
 import numpy as np
 import pytest
+from scipy.integrate import solve_ivp
 
 import swaygraph as sg
+from tests.conftest import sdof
 
 
 def test_a_lightly_damped_oscillator_settles_on_the_closed_form(oscillator):
@@ -92,3 +94,20 @@ def test_a_stuck_mass_is_steady(oscillator):
     result = sg.stepped_sine(oscillator(sg.Spring(40) + sg.Coulomb(5), m=1.3), 1.2, 1, outputs=["m.x", "e.force"])
     assert result.up.settled.all()
     assert result.up["e.force"] == pytest.approx(-1.3)
+
+
+def test_impacts_between_the_output_times_count():
+    """The mass meets each stop for 4 ms of a 1.4 s cycle."""
+
+    def force(x, v):
+        return 80 * x + 6 * v + 1e6 * (x - np.clip(x, -0.01, 0.01))
+
+    def rates(t, y):
+        return y[1], (math.sin(w * t) - force(*y)) / 2
+
+    w, t = math.tau * 0.7, np.linspace(7, 8, 200_000, endpoint=False) / 0.7
+    forces = force(*solve_ivp(rates, (0, t[-1]), [0, 0], "LSODA", t, rtol=1e-10, atol=1e-13, max_step=2e-3).y)
+    model = sdof(2, sg.Spring(80) + sg.Damper(6) + sg.Gap(1e6, 0.01, side="both"))
+    found = sg.stepped_sine(model, [0.7], 1, "m", "e.force").up
+    assert found.amplitude("e.force")[0] == pytest.approx(np.ptp(forces) / 2, rel=1e-3)
+    assert found["e.force"][0] == pytest.approx(2j * np.mean(forces * np.exp(-1j * w * t)), rel=1e-3)

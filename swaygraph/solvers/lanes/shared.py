@@ -3,7 +3,7 @@
 from swaygraph.native.jit import inline, jit
 from swaygraph.native.memory import WIDTH, Floats, Ints, Struct
 from swaygraph.native.simd import Vec, floats, fma, ints, larger, largest, load, select, splat, store, total
-from swaygraph.solvers.observers import SUBDIVISIONS, corners, raise_peaks, raise_to
+from swaygraph.solvers.observers import CENTRE, RIGHT, bisect, raise_peaks, raise_to
 from swaygraph.solvers.program import copy, execute_lanes
 from swaygraph.solvers.sources import COLUMNS, CURVED, curve, jumps, line
 from swaygraph.solvers.state import DIVERGED, DONE, OUTPUT, Latches, March, Reading
@@ -203,13 +203,13 @@ def observe(lanes: Lanes, h: Vec, accepted: Vec) -> Vec:
     run, observer, size, values = lanes.run, lanes.run.observer, lanes.run.observer.size, lanes.run.observer.values
     execute_lanes(observer.program, run.work, values + 2 * size)
     _look(lanes, h, 0.5, values + size)
-    promising = raise_peaks(values, size, observer.smooth, values + 3 * size, accepted)
-    for point in range(-1, SUBDIVISIONS + 2 if largest(promising) else -1):
-        _look(lanes, h, point / SUBDIVISIONS, values + (4 + (point & 3)) * size)
-        for i in range(size if corners(values, size, point, values + 3 * size, promising) else 0):
-            if values[size + i]:
-                _look(lanes, h, values[size + i], values + 8 * size)
-                values[3 * size + i] = larger(abs(values[8 * size + i]), values[3 * size + i])
+    start, width = 0.0 if raise_peaks(values, size, observer.smooth, values + 3 * size, accepted) else 1.0, 0.5
+    while start < 1:
+        _look(lanes, h, start + 0.5 * width, values + CENTRE * size)
+        before = start
+        start, width = bisect(values, size, values + 3 * size, start, width)
+        if before < start < 1:
+            _look(lanes, h, start + width, values + RIGHT * size)
     blend(values, values + 2 * size, size, accepted)
     past = splat(0.0)
     for i in range(0, size, WIDTH):
