@@ -85,7 +85,9 @@ class Solution:
         run = workspace.run
         self.statistics = Statistics(passes, run.steps, run.rejected, run.implicit_steps, error)
         self.reached = run.scale.copy()
-        self.travel = run.travel[::WIDTH] * (run.travel[REACH * WIDTH] > self.loading.noise[0])
+        self.travel = run.travel[::WIDTH].copy()
+        if self.loading.noise[0] and self.travel[REACH] < self.loading.noise[0]:
+            self.travel[:] = 0
 
     def _attempt(self, workspace: Workspace, way: Pass) -> None:
         status, self.stiff = workspace.attempt(way, self.scale, self.stiff)
