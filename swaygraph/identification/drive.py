@@ -11,7 +11,7 @@ import numpy as np
 from swaygraph.blocks.element import Element
 from swaygraph.errors import Error, number, strict, unknown
 from swaygraph.identification.freerun.force import free_run
-from swaygraph.identification.freerun.motion import CREEP, Motion, divides, known, motion_of
+from swaygraph.identification.freerun.motion import CREEP, Motion, creep, divides, known, motion_of
 from swaygraph.signals.differentiation import difference
 from swaygraph.signals.measurement import Measurement
 from swaygraph.signals.signal import Signal, samples
@@ -75,8 +75,22 @@ def nrmse(block: Element, measurement: Measurement) -> float:
 
 
 def _straight(d: np.ndarray, dt: float | None) -> Motion:
-    v = CREEP * np.gradient(d) if dt is None else np.gradient(d, dt, edge_order=2 if len(d) > 2 else 1)
+    v = creep(d) if dt is None else _velocity(d, dt)
     return Motion(dt or 1.0, d, v, {}, curved=False, quasi_static=dt is None)
+
+
+def _velocity(d: np.ndarray, dt: float) -> np.ndarray:
+    """The mean of the slopes on either side. At a corner it keeps the sign of the slope that arrives there."""
+    v, slopes = np.gradient(d, dt, edge_order=2 if len(d) > 2 else 1), np.diff(d) / dt
+    arriving = np.append(slopes[0], slopes)
+    at = np.flatnonzero(np.sign(v - 1e-9 * arriving) != np.sign(arriving))
+    if len(d) > 4:
+        # Where three samples in a row bend alike, they trace a curve, which may well turn between two of them.
+        bends = np.diff(slopes)[np.clip(at, 2, len(d) - 3) + np.array([[-2], [-1], [0]])]
+        curve = np.minimum(bends[0] * bends[1], bends[2] * bends[1]) > bends[1] ** 2 / 4
+        at = at[~curve | (abs(v[at]) <= 1e-9 * abs(arriving[at]))]
+    v[at] = CREEP * arriving[at]
+    return v
 
 
 def _followed(signal: Waveform, dt: float | None) -> tuple[Motion, int]:

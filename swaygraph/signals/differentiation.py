@@ -2,10 +2,12 @@
 
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy.polynomial import polynomial
+
+from swaygraph.signals.correlated import Disturbance, filtered_noise, is_gaussian, staircase
 
 _REACH = 4  # samples on each side of a central difference, which is then of order 8
 _DEGREE = 5
@@ -21,6 +23,7 @@ _PIECES = np.array(  # 120 times the uniform quintic B-splines on one span: a ro
 )
 _NARROWEST = 4  # samples in a span
 _PENALTY = 2.0  # on each spline coefficient; a slope needs more smoothing than plain cross-validation gives
+_ROUNDING = 1e-18  # a variance, relative to the range squared, that is too small to be worth smoothing
 
 
 def derivative(values: np.ndarray, dt: float) -> np.ndarray:
@@ -29,8 +32,17 @@ def derivative(values: np.ndarray, dt: float) -> np.ndarray:
     if scale == 0:
         return np.zeros(len(values))
     unit = (values - values[0]) / scale
-    slope = _spline_slope(unit)
-    return (difference(unit) if slope is None else slope) * (scale / dt)
+    noise = _white(unit)
+    spline = _through_correlated(unit, noise) or _through_white(unit, noise)
+    return (spline.values(derivative=1) if spline else difference(unit)) * (scale / dt)
+
+
+def underlying(values: np.ndarray, dt: float) -> tuple[np.ndarray, np.ndarray] | None:
+    """The curve beneath a staircase or filtered noise, and its slope; None if `values` show neither."""
+    scale = np.ptp(values) or 1.0
+    unit = (values - values[0]) / scale
+    spline = _through_correlated(unit, _white(unit))
+    return spline and (values[0] + scale * spline.values(), spline.values(derivative=1) * (scale / dt))
 
 
 def difference(values: np.ndarray) -> np.ndarray:
@@ -49,22 +61,47 @@ def _weights(width: int) -> np.ndarray:
     return (powers[:, :-1] * np.arange(1, width)) @ np.linalg.inv(powers)[1:]
 
 
-def _spline_slope(values: np.ndarray) -> np.ndarray | None:
-    """The slope of the spline that cross-validates best, or None if smoothing would remove more than noise."""
-    size = len(values)
-    if size < 32:
-        return None
-    noise = np.mean(np.diff(values, 8) ** 2) / math.comb(16, 8)  # the variance, were it all white noise
+def _white(values: np.ndarray) -> float:
+    """The variance of the noise, were it all white. Too few samples show none."""
+    return float(np.mean(np.diff(values, 8) ** 2)) / math.comb(16, 8) if len(values) >= 32 else 0.0
+
+
+def _through_white(values: np.ndarray, noise: float) -> "_Spline | None":
+    """The spline that cross-validates best, or None if smoothing would remove more than noise."""
     if noise < 1e-12 * np.mean(np.diff(values) ** 2):
         return None
 
-    scores: dict[int, float] = {}
+    def score(misfit: np.ndarray, share: float) -> float:
+        variance = misfit @ misfit / len(misfit)
+        return variance / (1 - _PENALTY * share) ** 2 if variance <= 3 * noise else math.inf
+
+    return _best(values, score)
+
+
+def _through_correlated(values: np.ndarray, white: float) -> "_Spline | None":
+    """The spline with the least Mallows' Cp, if the samples have an error that lasts from one to the next."""
+    for find in (filtered_noise, staircase):
+        error = find(values, max(white, _ROUNDING))
+        spline = error and _best(values, functools.partial(_mallows, error))
+        if error and spline and (not error.gaussian or is_gaussian(spline.values() - values)):
+            return spline
+    return None
+
+
+def _mallows(error: Disturbance, misfit: np.ndarray, share: float) -> float:
+    if np.abs(misfit).max() > error.bound:
+        return math.inf
+    return float(misfit @ misfit) / len(misfit) + 2 * _PENALTY * share * error.density
+
+
+def _best(values: np.ndarray, score: Callable[[np.ndarray, float], float]) -> "_Spline | None":
+    """The spline with the least finite `score`, which takes its misfit and its coefficients per sample."""
+    size, scores = len(values), dict[int, float]()
 
     def fits(width: int) -> bool:
         spline = _Spline(values, width)
-        misfit = spline.values() - values
-        if (variance := misfit @ misfit / size) <= 3 * noise:
-            scores[width] = variance / (1 - _PENALTY * len(spline.coefficients) / size) ** 2
+        if (found := score(spline.values() - values, len(spline.coefficients) / size)) < math.inf:
+            scores[width] = found
         return width in scores
 
     width = _NARROWEST
@@ -76,7 +113,7 @@ def _spline_slope(values: np.ndarray) -> np.ndarray | None:
         best = min(scores, key=scores.__getitem__)
         for width in {max(_NARROWEST, round(best / ratio)), min(size, round(best * ratio))} - set(scores):
             fits(width)
-    return _Spline(values, min(scores, key=scores.__getitem__)).values(derivative=1)
+    return _Spline(values, min(scores, key=scores.__getitem__))
 
 
 class _Spline:

@@ -219,3 +219,32 @@ def test_many_jumps_through_a_gap_equal_the_quasi_static_path():
     levels = 0.02 * np.random.default_rng(0).normal(size=300)
     held = sg.drive(block, sg.Signal(levels, 0.01, "hold"), 0.005)
     np.testing.assert_allclose(held.force, sg.drive(block, levels).force.repeat(2)[:-1], atol=1e-4)
+
+
+PEAKS = [0, 0.01, -0.01, 0.02, -0.02, 0.03, -0.03]
+
+
+@pytest.mark.parametrize("path", [PEAKS, [0, 0, 1, 2, 2, 2, 1, 0, -1, 1], [0, 5, 4.9, 9, 9.1]])
+def test_quasi_static_friction_has_the_sign_of_the_last_move(path):
+    expected = [0]
+    for before, after in itertools.pairwise(path):
+        expected.append(5 * np.sign(after - before) or expected[-1])
+    assert sg.drive(sg.Coulomb(5), path).force == pytest.approx(expected)
+    assert sg.nrmse(sg.Coulomb(5), sg.Measurement(None, path, expected)) == 0
+
+
+@pytest.mark.parametrize("path", [PEAKS, [0, 1, 2, 1, 0, -1, 0], [0, 1, 1, 1, -3, -3.1], [0, 1, -9]])
+def test_friction_at_a_corner_has_the_sign_of_the_motion_that_arrives(path):
+    for test in (sg.drive(sg.Coulomb(5), path, 0.1), sg.drive(sg.Coulomb(5), sg.Signal(path, 0.1))):
+        assert test.force[1:] == pytest.approx(5 * np.sign(np.diff(path)))
+
+
+def test_samples_of_a_smooth_turn_keep_their_velocity():
+    np.testing.assert_allclose(sg.drive(sg.Damper(1), WAVE, 0.01).force, 0.1 * W * np.cos(W * T + 0.4), atol=1e-3)
+
+
+def test_a_zero_before_the_levels_gives_the_push():
+    steps = sg.APRBS(0.005, 0.5, 3)
+    test = sg.drive(sg.Bilinear(1e3, 100), sg.Signal([0, *steps.sampled(steps.hold).values], steps.hold, "hold"))
+    assert test.force == pytest.approx(1e3 * test.d)
+    assert test.d[1:7] == pytest.approx(steps(0.5 * np.arange(6)))

@@ -2,6 +2,7 @@ import copy
 
 import numpy as np
 import pytest
+from scipy import signal
 
 import swaygraph as sg
 
@@ -42,3 +43,50 @@ def test_slices_and_copies():
 def test_errors(changes, cause):
     with pytest.raises(sg.Error, match=cause):
         sg.Measurement(**{"dt": 0.01, "d": D, "force": D} | changes)
+
+
+FAST = 0.001 * np.arange(20000)
+
+
+def velocity_error(d, v):
+    """The largest error of the derived velocity, and of the one that `drive` uses, over the exact peak."""
+    test = sg.Measurement(0.001, d, d)
+    return np.abs([test.v - v, sg.drive(sg.Damper(1), test).force - v]).max() / np.abs(v).max()
+
+
+def filtered(order, cutoff, size):
+    noise = signal.lfilter(*signal.butter(order, cutoff), np.random.default_rng(0).normal(size=len(FAST)))
+    return size * noise / noise.std()
+
+
+@pytest.mark.parametrize(("hz", "step"), [(0.05, 1e-4), (0.01, 1e-5), (0.16, 2e-4), (1, 1e-4)])
+@pytest.mark.parametrize("noise", [0, 0.05, 1])
+def test_the_velocity_of_a_rounded_sine(hz, step, noise):
+    w = 2 * np.pi * hz
+    d = step * np.round(0.02 * np.sin(w * FAST) / step + filtered(4, 0.2, noise))
+    assert velocity_error(d, 0.02 * w * np.cos(w * FAST)) < 0.05
+
+
+def test_the_velocity_of_readings_that_are_logged_repeatedly():
+    assert velocity_error(np.sin(FAST[10::20]).repeat(20), np.cos(FAST)) < 0.05
+
+
+@pytest.mark.parametrize(("order", "cutoff"), [(4, 0.2), (2, 0.05), (1, 0.02), (8, 0.5)])
+def test_the_velocity_under_filtered_noise(order, cutoff):
+    assert velocity_error(np.sin(FAST) + filtered(order, cutoff, 1e-3), np.cos(FAST)) < 0.02
+
+
+@pytest.mark.parametrize("size", [500, 2000, 20000])
+@pytest.mark.parametrize(
+    "ripple",
+    [
+        lambda t: np.sin(90 * t),
+        lambda t: np.sin(69 * t) + np.sin(145 * t) + np.sin(295 * t),
+        lambda t: np.sin(10 * t**2),
+        lambda t: np.exp(-3 * t) * np.sin(200 * t),
+    ],
+)
+def test_a_small_fast_motion_is_not_taken_for_noise(ripple, size):
+    t = FAST[:size]
+    exact = np.cos(t) + 1e-3 * ripple(t + 1e-20j).imag / 1e-20  # the complex-step derivative
+    assert velocity_error(np.sin(t) + 1e-3 * ripple(t), exact) < 1e-3

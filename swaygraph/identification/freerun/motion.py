@@ -11,12 +11,18 @@ import numpy as np
 from swaygraph.errors import Error
 from swaygraph.identification.freerun.march import Track
 from swaygraph.identification.freerun.smoothing import roughness, smoothed
-from swaygraph.signals.differentiation import derivative, difference
+from swaygraph.signals.differentiation import derivative, difference, underlying
 from swaygraph.signals.measurement import Measurement
 from swaygraph.signals.waveform import Waveform
 
 CREEP = 1e-30
 """In a quasi-static test a force sees the velocity times this: its sign, and nothing of its size."""
+
+
+def creep(d: np.ndarray) -> np.ndarray:
+    """The velocity of a quasi-static test. It has the sign of the last move before each sample, and starts at zero."""
+    moves = np.diff(d, prepend=d[0])
+    return CREEP * moves[np.maximum.accumulate(np.where(moves != 0, np.arange(len(d)), 0))]
 
 
 def deviation(values: np.ndarray) -> float:
@@ -139,12 +145,17 @@ known: weakref.WeakKeyDictionary[Measurement, Motion] = weakref.WeakKeyDictionar
 def motion_of(test: Measurement) -> Motion:
     """The motion that was measured, less the noise on d."""
     if test not in known:
-        noise, resolved = roughness(test.d)
-        d = smoothed(test.d, noise) if noise else test.d
-        if test.dt is None:
-            known[test] = Motion(1.0, d, CREEP * np.gradient(d), test.inputs, False, quasi_static=True, noise=noise)
-        else:
-            slopes = difference(d) / test.dt if noise or resolved else derivative(d, test.dt)
-            v = test.v if test.v_measured else slopes
-            known[test] = Motion(test.dt, d, v, test.inputs, tangents=slopes, noise=noise)
+        known[test] = _measured(test)
     return known[test]
+
+
+def _measured(test: Measurement) -> Motion:
+    if test.dt is not None and not test.v_measured and (curve := underlying(test.d, test.dt)):
+        d, slopes = curve
+        return Motion(test.dt, d, slopes, test.inputs, tangents=slopes, noise=deviation(test.d - d))
+    noise, resolved = roughness(test.d)
+    d = smoothed(test.d, noise) if noise else test.d
+    if test.dt is None:
+        return Motion(1.0, d, creep(d), test.inputs, False, quasi_static=True, noise=noise)
+    slopes = difference(d) / test.dt if noise or resolved else derivative(d, test.dt)
+    return Motion(test.dt, d, test.v if test.v_measured else slopes, test.inputs, tangents=slopes, noise=noise)

@@ -1,0 +1,78 @@
+"""Errors of measurement that last for several samples, which cross-validation would take for motion."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+_FEWEST = 16  # cases from which to judge
+_LOWEST = 8  # cycles in the record; the spectrum below belongs to the motion
+_FLAT = 2.5  # the largest ratio between the octaves of a flat spectrum
+_LINE = 30.0  # times the mean power; no spectral line of noise is so high
+_LOUDEST = 0.05  # of the standard deviation of the samples; more than this is a random motion
+
+
+class Disturbance(NamedTuple):
+    density: float
+    """The variance of the white noise that has the same spectrum at low frequencies."""
+    bound: float
+    """No sample is further than this from the motion."""
+    gaussian: bool
+    """Whether only its Gaussian distribution tells it from a small motion."""
+
+
+def staircase(values: np.ndarray, white: float) -> Disturbance | None:
+    """The error of samples that climb in small steps, because they were rounded or each was logged repeatedly."""
+    changes = values[1:] - values[:-1]
+    if len(changes) - np.count_nonzero(changes) < _FEWEST:
+        return None
+    at = np.flatnonzero(changes)
+    steps = changes[at]
+    treads = np.diff(at)[steps[1:] * steps[:-1] > 0]  # a last digit that flickers up and down makes no tread
+    if len(treads) < _FEWEST:
+        return None
+    flicker, tread = 1 - len(treads) / len(steps), float(np.median(treads))
+    if tread >= 2:
+        step, largest = math.sqrt(np.mean(steps**2)), np.abs(steps).max()
+    else:  # the treads show only where the motion is slow, and the smallest step is the resolution
+        step = largest = np.abs(steps).min()
+        if np.count_nonzero((treads > 1) & (treads < 5)) < _FEWEST or white > step**2 / 8:
+            return None
+    if step > np.ptp(values) / 8:
+        return None
+    return Disturbance(tread * step**2 / 12, (1 + 2 * flicker) * largest, gaussian=False)
+
+
+def filtered_noise(values: np.ndarray, white: float) -> Disturbance | None:
+    """Noise whose spectrum is flat for two octaves, well above the variance `white`, and never rises after them."""
+    size = len(values)
+    if size < 16 * _LOWEST:
+        return None
+    from scipy.fft import next_fast_len, rfft
+
+    window = np.sin(np.pi / size * np.arange(size)) ** 2
+    window *= window  # so that a large, slow motion leaks nothing into the spectrum of the noise
+    spectrum = rfft((values - values.mean()) * window, next_fast_len(size, real=True))
+    power = (spectrum.real**2 + spectrum.imag**2) / (window @ window)
+    edges = (len(power) / math.sqrt(2) ** np.arange(int(2 * math.log2(len(power) / _LOWEST)), -1, -1)).astype(int)
+    sums = np.add.reduceat(power, edges[:-1])
+    octaves = ((sums[:-1] + sums[1:]) / (edges[2:] - edges[:-2])).tolist()  # one starts at every half octave
+    for i in range(len(octaves) - 2):
+        density, least = (octaves[i] + octaves[i + 2]) / 2, min(octaves[i : i + 3])
+        flat = density > 3 * white and max(octaves[i:]) < _FLAT * least and min(octaves[: i + 1]) > least / 4
+        if flat and _is_continuous(power[edges[i] : edges[i + 4]]) and power[edges[i] :].max() < _LINE * density:
+            deviation = math.sqrt((sums[i:].sum() + density * edges[i]) / len(power))
+            if deviation < _LOUDEST * values.std():
+                return Disturbance(density, (1.5 + math.sqrt(2 * math.log(size))) * deviation, gaussian=True)
+    return None
+
+
+def _is_continuous(power: np.ndarray) -> bool:
+    """Whether the geometric mean is near that of noise, which is 0.56 of the mean. Gaps between tones lower it."""
+    return len(power) >= 3 * _FEWEST and math.exp(np.log(power + 1e-300).mean()) > 0.42 * power.mean()
+
+
+def is_gaussian(misfit: np.ndarray) -> bool:
+    """Whether the kurtosis is near the 3 of steady noise. A tone or a chirp has 1.5, and a transient far more."""
+    squares = misfit**2
+    return bool(2.2 < len(misfit) * (squares @ squares) / squares.sum() ** 2 < 4)
