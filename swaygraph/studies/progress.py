@@ -10,7 +10,9 @@ _PATIENCE = 0.5  # seconds
 
 
 @contextlib.contextmanager
-def progress_bar(label: str, total: int, done: int = 0, show: bool | None = None) -> Iterator[Callable[..., None]]:
+def progress_bar(
+    label: str, total: int | None, done: int = 0, show: bool | None = None
+) -> Iterator[Callable[..., None]]:
     """Yields `advance(more, note="")`. Unless `show` decides, the bar is for slow work in a terminal or notebook."""
     watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
     due = 0 if show else time.monotonic() + _PATIENCE if show is None and watched else float("inf")
@@ -19,7 +21,7 @@ def progress_bar(label: str, total: int, done: int = 0, show: bool | None = None
     def advance(more: int, note: str = "") -> None:
         nonlocal bar, done
         done += more
-        if bar is None and time.monotonic() >= due and (show or done < total):
+        if bar is None and time.monotonic() >= due and (show or done != total):
             from rich import console, progress
 
             columns = (
