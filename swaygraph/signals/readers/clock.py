@@ -105,6 +105,12 @@ def check_no_clock(columns: list[Column], remedy: str) -> None:
                 )
 
 
+def check_unbroken(table: Table) -> None:
+    """Refuse to take the rows as one step apart if they are interrupted and no column numbers them."""
+    if table.interruption and not any(map(is_counter, table.columns)):
+        raise Error(table.interruption)
+
+
 def _stated(clock: Column) -> float | None:
     """The size in seconds of the unit in a heading such as "Time (ms)", "TimeMs" or "millis"."""
     name = _words(re.sub(r"(?<![A-Z])NS\b", "", clock.name))  # which is north-south
@@ -121,6 +127,8 @@ def grid_of(
     """
     header = table.step
     if clock is None:
+        if dt or header.dt:
+            check_unbroken(table)
         if dt and header.contradicts(dt):
             raise Error(f"dt={dt:g} contradicts the file, whose time step is {header.dt:g} s. Leave dt out.")
         if header.doubt and not dt:

@@ -10,7 +10,9 @@ import numpy as np
 
 from swaygraph.errors import Error
 from swaygraph.signals.readers.clock import rises
+from swaygraph.signals.readers.first_row import check_first_rows, numbers_the_columns
 from swaygraph.signals.readers.headings import headings
+from swaygraph.signals.readers.interruptions import missing_row, second_header
 from swaygraph.signals.readers.layout import COMMENTS, Layout, cells_of, check_width, is_number, separator_of
 from swaygraph.signals.readers.source import NUMBER, check_ending, is_ambiguous, text_of, to_number, ungrouped
 from swaygraph.signals.readers.stamps import DATE, elapsed
@@ -42,6 +44,8 @@ def _plain(content: bytes) -> tuple[Table, np.ndarray] | None:
         known = np.column_stack([column.load() for column in table.columns])
         if b"." not in lines[-1] or len(known) < 20 or not all(map(bytes.strip, lines[-len(known) :])):
             return None
+        if b"\t" in lines[-1] and re.search(rb"\n\t+\r?\n", content):
+            return None  # NumPy would pass over a row of empty cells
         stream = io.BytesIO(content)
         stream.seek(sum(len(line) + 1 for line in lines[: -len(known)]))
         separator = next((mark for mark in ";|," if mark.encode() in lines[-1]), None)
@@ -52,8 +56,8 @@ def _plain(content: bytes) -> tuple[Table, np.ndarray] | None:
     return (table, matrix) if not counted and np.array_equal(matrix[: len(known)], known) else None
 
 
-def text_table(text: str, separator: str | None = None) -> Table:
-    """The table in `text`. The separator " " stands for any run of spaces and tabs."""
+def text_table(text: str, sheet: bool = False) -> Table:
+    """The table in `text`, which has tabs between its cells if it comes from a `sheet`."""
     check_ending(text := text.replace("\u2212", "-"))
     if re.search(r"\d \d\d?:\d\d:\d\d", text[len(text) // 2 :][:2000]):  # a date and its time make one cell
         text = re.sub(rf"(?<![\d.])({DATE}) (?=\d\d?:\d\d)", r"\1T", text)
@@ -61,16 +65,19 @@ def text_table(text: str, separator: str | None = None) -> Table:
     if max(map(len, lines)) > _MAX_LINE:
         raise Error(f"a line is longer than the limit of {_MAX_LINE:,} characters. Put each sample on its own line.")
     filled = list(filter(None, lines))
-    if re.search(r'\n[ \t,;"|]++\n', f"\n{text}\n"):
+    if hollow := bool(re.search(r'\n[ \t,;"|]++\n', f"\n{text}\n")):
         filled = [line for line in filled if line.strip(' \t,;"|')]
     sample = [line for line in filled[len(filled) // 2 :: len(filled) // 80 + 1] if not line.startswith(COMMENTS)]
-    separator = separator or separator_of(sample, filled[0] if filled else "")
+    separator = "\t" if sheet else separator_of(sample, filled[0] if filled else "")
     rows = [cells for line in sample if any(map(is_number, cells := cells_of(line, separator)))]
     layout = Layout.of(rows, separator)
     start, end = layout.span(filled)
     body, notes = filled[start:end], filled[:start]
+    inside: list[str] = []
     if any(text.count(mark) > "".join(notes).count(mark) for mark in "#%/!" if mark in text):
-        body = body[:1] + [line for line in body[1:] if not line.lstrip().startswith(COMMENTS) or layout.is_data(line)]
+        inside = [line for line in body[1:] if line.lstrip().startswith(COMMENTS) and not layout.is_data(line)]
+        comments = set(inside)
+        body = body[:1] + [line for line in body[1:] if line not in comments]
     body, repeats = _without_repeats(body, notes)
     width, remarks = max(layout.width, len(cells_of(body[0], separator))), "\n".join(notes + repeats)
     firsts = [cells[0] if (cells := cells_of(line, separator)) else "" for line in body[:50]]
@@ -79,10 +86,15 @@ def text_table(text: str, separator: str | None = None) -> Table:
     if notes and notes[-1][0] == '"' == body[0][0] and len(cells_of(notes[-1], separator)) == width - 1:
         titles = [*notes[:-1], f'"row"{separator}{notes[-1]}']  # R gives its row names no heading
     names, units = headings(titles, separator, width, timed and width > 1)
-    if counted := 0 if names and len(names) == layout.width > 1 else layout.count_lines(body):
+    named = len(names) == layout.width > 1
+    if numbers_the_columns(body, separator, layout.width, named):
+        body, notes = body[1:], notes + body[:1]
+    elif counted := 0 if named else layout.count_lines(body):
         size, *step = [cell for line in body[:counted] for cell in cells_of(line, separator)]
         body, notes, remarks = body[counted:], notes + body[:counted], f"{remarks}\nNPTS={size}, DT={''.join(step)}"
         names, units = [], []
+    else:
+        check_first_rows(body, separator, layout.width, named)
 
     def place(column: int, row: int) -> str:
         earlier = (notes + body[:row]).count(body[row])
@@ -104,7 +116,10 @@ def text_table(text: str, separator: str | None = None) -> Table:
             columns.append(column := headed(heading or "", functools.cache(load), unit or ""))
             column.place = functools.partial(place, j)
             column.stamps = functools.cache(functools.partial(elapsed, texts, column.unit))
-    return Table(columns, notes=remarks, comma=comma)
+    interruption = second_header(inside + repeats, notes, comma) if inside or repeats else ""
+    if hollow or "###" in "".join(inside) or (sheet and "\n\n" in text):
+        interruption = interruption or missing_row(lines, layout, sheet)
+    return Table(columns, notes=remarks, comma=comma, interruption=interruption)
 
 
 def _without_repeats(body: list[str], notes: list[str]) -> tuple[list[str], list[str]]:

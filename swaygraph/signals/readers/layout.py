@@ -7,7 +7,7 @@ import re
 from typing import Self
 
 from swaygraph.errors import Error
-from swaygraph.signals.readers.source import GROUPED, MAX_COLUMNS, NUMBER, split_numbers
+from swaygraph.signals.readers.source import GROUPED, MAX_COLUMNS, NUMBER, split_numbers, to_number
 
 is_number = re.compile(f"{NUMBER}|{GROUPED}", re.ASCII).fullmatch
 _is_gap = re.compile(r"|[-+]?(nan|inf(inity)?)|n/?a|null|none|#[a-z/0]+[!?]?|-+|\?", re.IGNORECASE).fullmatch
@@ -43,6 +43,8 @@ class Layout:
         if self.numeric[0] and cells and _lead(cells[0]) == "word" and "word" not in self.leads:
             return False  # a setting and its value, above rows that start with a time stamp or an empty cell
         lead = next((cell for j in self.numeric[: len(cells)] if j < len(cells) and (cell := cells[j])), "")
+        if lead.startswith("###") and not lead.strip("#"):  # Excel shows this for a number too wide for its column
+            return len(cells) == self.width and any(map(is_number, cells))
         return bool(is_number(lead) or (lead and _is_gap(lead) and "--" not in lead and not line.startswith("# ")))
 
     def is_damaged(self, line: str) -> bool:
@@ -82,12 +84,24 @@ class Layout:
             return 1
         extra = len(body) - int(first[0])
         fits = len(first) <= 2 and 1 <= extra <= 3 - len(first) and int(first[0]) > 2
+        if fits and extra == 2 and not _is_round_step(second[0], body[2]):
+            return 0  # the count is one short, and the second line is a sample
         return extra if fits and (len(first) == 2 or "." in second[0]) and second[0][:1] in "0.-+" else 0
 
 
 def check_width(width: int) -> None:
     if width > MAX_COLUMNS:
         raise Error(f"it has more than the limit of {MAX_COLUMNS:,} columns. Put each sample on its own line.")
+
+
+def _is_round_step(cell: str, sample: str) -> bool:
+    """Whether a number is a round step or that of a whole rate, or is written in another way than a `sample` is."""
+    step = to_number(cell) if re.fullmatch(NUMBER, cell) else 0
+    if not 1e-9 < step < 1e9:
+        return False
+    return (
+        step == float(f"{step:.0e}") or abs(1 / step - round(1 / step)) < 0.05 or len(cell) < len(sample.strip(" -+"))
+    )
 
 
 def _lead(cell: str) -> str:
@@ -101,7 +115,7 @@ def _is_remark(line: str) -> bool:
 def _begins(line: str, separator: str) -> bool:
     """Whether a line that starts as data does is data, and not a heading such as "-,kN" or "1,Force"."""
     cells = [cell for cell in cells_of(line, separator) if cell]
-    return any(map(is_number, cells)) or all(cell.lower() == "nan" for cell in cells)
+    return any(map(is_number, cells)) or all(cell.lower() in ("nan", "#n/a", "#value!", "#div/0!") for cell in cells)
 
 
 def cells_of(line: str, separator: str) -> list[str]:

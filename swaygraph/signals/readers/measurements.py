@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +11,15 @@ import numpy as np
 from swaygraph.errors import Error, number, strict, unknown
 from swaygraph.files import as_path
 from swaygraph.signals.measurement import Measurement
-from swaygraph.signals.readers.clock import as_clock, check_no_clock, clock_of, grid_of, is_counter, time_columns
+from swaygraph.signals.readers.clock import (
+    as_clock,
+    check_no_clock,
+    check_unbroken,
+    clock_of,
+    grid_of,
+    is_counter,
+    time_columns,
+)
 from swaygraph.signals.readers.grid import Grid
 from swaygraph.signals.readers.remarks import heed
 from swaygraph.signals.readers.source import reading
@@ -23,6 +32,10 @@ _ROLES = {
     "force": ("force", r"^f$|\b(force|load)"),
     "v": ("velocity", r"^v$|\bvel"),
 }
+_OWN_VELOCITY = re.compile(
+    r"[dxu]?(dot)?|v|vel\w*|speed|rate|geschwindigkeit|vitesse|piston|actuator|damper|device|specimen|stroke|axial"
+    r"|rel(ative)?|meas(ured)?"
+)
 _QUASI_STATIC = " For a quasi-static test, give t=False."
 
 
@@ -68,22 +81,33 @@ def read_measurement(
         spare = [column for column in free() if column is not clock]
         if t is False:
             grid = Grid(dt) if dt else None
+            if dt and not time_columns(table.columns):
+                check_unbroken(table)
         else:
             grid = _grid(table, clock, [chosen["d"], chosen["force"]], spare, dt, given.get("t"))
-        if v is None and grid:  # a bare "V" may be volts, so its unit must show that it is a velocity
-            speeds = [one for one in _candidates(spare, "v") if _quantity(one) or ("v" in given and one.name != "V")]
-            if len(speeds) == 1:
-                chosen["v"] = speeds[0]
 
         def even(column: Column) -> np.ndarray:
             if grid and grid.times is not None and len(grid.times) != len(column.load()):
                 raise Error(f"it has {len(grid.times)} times for {len(column.load())} values. Give them one length.")
             return grid.even(column.values(), "smooth") if grid else column.values()
 
-        series = {
-            role: even(column) * column.scale(_ROLES[role][0], given.get(role), f'units={{"{role}": ...}}')
-            for role, column in chosen.items()
-        }
+        def in_si(role: str, column: Column) -> np.ndarray:
+            return even(column) * column.scale(_ROLES[role][0], given.get(role), f'units={{"{role}": ...}}')
+
+        def follows_d(column: Column, step: float) -> bool:
+            """Whether the column is within 20% of the slope of the displacement."""
+            try:
+                speed, slope = in_si("v", column), np.gradient(series["d"], step)
+            except Error:
+                return False
+            return len(speed) == len(slope) and bool(np.linalg.norm(speed - slope) < 0.2 * np.linalg.norm(slope))
+
+        series = {role: in_si(role, column) for role, column in chosen.items()}
+        if v is None and grid:  # a bare "V" may be volts, so its unit must show that it is a velocity
+            speeds = [one for one in _candidates(spare, "v") if _quantity(one) or ("v" in given and one.name != "V")]
+            speeds = [one for one in speeds if _names_the_device(one, chosen["d"]) or follows_d(one, grid.dt)]
+            if len(speeds) == 1:
+                series["v"] = in_si("v", speeds[0])
         others = {name: even(column) for name, column in extra.items()}
         return Measurement(grid.dt if grid else None, **series, inputs=others)
 
@@ -132,6 +156,12 @@ def _candidates(columns: list[Column], role: str) -> list[Column]:
     """The columns whose name or unit says that they could play `role`."""
     quantity, pattern = _ROLES[role]
     return [one for one in columns if _quantity(one) == quantity or (one.called(pattern) and not _quantity(one))]
+
+
+def _names_the_device(column: Column, d: Column) -> bool:
+    """Whether a velocity's name speaks of nothing but the device or what `d` measures, as "Wind speed" does not."""
+    words, shared = (set(re.findall(r"[^\W\d_]+", one.name.lower())) for one in (column, d))
+    return all(map(_OWN_VELOCITY.fullmatch, words - shared))
 
 
 def _recognise(table: Table, columns: list[Column], role: str) -> Column:

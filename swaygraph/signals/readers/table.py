@@ -13,6 +13,16 @@ from swaygraph.signals.readers.factors import alters_unit, differs, has_factor
 from swaygraph.signals.readers.notes import Step
 from swaygraph.signals.units import UNITS, agree, in_si, recognised
 
+_PLACES = re.compile(
+    r"(?i)(?<![a-z])(sensor|level|floor|store?y|point|node|joint|station|site|ga[u]?ge|ch|chan|channel|line|grid|axis"
+    r"|column|beam|wall|pier|frame|specimen|test|run|case|type|location|transducer|lvdt|accelerometer)$"
+)
+_QUANTITIES = {
+    "G": r"acc|beschl|^a[ _]?[xyz\d]?$",
+    "M": r"dis|def|stroke|pos|ext|drift|weg",
+    "S": r"time|zeit|temp|^t$|elapsed",
+}
+
 
 @dataclasses.dataclass(eq=False)
 class Column:
@@ -78,7 +88,11 @@ def headed(heading: str, load: Callable[[], np.ndarray], unit: str = "") -> Colu
             subscript = len(stem) < 2 and suffix.lower() in ("g", "in")  # a_g is the ground's, and u_in an input
             direction = suffix.upper() in ("N", "H") and not re.match(r"f|load", stem, re.IGNORECASE)
             prefix = "/" in suffix and has_factor(suffix.partition("/")[0])  # time_milli_s is not in m/s
-            if stem and recognised(suffix) and not (subscript or direction or prefix):
+            if (
+                stem
+                and recognised(suffix)
+                and not (subscript or direction or prefix or _is_label(stem, gap[0], suffix))
+            ):
                 name, unit = stem, suffix
                 break
     unit = unit.strip("()[] ")
@@ -86,14 +100,27 @@ def headed(heading: str, load: Callable[[], np.ndarray], unit: str = "") -> Colu
     return Column(name, load, unit if unit.strip("+-") else "", heading, doubt=heading if doubtful else "")
 
 
+def _is_label(stem: str, gap: str, suffix: str) -> bool:
+    """Whether the letters that end a heading tell one place from another, as in "Sensor G", and are no unit."""
+    if gap == " in " or "/" in gap or not suffix.isalpha():
+        return False
+    if _PLACES.search(stem):
+        return len(suffix) == 1 or suffix.isupper()
+    return suffix in _QUANTITIES and not re.search(_QUANTITIES[suffix], stem, re.IGNORECASE)
+
+
 @dataclasses.dataclass(eq=False)
 class Table:
-    """Columns, with the step and the text above them where the file has those. `comma` marks their decimals."""
+    """Columns, with the step and the text above them where the file has those. `comma` marks their decimals.
+
+    `interruption` says why the rows cannot be taken as one step apart, where no column gives their times.
+    """
 
     columns: list[Column]
     step: Step = dataclasses.field(default_factory=Step)
     notes: str = ""
     comma: bool = False
+    interruption: str = ""
 
     def pick(self, key: Any, argument: str, among: list[Column] | None = None) -> Column:
         """The column with the name `key`, or with that index among `among`."""

@@ -46,7 +46,7 @@ def workbook_table(content: bytes, sheet: Any) -> Table:
     if len(rows) > _MAX_ROWS:
         raise Error(f"the sheet has more than the limit of {_MAX_ROWS:,} rows. Save it as CSV.")
     margin = min((len(row) - len(row.lstrip("\t")) for row in rows if row.strip()), default=0)
-    table = text_table("".join(row[margin:] + "\n" for row in rows), "\t")
+    table = text_table("".join(row[margin:] + "\n" for row in rows), sheet=True)
     for j, column in enumerate(table.columns, margin):
         scales = shown.get(j, {""})
         column.percent = scales == {"%"}

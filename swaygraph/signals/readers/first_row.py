@@ -1,0 +1,134 @@
+"""Telling a first row of numbers that heads a table from one that is its first sample."""
+
+import re
+
+import numpy as np
+
+from swaygraph.errors import Error
+from swaygraph.signals.readers.layout import cells_of
+from swaygraph.signals.readers.source import NUMBER, to_number
+
+_is_whole = re.compile(r"\d{1,12}", re.ASCII).fullmatch
+_is_step = re.compile(r"0?[.,](0+[1-9]\d?0*|10*)|[1-9](\.\d)?[eE]-0?[1-6]").fullmatch
+_NEAR = 10  # rows, which show how fast a column changes where it starts
+
+
+def numbers_the_columns(body: list[str], separator: str, width: int, named: bool) -> bool:
+    """Whether the first row is a heading such as "0,1,2", which pandas writes. A row that may be either is an error.
+
+    `named` says that the columns have names already, so that only the times can speak against the row.
+    """
+    cells = cells_of(body[0], separator)
+    labels = cells[1:] if cells[:1] == [""] else cells
+    if len(body) < 4 or width < 2 or len(labels) < width - 1:
+        return False
+    if labels not in ([str(j + first) for j in range(len(labels))] for first in (0, 1)):
+        return False
+    texts, values = _below(body, 0, separator, width)
+    if len(labels) < width:
+        return not named and bool((np.diff(values[0][:_NEAR]) > 0).all())  # the index has no heading
+    row = [float(cell) for cell in labels[:width]]
+    if _off_clock(row[0], values[0]) or np.isnan(values[0]).all():
+        return True
+    if named or len(body) < _NEAR:
+        return False
+    if all(map(_continues, row, values)):
+        return False
+    abrupt = any(_jump(x, column) > 4 and np.ptp(column) > 0 for x, column in zip(row, values))
+    pointed = not any(_is_whole(cell) for column in texts for cell in column)  # pandas writes even 1 as 1.0
+    if not abrupt and any(x and np.ptp(column) > 0 and _continues(x, column) for x, column in zip(row[1:], values[1:])):
+        if not pointed or _is_clock(values[0]):
+            return False
+    elif _is_clock(values[0]):
+        if not (_has_decimals(texts[1]) and (abrupt or pointed)):
+            return False
+    elif abrupt or width > 2 or (pointed and any(re.fullmatch(r"\d+[.,]0", x) for column in texts for x in column)):
+        return True
+    raise _doubt(body[0])
+
+
+def check_first_rows(body: list[str], separator: str, width: int, named: bool) -> None:
+    """Refuse a table that starts with a year, a count, a step or azimuths, which are unlike the numbers below them."""
+    for i, line in enumerate(body[: max(0, min(3, len(body) - _NEAR))]):
+        cells = cells_of(line, separator)
+        if not all(_is_whole(cell) or _is_step(cell) for cell in cells) or not any(map(to_number, cells)):
+            return
+        if named and i:
+            return
+        texts, values = _below(body, i, separator, width)
+        if width > 1 and all(map(_is_whole, cells)) and _off_clock(float(cells[0]), values[0]):
+            raise _doubt(line)
+        times = values[0]
+        if width > 1 and _is_clock(times) and _continues(to_number(cells[0]), times) and any(map(_is_whole, texts[0])):
+            return  # it is on the clock, and its time is written as other times are
+        steps = width == 1 or not any(_is_clock(column) for column in values)
+        for cell, below, column in zip([] if named else cells, texts, values):
+            if _stands_out(cell, below, column) if _is_whole(cell) else steps and _is_shorter(cell, below, column):
+                raise _doubt(line)
+
+
+def _doubt(line: str) -> Error:
+    return Error(
+        f"the row {line.strip()[:40]!r} at the top is unlike those below it, so it may be a heading, a step or the "
+        "count of a file that is truncated. If so, delete it. If it is a sample, write it with as many decimals as "
+        "the others, and at least one (in a sheet, as text)."
+    )
+
+
+def _below(body: list[str], i: int, separator: str, width: int) -> tuple[list[list[str]], list[np.ndarray]]:
+    """The cells and the numbers of each column under row `i`: the next thousand, and a thousand of the rest."""
+    lines = body[i + 1 : i + 1001] + body[i + 1001 :: len(body) // 1000 + 1]
+    rows = [cells_of(line, separator) for line in lines]
+    texts = [[row[j] for row in rows if j < len(row) and re.fullmatch(NUMBER, row[j])] for j in range(width)]
+    return texts, [np.array([to_number(cell) for cell in cells] if len(cells) > 1 else [np.nan] * 2) for cells in texts]
+
+
+def _is_clock(column: np.ndarray) -> bool:
+    steps = np.diff(column[:100])
+    return bool(steps.min() > 0.5 * steps.max() > 0)
+
+
+def _off_clock(time: float, column: np.ndarray) -> bool:
+    return _is_clock(column) and time >= column[0]
+
+
+def _jump(value: float, column: np.ndarray) -> float:
+    """The change from `value` to the column's first number, over the largest of the changes that follow."""
+    return float(abs(value - column[0]) / (np.abs(np.diff(column[:_NEAR])).max() + 1e-100))
+
+
+def _continues(value: float, column: np.ndarray) -> bool:
+    """Whether the column starts smoothly, and leads back to `value`."""
+    start = np.r_[value, column[:_NEAR]]
+    return len(start) > 3 and bool(np.abs(np.diff(start, 3)).max() <= 0.5 * np.abs(np.diff(start[1:])).max())
+
+
+def _decimals(cell: str) -> int:
+    return len(match[0]) - 1 if (match := re.search(r"[.,]\d*", cell)) else 0
+
+
+def _has_decimals(cells: list[str]) -> bool:
+    cells = [cell for cell in cells if cell != "0"]
+    return 2 * sum(map(bool, map(_decimals, cells))) > len(cells)
+
+
+def _stands_out(cell: str, below: list[str], column: np.ndarray) -> bool:
+    """Whether a whole number is far from the numbers below it. Zero may start any series, and anything an impulse."""
+    value, span = float(cell), np.ptp(column)
+    if not (value and span > 0) or _is_clock(column) or (jump := _jump(value, column)) < 4:
+        return False
+    outside = max(value - column.max(), column.min() - value) / span
+    if _has_decimals(below):
+        return bool(outside > 1.5 or (jump > 10 and value >= 10 and value > 10 * abs(column[0])))
+    return bool(outside > 5 and len(np.unique(column)) > _NEAR)
+
+
+def _is_shorter(cell: str, below: list[str], column: np.ndarray) -> bool:
+    """Whether a number that could be a step is written more briefly than the samples are."""
+    if len(below) < 2 or not column.any():
+        return False
+    decimals = np.array([_decimals(one) for one in below])
+    padded = np.ptp(decimals) == 0 and any(re.search(r"[.,]\d+0($|[eE])", one) for one in below)
+    if padded:
+        return bool(_decimals(cell) < decimals[0])
+    return bool(np.mean((decimals <= _decimals(cell)) & (column != 0)) < 0.05 and _jump(to_number(cell), column) > 2)
