@@ -120,3 +120,9 @@ def test_a_unit_beside_a_label(tmp_path, name):
 def test_whose_velocity_it_is(tmp_path, name, offset, taken):
     table = rows(",", TIMES, np.sin(TIMES), np.sin(TIMES), offset + np.cos(TIMES))
     assert sg.read_measurement(text(tmp_path, f"Time,Disp (m),Force (N),{name} (m/s)", table)).v_measured == taken
+
+
+@pytest.mark.parametrize("gap", ['""', "#N/A", "#REF!", "NA", "inf"])
+def test_a_missing_first_sample_is_no_heading(tmp_path, gap):
+    with pytest.raises(sg.Error, match="line 2 is missing"):
+        sg.read_record(text(tmp_path, "Acc", gap, *LINES), units="g", dt=0.02)

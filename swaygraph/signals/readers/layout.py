@@ -115,7 +115,8 @@ def _is_remark(line: str) -> bool:
 def _begins(line: str, separator: str) -> bool:
     """Whether a line that starts as data does is data, and not a heading such as "-,kN" or "1,Force"."""
     cells = [cell for cell in cells_of(line, separator) if cell]
-    return any(map(is_number, cells)) or all(cell.lower() in ("nan", "#n/a", "#value!", "#div/0!") for cell in cells)
+    spoilt = r"(?i)[-+]?(nan|inf)|#[a-z/0]+[!?]|#n/a" + ("|n/?a" if len(cells) == 1 else "")
+    return any(map(is_number, cells)) or all(re.fullmatch(spoilt, cell) for cell in cells)
 
 
 def cells_of(line: str, separator: str) -> list[str]:
