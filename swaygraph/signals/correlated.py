@@ -25,7 +25,14 @@ def staircase(values: np.ndarray, white: float) -> Disturbance | None:
     """The error of samples that climb in small steps, because they were rounded or each was logged repeatedly."""
     changes = values[1:] - values[:-1]
     if len(changes) - np.count_nonzero(changes) < _FEWEST:
-        return None
+        # No sample repeats, but a little noise may lie on the treads. The steps then stand out and make up the range.
+        half = np.abs(changes).max() / 2
+        steep = np.abs(changes) > half
+        if np.count_nonzero(steep) > len(steep) / 2 or changes[~steep].std() > half / 4:
+            return None
+        changes = changes * steep
+        if np.ptp(np.cumsum(changes)) < 0.8 * np.ptp(values):
+            return None
     at = np.flatnonzero(changes)
     steps = changes[at]
     treads = np.diff(at)[steps[1:] * steps[:-1] > 0]  # a last digit that flickers up and down makes no tread

@@ -41,8 +41,9 @@ def underlying(values: np.ndarray, dt: float) -> tuple[np.ndarray, np.ndarray] |
     """The curve beneath a staircase or filtered noise, and its slope; None if `values` show neither."""
     scale = np.ptp(values) or 1.0
     unit = (values - values[0]) / scale
-    spline = _through_correlated(unit, _white(unit))
-    return spline and (values[0] + scale * spline.values(), spline.values(derivative=1) * (scale / dt))
+    if not (spline := _through_correlated(unit, _white(unit))):
+        return None
+    return values[0] + scale * spline.values(), spline.values(derivative=1) * (scale / dt)
 
 
 def difference(values: np.ndarray) -> np.ndarray:

@@ -67,6 +67,12 @@ def test_the_velocity_of_a_rounded_sine(hz, step, noise):
     assert velocity_error(d, 0.02 * w * np.cos(w * FAST)) < 0.05
 
 
+@pytest.mark.parametrize("noise", [1e-6, 1e-5])
+def test_the_velocity_of_a_staircase_with_noise_on_its_treads(noise):
+    d = np.round(0.02 * np.sin(0.3 * FAST), 4) + np.random.default_rng(0).normal(0, noise, len(FAST))
+    assert velocity_error(d, 0.006 * np.cos(0.3 * FAST)) < 0.05
+
+
 def test_the_velocity_of_readings_that_are_logged_repeatedly():
     assert velocity_error(np.sin(FAST[10::20]).repeat(20), np.cos(FAST)) < 0.05
 
