@@ -36,7 +36,7 @@ class Spectrum(Shown):
 @strict
 def spectrum(record: Signal, periods: Any, damping: float = 0.05) -> Spectrum:
     """The response spectrum of a ground acceleration. A period of 0 gives the peak ground acceleration."""
-    periods, damping, shortest = _checked("spectrum", periods, damping, record)
+    periods, damping, shortest = checked("spectrum", periods, damping, record)
     psa = _response(record, periods, damping, keep=False)[: len(periods)]
     if shortest <= RIGID * record.dt:
         psa[periods <= RIGID * record.dt] = np.abs(record.values).max()
@@ -49,7 +49,7 @@ def rotd50(first: Signal, second: Signal, periods: Any, damping: float = 0.05) -
 
     Both start at t = 0, and the shorter is padded with zeros.
     """
-    periods, damping, _ = _checked("rotd50", periods, damping, first, second)
+    periods, damping, _ = checked("rotd50", periods, damping, first, second)
     if not math.isclose(first.dt, second.dt, rel_tol=1e-9) or first.interpolation != second.interpolation:
         raise Error(
             f"rotd50: one component is {first.interpolation} with dt={first.dt:g} s, the other {second.interpolation} "
@@ -67,7 +67,7 @@ def rotd50(first: Signal, second: Signal, periods: Any, damping: float = 0.05) -
     return Spectrum(periods, damping, np.median(peaks[:, :180], axis=1))
 
 
-def _checked(where: str, periods: Any, damping: float, *records: Signal) -> tuple[np.ndarray, float, float]:
+def checked(where: str, periods: Any, damping: float, *records: Signal) -> tuple[np.ndarray, float, float]:
     for record in records:
         if not isinstance(record, Signal):
             raise Error(

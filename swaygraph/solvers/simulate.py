@@ -42,7 +42,7 @@ def simulate(
     if loading.still:
         raise nothing_moves()
     if loading.dt is None:
-        loading.dt = drawing_step(loading)
+        loading.dt = drawing_step(loading, every_cycle=True)
     solution = Solution(loading, chosen(solver))
     solution.check_rounding()
     if plan.softens or solution.travel[REACH] > solution.travel[EARLY]:
@@ -69,15 +69,22 @@ def _refuse_collapse(solution: Solution) -> None:
         raise diverged(port, solution.travel[LEFT] or loading.duration, solution.travel)
 
 
-def drawing_step(loading: Loading) -> float:
-    """A round spacing that gives some 40 points to a cycle, judged by the steps of a rough pass."""
+def drawing_step(loading: Loading, every_cycle: bool = False) -> float:
+    """A round spacing that gives some 40 points to a cycle, judged by the steps of a rough pass.
+
+    These average over the run. With `every_cycle` it also suits a vibration that soon dies out.
+    """
     loading = copy.copy(loading)
     survey(loading)
     with borrowed(loading.plan) as workspace:
         workspace.load(loading, loading.timeline(checked=True))
         workspace.attempt(ROUGH_PASS.way, workspace.least_scale())
-        steps = workspace.run.steps
+        steps, reached = workspace.run.steps, workspace.run.scale.copy()
     waves = max((loading.duration / pieces.shortest_period for pieces in loading.pieces), default=0)
+    x, v = (reached[first : first + count] for first, count in loading.plan.layout.kinds[:2])
+    if every_cycle and x.max(initial=0) > loading.noise[0] and np.isfinite(reached).all():
+        lengths = np.maximum(x, 1e-3 * x.max()) if len(x) == len(v) else x.max()
+        waves = max(waves, loading.duration * (v / lengths).max(initial=0) / math.tau)
     points = max(1000, min(max(2 * steps, 40 * waves), 1e6, 5e7 / (loading.plan.layout.kept + 1)))
     step = min([loading.duration / points, *(max(p, loading.duration / 1e6) for p in loading.plan.periods[:1])])
     power = 10.0 ** math.floor(math.log10(step))

@@ -9,15 +9,19 @@ import numpy as np
 
 from swaygraph.blocks.bilinear import Bilinear
 from swaygraph.blocks.elastic import Damper
+from swaygraph.blocks.linear import StateSpace
 from swaygraph.blocks.mass import Mass
 from swaygraph.display import Shown
 from swaygraph.errors import Error, number, strict
 from swaygraph.graphs.model import Model
-from swaygraph.signals.signal import Signal
-from swaygraph.signals.spectra import Spectrum, spectrum
+from swaygraph.signals.oscillators import RIGID
+from swaygraph.signals.spectra import Spectrum, checked
 from swaygraph.signals.waveform import Waveform, waveform
-from swaygraph.solvers.methods import Solver
+from swaygraph.solvers.loading import Loading
+from swaygraph.solvers.methods import Auto, Solver
+from swaygraph.solvers.plan import plan_for
 from swaygraph.solvers.run import Run
+from swaygraph.solvers.solution import Solution
 from swaygraph.studies.arguments import numbers
 from swaygraph.studies.sweeps.results import quietly
 from swaygraph.studies.sweeps.sweep import sweep
@@ -26,8 +30,6 @@ from swaygraph.studies.tables import table
 
 _SCAN, _CLOSE = 1.15, 1.002  # the ratio of one strength to the next: at first, and in the end
 _STEEPEST = 3  # how fast the logarithm of the ductility can fall back, against that of the strength
-_POINTS, _FINEST = 100, 32  # of a floor's motion at first: in the shortest period, and at most in one output step
-_BLUNTED, _MOST_POINTS = 4e-3, 20_000_000  # the change in a spectrum from half the points is several times its error
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -125,28 +127,24 @@ def _next_strengths(curve: np.ndarray, target: float) -> np.ndarray:
 def floor_spectrum(run: Run, floor: str, periods: Any, damping: float = 0.05) -> Spectrum:
     """The response spectrum of a mass's absolute acceleration, for light equipment that stands on it.
 
-    Straight lines between a run's output times would blunt the short periods, so it is run again with closer ones,
-    until leaving out every second one changes little.
+    The run is repeated with an oscillator wired to the mass for each period, so no impact falls between samples.
     """
     if not isinstance(run, Run):
         raise Error(f"floor_spectrum takes the Run that simulate returns, not {type(run).__name__}.")
     model, name = run.model, str(floor).removesuffix(".a_abs")
     model.node(name, "floor_spectrum")
-    shortest = max(numbers(periods, "periods", least=0).min(), run.dt * _POINTS / _FINEST)
-    dt, port = run.dt / math.ceil(run.dt * _POINTS / shortest - 1e-9), f"{name}.a_abs"
-    again = functools.partial(sweep, model, run.ground or None, run.forces, duration=run.duration, solver=run.solver)
-    while run.duration / dt <= _MOST_POINTS:
-        with quietly():  # the run has given its own cautions
-            values = again(histories=port, dt=dt, workers=1)[f"{port}_history"].values[0]
-        if np.isnan(values).any():
-            raise Error(f"floor_spectrum: the solver failed with output times {dt:.3g} s apart. Choose another.")
-        if len(values) > _POINTS:
-            shared = values[: len(values) - 1 + len(values) % 2]  # so that both end at the same time
-            fine, coarse = (spectrum(Signal(shared[::n], n * dt), periods, damping).psa for n in (1, 2))
-            if np.allclose(coarse, fine, rtol=_BLUNTED, atol=0):
-                return spectrum(Signal(values, dt), periods, damping)
-        dt /= 3
-    raise Error(
-        f"floor_spectrum: {port} is too sharp for {_MOST_POINTS:,} output times. Shorten the run, or leave out the "
-        "shortest periods."
-    )
+    periods, damping, _ = checked("floor_spectrum", periods, damping)
+    prefix, ports = "_" * max(map(len, model)), []
+    for i, period in enumerate(periods.tolist()):
+        ports.append(f"{name}.a_abs")
+        if period > RIGID * run.dt:  # its states are the pseudo-acceleration, and the rate of that over w
+            w = math.tau / period
+            model.add(
+                label := f"{prefix}oscillator{i}", StateSpace([[0, w], [-w, -2 * damping * w]], [[0], [w]], [[1, 0]])
+            )
+            model.wire(ports[i], f"{label}.u")
+            ports[i] = f"{label}.y"
+    plan = plan_for(model, tuple(run.forces))
+    loading = Loading(plan, run.ground, run.forces, run.duration, run.dt)
+    solution = Solution(loading, run.solver if isinstance(run.solver, Auto) else Auto())
+    return Spectrum(periods, damping, np.array([solution.peak(plan.signal(port)) for port in ports]))

@@ -3,8 +3,10 @@ import math
 import numpy as np
 import pytest
 from scipy import signal
+from scipy.integrate import solve_ivp
 
 import swaygraph as sg
+from tests.conftest import sdof
 
 QUAKE = sg.el_centro()
 
@@ -55,3 +57,20 @@ def test_the_greatest_of_several_strengths_is_taken():
     assert ductilities[:2] == pytest.approx([1.446, 1.446], rel=1e-3)
     assert fy[1] > 1.05 * fy[0]
     assert (ductilities[2:] < 1.446).all()
+
+
+@pytest.mark.parametrize("period", [0, 0.5, 2])
+def test_a_floor_spectrum_counts_a_brief_impact(period):
+    """The mass meets the wall for a millisecond."""
+    w = math.tau / (period or 1)
+
+    def floor(y):
+        return -10 * y[0] - 0.5 * y[1] - 1e7 * np.minimum(y[0] + 0.05, 0)
+
+    def rates(t, y):
+        return y[1], floor(y), y[3], -floor(y) - w * w * y[2] - 0.04 * w * y[3]
+
+    motion = solve_ivp(rates, (0, 2), [0, 1, 0, 0], rtol=1e-13 if period == 0 else 1e-10, atol=1e-14, max_step=2e-3).y
+    run = sg.simulate(sdof(1, sg.Spring(10) + sg.Damper(0.5) + sg.Gap(1e7, 0.05), v0=1), duration=2)
+    expected = w * w * np.abs(motion[2]).max() if period else floor(motion).max()
+    assert sg.floor_spectrum(run, "m", period, 0.02).psa[0] == pytest.approx(expected, rel=2e-4)

@@ -59,7 +59,7 @@ def chunks(results: Results, missing: Sequence[tuple[int, int]], workers: int, w
 def solve(
     model: Model, wanted: Wanted, solver: Solver, dt: float | None, settling: Settling | Peaking | None, chunk: Chunk
 ) -> tuple[int, np.ndarray, Block]:
-    """The chunk's start, its cases' places, and their results. `dt` is as the user gave it."""
+    """The chunk's start, its cases' places, and their results. `dt` is the spacing for the RMS."""
     drives, (places, *cases), stop = chunk.drives, chunk.cases, stop_event()
     trained = plan_for(model, forced(drives[0].forces)).lowered.trained
     watched = dataclasses.replace(wanted, peaks=[*wanted.peaks, *(f"{name}.{p}" for name in trained for p in "dv")])

@@ -43,6 +43,8 @@ class Grid:
         self.axes |= {SAMPLE: paired} if paired else {}
         self.swept = [*gridded.items(), *(item for item in paired.items() if item[0] not in (RECORD, SCALE))]
         """(name, values) of each parameter."""
+        self.largest = float(np.abs(self.axes.get(SCALE, paired)[SCALE]).max())
+        """The largest scale."""
         _check_parameters(model, self.swept)
         self.shape = tuple(len(next(iter(axis.values()))) for axis in self.axes.values())
         self.size = math.prod(self.shape)

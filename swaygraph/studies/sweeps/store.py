@@ -46,6 +46,13 @@ def stored_tails(folder: Any, suite: Suite, drawn: bool) -> list[float] | None:
     return None
 
 
+def is_earlier(folder: Any) -> bool:
+    """Whether version 0.1.0 began this folder."""
+    with contextlib.suppress(Error, *_DAMAGE):
+        return folder is not None and "tails" not in json.loads((as_path(folder) / _MANIFEST).read_text("utf-8-sig"))
+    return False
+
+
 def _files(folder: Path) -> Iterator[tuple[int, int, Path]]:
     for path in folder.iterdir():
         if match := re.fullmatch(r"cases-([0-9]+)-([0-9]+)\.npz", path.name):

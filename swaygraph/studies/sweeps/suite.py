@@ -1,7 +1,9 @@
 """The loadings of a study: one, or a suite of records."""
 
+import contextlib
 import copy
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -68,6 +70,40 @@ class Suite:
     def with_tails(self, seconds: Iterable[float]) -> "Suite":
         other = copy.copy(self)
         other.drives = [drive._replace(tail=tail) for drive, tail in zip(self.drives, seconds, strict=True)]
+        other._load()
+        return other
+
+    def drawing_steps(self, model: Model, scale: float, swept: Sequence[tuple[str, np.ndarray]]) -> list[float]:
+        """Each record's output spacing. Where it has none, one that suits the quickest of the cases.
+
+        That case is sought by taking each parameter in turn to whichever of its extremes needs the finer spacing.
+        """
+
+        def spacing(trial: Model, drive: Drive) -> float:
+            try:
+                loading = Loading(plan_for(trial, tuple(self.plan.forced)), *drive.scaled(scale))
+                return min(drawing_step(loading, every_cycle=True), loading.duration)
+            except Error:  # the case gets a status of its own
+                return math.inf
+
+        def finest(drive: Drive, loading: Loading) -> float:
+            found, quickest = spacing(model, drive), model
+            for name, values in swept:
+                trials = []
+                for value in {float(values.min()), float(values.max())}:
+                    with contextlib.suppress(Error):
+                        trials.append((spacing(trial := quickest.with_parameters({name: value}), drive), trial))
+                found, quickest = min(trials, key=lambda each: each[0], default=(found, quickest))
+            return min(found, loading.duration / 1000)
+
+        return [loading.dt or finest(drive, loading) for drive, loading in zip(self.drives, self.loadings)]
+
+    def with_steps(self, steps: Iterable[float]) -> "Suite":
+        other = copy.copy(self)
+        other.drives = [
+            drive if loading.dt else drive._replace(dt=dt)
+            for drive, loading, dt in zip(self.drives, self.loadings, steps)
+        ]
         other._load()
         return other
 

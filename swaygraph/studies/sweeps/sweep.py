@@ -17,7 +17,7 @@ from swaygraph.studies.sweeps.grid import Grid, columns, set_moving
 from swaygraph.studies.sweeps.peaking import Peaking, peaking_for
 from swaygraph.studies.sweeps.results import Results
 from swaygraph.studies.sweeps.settling import Settling, settling_for
-from swaygraph.studies.sweeps.store import Store, stored_tails
+from swaygraph.studies.sweeps.store import Store, is_earlier, stored_tails
 from swaygraph.studies.sweeps.suite import Suite
 from swaygraph.studies.sweeps.tail import Pace, Tail
 
@@ -83,6 +83,12 @@ def sweep(
         tails = begun or [tail.after(loading) for loading in suite.loadings]
         suite = suite.with_tails(tails)
     suite.plan.lowered.caution_loose()
+    if not is_earlier(folder):  # whose cases keep the output times of the unswept model
+        tailed = bool(suite.drives[0].tail)
+        if wanted.rms and tailed and not any(each.dt for each in suite.loadings):  # the RMS has runs without the tail
+            dt = min(suite.with_tails([0.0] * len(suite.drives)).drawing_steps(model, grid.largest, grid.swept))
+        if wanted.histories or wanted.at_samples or (wanted.rms and not tailed):
+            suite = suite.with_steps(suite.drawing_steps(model, grid.largest, grid.swept))
     results = Results(suite, grid, wanted)
     store = None if folder is None else Store(folder, results, solver, tails)
     if store and store.earlier:
