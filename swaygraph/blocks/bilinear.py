@@ -29,8 +29,8 @@ class Bilinear(Element):
     def rates(self, v: float, yielding: float) -> tuple[float, float]:
         return where(yielding * v > 0, 0, (1 - self.hardening) * self.k * v), 0
 
-    def settle(self, z: float, yielding: float) -> tuple[float, float]:
-        near = 1 - 1e-5 * abs(yielding)  # an implicit step leaves z at its limit only to within its tolerance
+    def settle(self, v: float, z: float, yielding: float) -> tuple[float, float]:
+        near = 1 - 1e-5 * (yielding * v > 0)  # an implicit step leaves z at its limit only to within its tolerance
         return self._plastic(z), where(abs(z) >= near * (1 - self.hardening) * self.fy, sign(z), 0)
 
     def energy(self, d: float, z: float) -> float:

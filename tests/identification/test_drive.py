@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 
@@ -41,6 +41,8 @@ def test_a_spring_and_dashpot_in_series(make, c):
 
 
 @given(st.lists(st.floats(-3, 3), min_size=2, max_size=30))
+@example([0, 1, 1e-7, 0])
+@example([0, 1, 1 - 1e-6, 1])
 def test_a_quasi_static_path_through_a_bilinear_element(path):
     z, expected = 0.0, [0.2 * path[0]]
     for before, after in itertools.pairwise(path):  # the return mapping, which is exact for straight steps
