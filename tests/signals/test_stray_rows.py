@@ -115,7 +115,7 @@ def test_a_unit_beside_a_label(tmp_path, name):
 
 @pytest.mark.parametrize(
     ("name", "offset", "taken"),
-    [("Wind speed", 3, False), ("Wind velocity", 3, False), ("Piston velocity", 3, True), ("LVT", 0, True)],
+    [("Wind speed", 3, False), ("Wind velocity", 3, False), ("Piston velocity", 3, False), ("LVT", 0, True)],
 )
 def test_whose_velocity_it_is(tmp_path, name, offset, taken):
     table = rows(",", TIMES, np.sin(TIMES), np.sin(TIMES), offset + np.cos(TIMES))

@@ -1,5 +1,6 @@
 """Finding a table's time column and its unit."""
 
+import dataclasses
 import re
 
 import numpy as np
@@ -8,11 +9,13 @@ from swaygraph.errors import Error
 from swaygraph.signals.readers.grid import Grid, fitted
 from swaygraph.signals.readers.notes import stated_unit
 from swaygraph.signals.readers.remarks import time_units
+from swaygraph.signals.readers.stamps import DAY
 from swaygraph.signals.readers.table import Column, Table
 from swaygraph.signals.units import in_si, recognised, seconds
 
 _IN_SECONDS = (
-    r"^(t|tout|secs?|seconds?|x value)$|\b(times?|zeit|temps|tiempo|tempo|tijd|czas|время)\b(?! hist| series)|时间|時間"
+    r"^(t|tout|secs?|seconds?|x value|time\d+)$"
+    r"|\b(times?|zeit|temps|tiempo|tempo|tijd|czas|время)\b(?! hist| series)|时间|時間"
 )
 _STAMPED = r"\b(elapsed|(time)?stamps?|(date|run|up|sim|test|rel|abs)time|clock|epoch|utc|zeitstempel|millis|micros)\b"
 COUNTER = (
@@ -21,16 +24,17 @@ COUNTER = (
     r"|t(ime)?[ _-]?(id|idx|index|steps?|points?|samples?|frames?|increment|count(er)?|#|no\.?|num(ber)?))$"
 )
 _COUNTED = r"\b(id|idx|index|steps?|points?|samples?|frames?|increments?|count(er)?|no|nr|num(ber)?|cycles?|code|raw)\b"
+_LOGGED = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 20, 30, 60)  # usual steps in seconds
 
 
-def _words(name: str) -> str:
+def words_of(name: str) -> str:
     """ "ElapsedTime_ms" as "elapsed time ms"."""
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
 
 
 def named_as_time(name: str) -> bool:
     """Whether a name, with or without a unit at its end, is that of times."""
-    *stem, last = _words(name).split() or [""]
+    *stem, last = words_of(name).split() or [""]
     names = [" ".join([*stem, last]), *([" ".join(stem)] if seconds(last) and last != "h" else [])]
     joined = re.fullmatch(r"time(stamp)?(m|u|n)?s(ec)?", last)
     return bool(joined) or any(re.search(f"{_IN_SECONDS}|{_STAMPED}", one) for one in names)
@@ -67,28 +71,22 @@ def _is_time(column: Column) -> bool:
 def as_clock(column: Column) -> Column:
     """The column itself, or its dates and times of day in seconds."""
     stamps = column.stamps()
-    return column if stamps is None else Column(column.name, lambda: stamps, "s", column.heading, column.place)
+    return column if stamps is None else dataclasses.replace(column, load=lambda: stamps, unit="s", doubt="")
 
 
 def time_columns(columns: list[Column]) -> list[Column]:
     """The columns that hold times, the best first: named numbers, then stamps, then a nameless first that rises."""
     named = [column for column in columns if _is_time(column) and np.isfinite(column.load()).any()]
-    clocks = sorted(named, key=lambda column: not (_stated(column) or re.search(_IN_SECONDS, _words(column.name))))
+    clocks = sorted(
+        named, key=lambda column: not (stated_size(column) or re.search(_IN_SECONDS, words_of(column.name)))
+    )
     clocks = [column for column in clocks if (len(named) == 1 and named_as_time(column.name)) or _never_falls(column)]
-    if len(clocks) != 1 or not _stated(clocks[0]) or not _never_falls(clocks[0]):
+    if len(clocks) != 1 or not stated_size(clocks[0]) or not _never_falls(clocks[0]):
         stamped = [as_clock(column) for column in columns if column.stamps() is not None]
         stamped = [column for column in stamped if np.nan_to_num(column.load()).any()]
         clocks = clocks + stamped if clocks and _never_falls(clocks[0]) else stamped + clocks
     clocks = clocks or [column for column in named if named_as_time(column.name)]
     return clocks or [column for column in columns[:1] if not column.name and rises(column.load())]
-
-
-def clock_of(column: Column, clocks: list[Column], columns: list[Column]) -> Column | None:
-    """The times of one series. Where each series or group has a time column of the same name, it is the one before."""
-    if column.clock or not clocks:
-        return column.clock
-    twins = [one for one in columns[: columns.index(column)] if one in clocks and one.name == clocks[0].name]
-    return twins[-1] if twins else clocks[0]
 
 
 def check_no_clock(columns: list[Column], remedy: str) -> None:
@@ -111,9 +109,9 @@ def check_unbroken(table: Table) -> None:
         raise Error(table.interruption)
 
 
-def _stated(clock: Column) -> float | None:
+def stated_size(clock: Column) -> float | None:
     """The size in seconds of the unit in a heading such as "Time (ms)", "TimeMs" or "millis"."""
-    name = _words(re.sub(r"(?<![A-Z])NS\b", "", clock.name))  # which is north-south
+    name = words_of(re.sub(r"(?<![A-Z])NS\b", "", clock.name))  # which is north-south
     words = [clock.unit] if clock.unit else re.sub(r"\btime(stamp)?", "", name).split()
     return next((size for word in words if (size := seconds(word))), None)
 
@@ -143,18 +141,54 @@ def grid_of(
     return grid
 
 
+def _round(value: float, digits: int, tolerance: float = 1e-5) -> bool:
+    return abs(float(f"{value:.{digits - 1}e}") / value - 1) < tolerance
+
+
+def _is_usual(step: float) -> bool:
+    """Whether a step in seconds is one that people set: a round step, a round rate, or a rate such as 256 Hz."""
+    return _round(step, 2) or _round(1 / step, 2) or abs(np.log2(step) - round(np.log2(step))) < 1e-5
+
+
+def _in_days(clock: Column, known: float | None, stated: bool) -> bool:
+    """Whether the times are fractions of a day, as sheets keep them. Times that only may be are an error.
+
+    `known` is the step in seconds, if anything else gives it, and `stated` says that the file gives another unit.
+    """
+    times = clock.values()
+    steps = np.diff(times)
+    usual, mean = float(np.median(steps)), float(steps.mean())
+    if not (1e-12 < usual < 61 / DAY and 1e-12 < mean < np.inf):
+        return False
+    if known:
+        return min(abs(DAY * step / known - 1) for step in (usual, mean)) < 0.05
+    if any(_is_usual(step) or _round(1 / step / 48_000, 1) for step in (usual, mean)):  # audio rates divide a day too
+        return False
+    if DAY * usual < 1.5 and (_is_usual(DAY * usual) or _is_usual(DAY * mean)):
+        if not stated:
+            return True
+    elif stated or not any(abs(DAY * mean / step - 1) < 2e-3 for step in _LOGGED):
+        return False
+    raise Error(
+        f"the times in column {clock.heading!r} rise by {mean:g}, which is {DAY * mean:.4g} s if they are fractions "
+        "of a day, as a sheet keeps them. Give dt=, in seconds."
+    )
+
+
 def _scale(table: Table, clock: Column, dt: float | None, units: str | None, record: bool) -> float:
     """The size in seconds of the unit of the times."""
     asked = None if units is None else in_si(units, "time", "units")
     sizes, doubt = time_units(table)
     numeric = not any(column.heading == clock.heading and column.stamps() is not None for column in table.columns)
-    if stated := _stated(clock):
+    if stated := stated_size(clock):
         doubt = f"another unit above {clock.heading}" if sizes and stated not in sizes and numeric else ""
     elif not clock.unit:
         sizes |= {size} if (size := seconds(stated_unit(table.notes, time=True))) else set()
         doubt = "several units of time" if len(sizes) > 1 else doubt
         stated = min(sizes, default=None)
     doubt = clock.doubt or doubt
+    if numeric and not asked and _in_days(clock, dt or table.step.dt, bool(stated or clock.unit or doubt)):
+        return DAY
     if recognised(clock.unit) and not (doubt and stated):
         return clock.scale("time", units, "")
     if stated and not doubt:
@@ -177,7 +211,7 @@ def _scale(table: Table, clock: Column, dt: float | None, units: str | None, rec
     for scale in (1.0, 1e-3, 1e-6, 1e-9):
         if 6e8 < scale * times[0] < 4e9 and not clock.unit:
             return scale  # counted from 1970
-    words = _words(clock.name)
+    words = words_of(clock.name)
     named = not record and (not words or (re.search(_IN_SECONDS, words) and not re.search(_COUNTED, words)))
     in_days = times[0] > 3e4 and step < 2e-5
     if not (doubt or clock.unit or in_days or (step >= 0.5 and not named)):

@@ -116,6 +116,7 @@ def text_table(text: str, sheet: bool = False) -> Table:
             columns.append(column := headed(heading or "", functools.cache(load), unit or ""))
             column.place = functools.partial(place, j)
             column.stamps = functools.cache(functools.partial(elapsed, texts, column.unit))
+            column.start = texts[0] if texts and ":" in texts[0] else ""
     interruption = second_header(inside + repeats, notes, comma) if inside or repeats else ""
     if hollow or "###" in "".join(inside) or (sheet and "\n\n" in text):
         interruption = interruption or missing_row(lines, layout, sheet)

@@ -1,5 +1,6 @@
 """The channels in TDMS files, through npTDMS, and in universal files (UFF), through pyuff."""
 
+import datetime
 import functools
 import io
 from pathlib import Path
@@ -14,6 +15,8 @@ from swaygraph.signals.readers.source import check_size, decoding, optional
 from swaygraph.signals.readers.table import Column, Table, headed
 from swaygraph.signals.units import seconds
 
+_EPOCH = datetime.datetime(1904, 1, 1)  # LabVIEW writes this where no start time is set
+
 
 def tdms_table(content: bytes) -> Table:
     """A column for each channel of numbers or time stamps, which also answers to "group/channel"."""
@@ -24,7 +27,8 @@ def tdms_table(content: bytes) -> Table:
         channels = [one for group in file.groups() for one in group.channels() if len(one) and one.dtype.kind in "fiuM"]
         check_width(len(channels))
         check_size(sum(len(one) * one.dtype.itemsize for one in channels))
-        table = Table([_tdms_column(one) for one in channels])
+        first = next(filter(None, map(_start_time, channels)), _EPOCH)
+        table = Table([_tdms_column(one, _start_time(one) or first) for one in channels])
         settings = [*file.properties.items(), *(item for group in file.groups() for item in group.properties.items())]
     if not channels:
         raise Error("it holds no channel of numbers. Check that this is the right file.")
@@ -34,7 +38,13 @@ def tdms_table(content: bytes) -> Table:
     return table
 
 
-def _tdms_column(channel: Any) -> Column:
+def _start_time(channel: Any) -> datetime.datetime | None:
+    stamp = channel.properties.get("wf_start_time")
+    start = stamp.astype("datetime64[us]").item() if isinstance(stamp, np.datetime64) else None
+    return start if isinstance(start, datetime.datetime) and start != _EPOCH else None
+
+
+def _tdms_column(channel: Any, start: datetime.datetime) -> Column:
     values, settings = channel[:], channel.properties
     unit = str(settings.get("unit_string") or settings.get("NI_UnitDescription") or "")
     if values.dtype.kind == "M":
@@ -42,6 +52,12 @@ def _tdms_column(channel: Any) -> Column:
     column = headed(channel.name, functools.partial(np.asarray, values, dtype=float), unit)
     column.heading = f"{channel.group_name}/{channel.name}"
     step, along = float(settings.get("wf_increment", 1)), str(settings.get("wf_xunit_string") or "s")
+    offset = float(settings.get("wf_start_offset", 0)) * (seconds(along) or 1)
+    column.start = (
+        channel[0].astype("datetime64[us]").item()
+        if channel.dtype.kind == "M"
+        else start + datetime.timedelta(seconds=offset)
+    ).isoformat()
     if step > 0 and (step != 1 or along != "s"):
         column.clock = Column("time", lambda: step * np.arange(len(values)), along, f"time ({along})")
     return column

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,17 +9,18 @@ import numpy as np
 
 from swaygraph.errors import Error, number, strict, unknown
 from swaygraph.files import as_path
+from swaygraph.signals.differentiation import derivative
 from swaygraph.signals.measurement import Measurement
 from swaygraph.signals.readers.clock import (
     as_clock,
     check_no_clock,
     check_unbroken,
-    clock_of,
     grid_of,
     is_counter,
     time_columns,
 )
 from swaygraph.signals.readers.grid import Grid
+from swaygraph.signals.readers.pairing import clocks_of, simultaneous
 from swaygraph.signals.readers.remarks import heed
 from swaygraph.signals.readers.source import reading
 from swaygraph.signals.readers.table import Column, Table, listing
@@ -32,10 +32,6 @@ _ROLES = {
     "force": ("force", r"^f$|\b(force|load)"),
     "v": ("velocity", r"^v$|\bvel"),
 }
-_OWN_VELOCITY = re.compile(
-    r"[dxu]?(dot)?|v|vel\w*|speed|rate|geschwindigkeit|vitesse|piston|actuator|damper|device|specimen|stroke|axial"
-    r"|rel(ative)?|meas(ured)?"
-)
 _QUASI_STATIC = " For a quasi-static test, give t=False."
 
 
@@ -79,12 +75,29 @@ def read_measurement(
                 chosen[role] = _recognise(table, free(), role)
         clock = chosen.pop("t", None)
         spare = [column for column in free() if column is not clock]
+        clocks = [] if clock or t is False else time_columns([one for one in spare if not is_counter(one)])
         if t is False:
             grid = Grid(dt) if dt else None
             if dt and not time_columns(table.columns):
                 check_unbroken(table)
         else:
-            grid = _grid(table, clock, [chosen["d"], chosen["force"]], spare, dt, given.get("t"))
+            grid = _grid(
+                table, clock, clocks_of(chosen["d"], clocks, table.columns), chosen["d"], spare, dt, given.get("t")
+            )
+
+        def with_d(column: Column) -> bool:
+            if not (column.clock or clocks) and (clock or column is not chosen["force"]):
+                return True  # it has no times but those of its rows
+            if t is False or (clock and not chosen["d"].clock):
+                return True
+            return simultaneous(chosen["d"], column, clocks, table.columns, grid.dt if grid else 0)
+
+        for column in (*chosen.values(), *extra.values()):
+            if not with_d(column):
+                raise Error(
+                    f"its columns {chosen['d'].heading!r} and {column.heading!r} were sampled at different times. "
+                    "Resample them to one clock or, if one time column holds for both, name it with t=."
+                )
 
         def even(column: Column) -> np.ndarray:
             if grid and grid.times is not None and len(grid.times) != len(column.load()):
@@ -95,17 +108,15 @@ def read_measurement(
             return even(column) * column.scale(_ROLES[role][0], given.get(role), f'units={{"{role}": ...}}')
 
         def follows_d(column: Column, step: float) -> bool:
-            """Whether the column is within 20% of the slope of the displacement."""
             try:
-                speed, slope = in_si("v", column), np.gradient(series["d"], step)
+                return with_d(column) and _is_slope(in_si("v", column), series["d"], step)
             except Error:
                 return False
-            return len(speed) == len(slope) and bool(np.linalg.norm(speed - slope) < 0.2 * np.linalg.norm(slope))
 
         series = {role: in_si(role, column) for role, column in chosen.items()}
         if v is None and grid:  # a bare "V" may be volts, so its unit must show that it is a velocity
             speeds = [one for one in _candidates(spare, "v") if _quantity(one) or ("v" in given and one.name != "V")]
-            speeds = [one for one in speeds if _names_the_device(one, chosen["d"]) or follows_d(one, grid.dt)]
+            speeds = [one for one in speeds if follows_d(one, grid.dt)]
             if len(speeds) == 1:
                 series["v"] = in_si("v", speeds[0])
         others = {name: even(column) for name, column in extra.items()}
@@ -113,18 +124,21 @@ def read_measurement(
 
 
 def _grid(
-    table: Table, clock: Column | None, used: list[Column], spare: list[Column], dt: float | None, unit: str | None
+    table: Table,
+    clock: Column | None,
+    found: list[Column],
+    d: Column,
+    spare: list[Column],
+    dt: float | None,
+    unit: str | None,
 ) -> Grid | None:
-    """The times that the `used` columns share, or None if nothing in the file may be a time."""
+    """The times of `d`, from the caller's `clock` or those `found`; None if nothing in the file may be a time."""
     if clock:
         clock = dataclasses.replace(as_clock(clock), name=f"time {clock.name}")  # in seconds, unless stated
-    else:
-        clocks = time_columns([column for column in spare if not is_counter(column)])
-        clock, other = (clock_of(column, clocks, table.columns) for column in used)
-        if clock is not other and not (clock and other and np.array_equal(clock.load(), other.load(), equal_nan=True)):
-            raise Error("its displacement and force were sampled at different times. Resample them to one clock.")
-    if clock and len(clock.load()) != len(used[0].load()):
-        raise Error(f"it has {len(clock.load())} times for {len(used[0].load())} values. Give them one length.")
+    elif found:
+        clock = found[0]
+    if clock and len(clock.load()) != len(d.load()):
+        raise Error(f"it has {len(clock.load())} times for {len(d.load())} values. Give them one length.")
     try:
         grid = grid_of(table, clock, dt, unit)
         if grid is None:
@@ -158,10 +172,18 @@ def _candidates(columns: list[Column], role: str) -> list[Column]:
     return [one for one in columns if _quantity(one) == quantity or (one.called(pattern) and not _quantity(one))]
 
 
-def _names_the_device(column: Column, d: Column) -> bool:
-    """Whether a velocity's name speaks of nothing but the device or what `d` measures, as "Wind speed" does not."""
-    words, shared = (set(re.findall(r"[^\W\d_]+", one.name.lower())) for one in (column, d))
-    return all(map(_OWN_VELOCITY.fullmatch, words - shared))
+def _is_slope(speed: np.ndarray, d: np.ndarray, step: float) -> bool:
+    """Whether `speed` is within 20% of the slope of `d`, plain or smoothed, and is neither a setting nor unsigned."""
+    if len(speed) != len(d) or np.ptp(speed) == 0:
+        return False
+
+    def fits(slope: np.ndarray) -> bool:
+        unsigned = any(
+            (sign * speed).min() >= 0 and (sign * slope).min() < -0.2 * np.abs(slope).max() for sign in (1, -1)
+        )
+        return not unsigned and bool(np.linalg.norm(speed - slope) < 0.2 * np.linalg.norm(slope))
+
+    return fits(np.gradient(d, step)) or fits(derivative(d, step))
 
 
 def _recognise(table: Table, columns: list[Column], role: str) -> Column:

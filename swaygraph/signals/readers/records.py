@@ -10,10 +10,11 @@ import numpy as np
 from swaygraph.errors import Error, number, strict
 from swaygraph.files import as_path
 from swaygraph.signals.readers.agencies import agency_tables, check_acceleration, counted
-from swaygraph.signals.readers.clock import check_no_clock, clock_of, grid_of, is_counter, rises, time_columns
+from swaygraph.signals.readers.clock import check_no_clock, grid_of, is_counter, rises, time_columns
 from swaygraph.signals.readers.formats import table_format
 from swaygraph.signals.readers.grid import Grid
 from swaygraph.signals.readers.notes import stated_unit
+from swaygraph.signals.readers.pairing import clocks_of
 from swaygraph.signals.readers.remarks import heed
 from swaygraph.signals.readers.seismic import seismic_format, seismic_tables
 from swaygraph.signals.readers.source import reading
@@ -138,7 +139,7 @@ def _series(tables: list[Table], dt: Any, channel: Any, quantity: str | None) ->
     if column.name.lower() in ("t", "time"):
         raise Error("it holds times but no values. Check that this is the right file.")
     table, clocks = owners[column]
-    clock = clock_of(column, clocks, table.columns)
+    clock = next(iter(clocks_of(column, clocks, table.columns)), None)
     if clock and len(clock.load()) != len(column.load()):
         raise Error(f"it has {len(clock.load())} times for {len(column.load())} values. Give them one length.")
     if grid := grid_of(table, clock, None if dt is None else number(dt, "dt", above=0), record=bool(quantity)):

@@ -8,7 +8,7 @@ import numpy as np
 
 DATE = r"\d{1,4}[-/.](?:\d\d?|[A-Za-z]{3})[-/.]\d{1,4}"
 _STAMP = re.compile(r"(?:(.*?)[ T_])??(\d{1,6}):(\d\d)(?::(\d\d))?([.,]\d{1,30})? ?([AP]M)?(?: ?(?:Z|UTC|GMT))?", re.I)
-_DAY = 86_400
+DAY = 86_400
 
 
 def elapsed(cells: Sequence[str], unit: str = "") -> np.ndarray | None:
@@ -47,6 +47,6 @@ def _parts(cell: str) -> tuple[str, float] | None:
 def _by_the_clock(cells: Sequence[str]) -> np.ndarray:
     """Days and months are written in either order, so a date may change only where the clock passes midnight."""
     dates, clock = map(np.array, zip(*[_parts(cell) or ("", np.nan) for cell in cells]))
-    midnight = np.diff(clock, prepend=clock[0]) < -_DAY / 2
+    midnight = np.diff(clock, prepend=clock[0]) < -DAY / 2
     clock[1:][(dates[1:] != dates[:-1]) & ~midnight[1:]] = np.nan
-    return np.round(clock - clock[0] + _DAY * np.cumsum(midnight), 9)
+    return np.round(clock - clock[0] + DAY * np.cumsum(midnight), 9)

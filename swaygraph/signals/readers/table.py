@@ -22,6 +22,7 @@ _QUANTITIES = {
     "M": r"dis|def|stroke|pos|ext|drift|weg",
     "S": r"time|zeit|temp|^t$|elapsed",
 }
+_OVERLOAD = 1e30  # instruments write 9.9E+37, 3.4E+38 and the like for a reading that is out of range
 
 
 @dataclasses.dataclass(eq=False)
@@ -30,6 +31,7 @@ class Column:
 
     `stamps` gives seconds if the cells are dates or times of day, and `clock` holds times that are this series' own.
     `doubt` holds words of the file that may change the unit, and `percent` says that a sheet shows 0.1 as 10%.
+    `start` is the date or time of day of the first sample, where the file gives one.
     """
 
     name: str
@@ -41,6 +43,7 @@ class Column:
     clock: "Column | None" = None
     doubt: str = ""
     percent: bool = False
+    start: str = ""
 
     def values(self) -> np.ndarray:
         values = self.load()
@@ -50,6 +53,12 @@ class Column:
             first = int(np.argmin(np.isfinite(values)))
             remedy = "The file may be truncated." if first == len(values) - 1 else "Correct it, or fill it in."
             raise Error(f"{self.place(first)} is missing or not a finite number. {remedy}")
+        if (overloaded := np.abs(values) >= _OVERLOAD).any():
+            first = int(np.argmax(overloaded))
+            raise Error(
+                f"{self.place(first)} is an instrument's code for an overload ({values[first]:.3g}), not a reading. "
+                "Correct it, or cut the file there."
+            )
         return values
 
     def called(self, pattern: str) -> bool:
