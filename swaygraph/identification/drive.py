@@ -11,7 +11,7 @@ import numpy as np
 from swaygraph.blocks.element import Element
 from swaygraph.errors import Error, number, strict, unknown
 from swaygraph.identification.freerun.force import free_run
-from swaygraph.identification.freerun.motion import CREEP, Motion, creep, divides, known, motion_of
+from swaygraph.identification.freerun.motion import Motion, divides, known, motion_of, straight_through
 from swaygraph.signals.differentiation import difference
 from swaygraph.signals.measurement import Measurement
 from swaygraph.signals.signal import Signal, samples
@@ -47,7 +47,7 @@ def drive(block: Element, d: Any, dt: float | None = None, inputs: Mapping[str, 
             raise Error("drive: a measurement has its own dt. Leave dt out, or give Signal(measurement.d, its dt).")
         motion, every = motion_of(d), 1
     elif isinstance(d, list | tuple | np.ndarray):
-        motion, every = _straight(samples(d, "drive: d"), dt), 1
+        motion, every = straight_through(samples(d, "drive: d"), dt), 1
     else:
         motion, every = _followed(waveform(d, "drive: d"), dt)
     if inputs:
@@ -72,25 +72,6 @@ def nrmse(block: Element, measurement: Measurement) -> float:
         raise Error("nrmse: the measured force is constant, so no error can be relative to it. Check its column.")
     error = free_run(as_element(block, "nrmse"), motion_of(measurement)) - measurement.force
     return float(np.sqrt(np.mean(error**2)) / np.std(measurement.force))
-
-
-def _straight(d: np.ndarray, dt: float | None) -> Motion:
-    v = creep(d) if dt is None else _velocity(d, dt)
-    return Motion(dt or 1.0, d, v, {}, curved=False, quasi_static=dt is None)
-
-
-def _velocity(d: np.ndarray, dt: float) -> np.ndarray:
-    """The mean of the slopes on either side. At a corner it keeps the sign of the slope that arrives there."""
-    v, slopes = np.gradient(d, dt, edge_order=2 if len(d) > 2 else 1), np.diff(d) / dt
-    arriving = np.append(slopes[0], slopes)
-    at = np.flatnonzero(np.sign(v - 1e-9 * arriving) != np.sign(arriving))
-    if len(d) > 4:
-        # Where three samples in a row bend alike, they trace a curve, which may well turn between two of them.
-        bends = np.diff(slopes)[np.clip(at, 2, len(d) - 3) + np.array([[-2], [-1], [0]])]
-        curve = np.minimum(bends[0] * bends[1], bends[2] * bends[1]) > bends[1] ** 2 / 4
-        at = at[~curve | (abs(v[at]) <= 1e-9 * abs(arriving[at]))]
-    v[at] = CREEP * arriving[at]
-    return v
 
 
 def _followed(signal: Waveform, dt: float | None) -> tuple[Motion, int]:
@@ -135,7 +116,7 @@ def _cornered(signal: Waveform) -> Motion:
     d = np.append(pieces.coefficients[:, 0], signal.values[-1] if isinstance(signal, Signal) else signal(pieces.end))
     if pieces.coefficients.shape[1] == 1:
         return Motion(pieces.width, d, np.zeros(len(d)), {}, curved=False, held=True)
-    motion, slopes = _straight(d, pieces.width), pieces.coefficients[:, 1]
+    motion, slopes = straight_through(d, pieces.width), pieces.coefficients[:, 1]
     for end, nearest in ((0, slopes[:3]), (-1, slopes[-3:])):
         if len(nearest) < 3 or np.diff(nearest).prod() <= 0:  # these are corners, and no curve to extrapolate
             motion.v[end] = slopes[end]

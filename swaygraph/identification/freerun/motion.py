@@ -11,6 +11,7 @@ import numpy as np
 from swaygraph.errors import Error
 from swaygraph.identification.freerun.march import Track
 from swaygraph.identification.freerun.smoothing import roughness, smoothed
+from swaygraph.signals.corners import Corners, corners
 from swaygraph.signals.differentiation import derivative, difference, underlying
 from swaygraph.signals.measurement import Measurement
 from swaygraph.signals.waveform import Waveform
@@ -130,6 +131,26 @@ class Motion:
         )
 
 
+def straight_through(d: np.ndarray, dt: float | None) -> Motion:
+    """The motion along straight lines from sample to sample."""
+    v = creep(d) if dt is None else _velocity(d, dt)
+    return Motion(dt or 1.0, d, v, {}, curved=False, quasi_static=dt is None)
+
+
+def _velocity(d: np.ndarray, dt: float) -> np.ndarray:
+    """The mean of the slopes on either side. At a corner it keeps the sign of the slope that arrives there."""
+    v, slopes = np.gradient(d, dt, edge_order=2 if len(d) > 2 else 1), np.diff(d) / dt
+    arriving = np.append(slopes[0], slopes)
+    at = np.flatnonzero(np.sign(v - 1e-9 * arriving) != np.sign(arriving))
+    if len(d) > 4:
+        # Where three samples in a row bend alike, they trace a curve, which may well turn between two of them.
+        bends = np.diff(slopes)[np.clip(at, 2, len(d) - 3) + np.array([[-2], [-1], [0]])]
+        curve = np.minimum(bends[0] * bends[1], bends[2] * bends[1]) > bends[1] ** 2 / 4
+        at = at[~curve | (abs(v[at]) <= 1e-9 * abs(arriving[at]))]
+    v[at] = CREEP * arriving[at]
+    return v
+
+
 def spans_of(motions: Sequence[Motion], every: int = 1) -> list[slice]:
     """Where each motion lies when every so many samples of them all are put end to end."""
     spans, end = [], 0
@@ -150,12 +171,62 @@ def motion_of(test: Measurement) -> Motion:
 
 
 def _measured(test: Measurement) -> Motion:
-    if test.dt is not None and not test.v_measured and (curve := underlying(test.d, test.dt)):
-        d, slopes = curve
-        return Motion(test.dt, d, slopes, test.inputs, tangents=slopes, noise=deviation(test.d - d))
-    noise, resolved = roughness(test.d)
-    d = smoothed(test.d, noise) if noise else test.d
-    if test.dt is None:
+    raw, dt = test.d, test.dt
+    if dt is None:
+        noise = 0.0 if corners(raw) else roughness(raw)[0]
+        d = smoothed(raw, noise) if noise else raw
+        if noise and _force_follows(test, d):
+            d, noise = raw, 0.0
         return Motion(1.0, d, creep(d), test.inputs, False, quasi_static=True, noise=noise)
-    slopes = difference(d) / test.dt if noise or resolved else derivative(d, test.dt)
-    return Motion(test.dt, d, test.v if test.v_measured else slopes, test.inputs, tangents=slopes, noise=noise)
+    if found := corners(raw):
+        slopes = found.slopes / dt
+        tangents = _monotone(raw, found) / dt
+        return Motion(dt, raw, test.v if test.v_measured else slopes, test.inputs, not found.straight, tangents)
+    if not test.v_measured and (curve := underlying(raw, dt)):
+        d, slopes = curve
+        noise = deviation(raw - d)
+    else:
+        noise, resolved = roughness(raw)
+        if not noise and _traces_no_curve(raw):
+            v = test.v if test.v_measured or _opposed(np.diff(raw), np.diff(test.force)) else _velocity(raw, dt)
+            return Motion(dt, raw, v, test.inputs, curved=False)
+        d = smoothed(raw, noise) if noise else raw
+        slopes = difference(d) / dt if noise or resolved else derivative(d, dt)
+    v = test.v if test.v_measured else slopes
+    if noise and _force_follows(test, d):
+        return Motion(dt, raw, v, test.inputs, curved=False)
+    return Motion(dt, d, v, test.inputs, tangents=slopes, noise=noise)
+
+
+def _monotone(d: np.ndarray, found: Corners) -> np.ndarray:
+    """The slopes, limited at the corners so that a cubic does not overshoot there."""
+    slopes, at = found.slopes.copy(), found.at
+    before, after = d[at] - d[at - 1], d[at + 1] - d[at]
+    limit = 3 * np.minimum(abs(before), abs(after)) * (before * after > 0)
+    slopes[at] = np.clip(slopes[at], -limit, limit)
+    return slopes
+
+
+def _traces_no_curve(d: np.ndarray) -> bool:
+    """Whether the samples are the peaks and steps of a protocol, or lie too far apart to show a curve."""
+    moves = d[1:] - d[:-1]
+    bends = moves[1:] - moves[:-1]
+    if ((moves[1:] * moves[:-1] <= 0) | (abs(bends) <= 1e-9 * abs(moves[1:]))).all():
+        return True
+    # The fourth differences of a sine are 2.2 times its second ones at a little under four samples to a cycle.
+    bending = np.mean(bends**2)
+    return len(d) > 4 and bending > (0.2 * deviation(d)) ** 2 and np.mean(np.diff(bends, 2) ** 2) > 2.2**2 * bending
+
+
+def _force_follows(test: Measurement, smooth: np.ndarray) -> bool:
+    """Whether the force shares the reversals and holds that smoothing takes out of d. They are then no noise."""
+    moves, changes = np.diff(test.d), np.diff(test.force)
+    lost = np.sign(moves) != np.sign(np.diff(smooth))
+    if np.count_nonzero(lost) < 12 or _opposed(moves[lost], changes[lost]):
+        return False
+    return bool(np.count_nonzero(moves * changes > 0) > 0.3 * np.count_nonzero(moves))
+
+
+def _opposed(moves: np.ndarray, changes: np.ndarray) -> bool:
+    """Whether over a tenth of the changes in force go another way than d. Under noise, half of them do."""
+    return bool(np.mean((changes != 0) & (np.sign(changes) != np.sign(moves))) > 0.1)

@@ -1,0 +1,71 @@
+"""Motions with corners. Velocities are the slopes of the given lines, and forces come from return mapping."""
+
+import numpy as np
+import pytest
+
+import swaygraph as sg
+from swaygraph.signals.corners import corners
+
+T = 0.01 * np.arange(2000)
+PEAKS = np.array([0, 5, -5, 10, -10, 20, -20, 0]) / 1000
+
+
+def ramps(t):
+    return np.interp(t, [0, 1, 2, 4, 6, 8, 10, 12, 14, 20], [0, 0, 0.01, 0.01, 0.02, 0.02, -0.01, -0.01, 0, 0])
+
+
+def between(count):
+    return np.interp(np.arange(7 * count + 1) / count, range(8), PEAKS)
+
+
+def bilinear(d):
+    z = [0.0]
+    for move in np.diff(d):
+        z.append(np.clip(z[-1] + 0.95e6 * move, -4750, 4750))
+    return z + 5e4 * d
+
+
+@pytest.mark.parametrize("shift", [0, 0.004])
+def test_the_velocity_of_ramps_and_holds(shift):
+    v = (ramps(T + shift + 1e-4) - ramps(T + shift - 1e-4)) / 2e-4
+    test = sg.Measurement(0.01, ramps(T + shift), 1e4 * np.sign(v) * abs(v) ** 0.3)
+    assert test.v == pytest.approx(v, abs=1e-12)
+    assert sg.nrmse(sg.Viscous(1e4, 0.3), test) < 1e-8
+
+
+def test_a_sine_between_holds_keeps_differences_of_high_order():
+    t = np.clip(T, 2.004, 15.007)
+    assert sg.Measurement(0.01, np.sin(9 * t), T).v == pytest.approx(9 * np.cos(9 * t) * (t == T), abs=1e-7)
+
+
+@pytest.mark.parametrize("dt", [None, 0.1])
+@pytest.mark.parametrize(
+    "d",
+    [
+        PEAKS,
+        np.tile(PEAKS, 9),
+        *(between(count) for count in (2, 3, 10)),
+        *(PEAKS.repeat(count) for count in (2, 3, 20)),
+        between(4).repeat(10),
+        between(20).repeat(5),
+        *(np.random.default_rng(1).normal(0, 1e-3, size).cumsum() for size in (20, 500)),
+    ],
+)
+def test_exact_hysteresis_is_scored_as_exact(d, dt):
+    assert sg.nrmse(sg.Bilinear(1e6, 5e3, 0.05), sg.Measurement(dt, d, bilinear(d))) < 1e-5
+
+
+@pytest.mark.parametrize("force_noise", [0, 0.01])
+def test_noise_that_the_force_does_not_share_is_smoothed(force_noise):
+    noise = np.random.default_rng(0).normal(size=(2, len(T)))
+    test = sg.Measurement(0.01, np.sin(T) + 0.01 * noise[0], np.sin(T) + force_noise * noise[1])
+    assert np.std(sg.drive(sg.Spring(1), test).d - np.sin(T)) < 0.003
+
+
+def test_noise_after_a_clean_hold_is_not_taken_for_corners():
+    d = (1 + np.sin(T) + np.random.default_rng(0).normal(0, 1e-4, len(T))) * (T > 1)
+    assert corners(d) is None
+
+
+def test_coarse_rounding_is_not_taken_for_corners():
+    assert corners(0.05 * np.round(np.sin(10 * np.pi * T) / 0.05)) is None
