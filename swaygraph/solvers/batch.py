@@ -10,6 +10,7 @@ from swaygraph.errors import Error
 from swaygraph.graphs.model import Model
 from swaygraph.native.memory import WIDTH, padded
 from swaygraph.solvers.cases import CHAOTIC, DIVERGENT, FAILED, LIMIT, OK, STATUSES, Drive, Outcome, Wanted
+from swaygraph.solvers.dense import integrated_squares
 from swaygraph.solvers.diagnosis import Diverged
 from swaygraph.solvers.interrupts import Stopped, stopping
 from swaygraph.solvers.ladder import ROUGH_PASS, controlled
@@ -208,6 +209,8 @@ def _solve_one(
             outcome.peaks[case], [solution.peak(plan.signal(port)) for port in wanted.peaks]
         )
     outcome.rms[case] = np.sqrt(np.mean(columns(wanted.rms) ** 2, axis=1))
+    if wanted.rms and isinstance(solver, Auto) and not wanted.at_samples:
+        outcome.unalias(case, integrated_squares(solution, [*map(plan.signal, wanted.rms)]))
     outcome.finals[case] = columns(wanted.finals)[:, -1]
     if wanted.histories:
         outcome.times[case], outcome.histories[case] = solution.timeline.outputs, columns(wanted.histories).T

@@ -10,6 +10,7 @@ from swaygraph.solvers.runaway import TRAVEL
 
 STATUSES = ("ok", "limit", "diverged", "failed", "chaotic")
 OK, LIMIT, DIVERGENT, FAILED, CHAOTIC = range(len(STATUSES))
+_ALIASED = 0.01
 
 
 class Drive(NamedTuple):
@@ -58,6 +59,11 @@ class Outcome:
         self.times = [np.zeros(0)] * count
         self.histories = [np.zeros((0, len(wanted.histories)))] * count
         """For each case, an array (times, ports)."""
+
+    def unalias(self, cases: np.ndarray | int, integrals: np.ndarray) -> None:
+        """Where the output times misjudge an RMS, take it from the integral of the port's square."""
+        true = np.sqrt(integrals / np.maximum(self.ended[cases, None], 1e-300))
+        self.rms[cases] = np.where(np.abs(self.rms[cases] - true) > _ALIASED * true, true, self.rms[cases])
 
     def discard(self, cases: np.ndarray, status: int) -> None:
         """Mark cases as `DIVERGENT` or `FAILED`."""

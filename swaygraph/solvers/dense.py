@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from swaygraph.native.memory import WIDTH, aligned
-from swaygraph.solvers.observers import READINGS, watch_steps
+from swaygraph.solvers.observers import READINGS, watch_steps, watch_work
 from swaygraph.solvers.solution import Solution
 from swaygraph.solvers.workspace import reading
 
@@ -25,3 +25,11 @@ def dense(solution: Solution, signals: Sequence[int], since: float) -> tuple[np.
     rows = log[WIDTH:].reshape(-1, width)[: steps * READINGS]
     weights = np.ptp(rows[:, 0].reshape(-1, READINGS), axis=1)[:, None] * _BOOLE
     return rows[:, 0], weights.ravel(), rows[:, WIDTH : WIDTH + len(signals)].T
+
+
+def integrated_squares(solution: Solution, signals: Sequence[int]) -> np.ndarray:
+    """The integral of each signal's square over the run."""
+    readout = solution.plan.readout(np.array(signals), np.array(signals))
+    sums = aligned(len(solution.stored) + 1, len(readout.signals) // 2)
+    solution.replay(reading(readout, watch_work), sums)
+    return sums.sum(axis=0)[: len(signals)]

@@ -10,7 +10,7 @@ from swaygraph.solvers.program import copy, execute
 from swaygraph.solvers.state import DONE, LIMITED, March
 from swaygraph.solvers.stepping import look
 
-LEFT, CENTRE, RIGHT, _CLEARED, _HALVED = range(4, 9)
+LEFT, CENTRE, RIGHT, _CLEARED, _HALVED = range(5, 10)
 """Further arrays, for the search inside a step: the readings on a part of it, the share of the step that is known to
 hide no peak, and how often a signal has had a part halved."""
 

@@ -50,7 +50,7 @@ _WORK_A_TURN = 20_000_000  # doubles of the work array, times steps, between two
 
 def reading(readout: Readout, hook: Entry | None = None, lanes: int = 1, smooth: int = 0) -> Reading:
     size = len(readout.signals) * lanes
-    values = aligned(9 * size + WIDTH)
+    values = aligned(10 * size + WIDTH)
     return Reading(
         hook=hook.address if hook else 0, program=readout.programs[0], size=size, values=values, smooth=smooth
     )

@@ -41,7 +41,11 @@ def test_a_case_matches_simulate_and_ignores_its_neighbours(name, at_samples):
         assert np.abs(together.histories[i][:, 0] - run["floor2.x"]).max() < 1e-4 * peak
         assert together.peaks[i, 1] == pytest.approx(peak, rel=1e-4)
         assert together.peaks[i, 0] == pytest.approx(run.peak("storey1.force", at_samples), rel=1e-3)
-        assert together.rms[i, 0] == pytest.approx(np.sqrt(np.mean(run["floor1.a_abs"] ** 2)), rel=1e-3)
+        rms = np.sqrt(np.mean(run["floor1.a_abs"] ** 2))
+        if not at_samples:
+            fine = sg.simulate(own, drive.ground, drive.forces, together.ended[i], 5e-5)["floor1.a_abs"]
+            rms = true if abs(rms / (true := np.sqrt(np.mean(fine**2))) - 1) > 0.01 else rms
+        assert together.rms[i, 0] == pytest.approx(rms, rel=1e-3)
 
 
 @pytest.mark.parametrize("solver", [None, sg.RK4(2), sg.Adams(4), sg.RK54(), sg.ESDIRK()])

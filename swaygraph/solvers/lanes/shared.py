@@ -16,6 +16,8 @@ class Lanes(Struct):
     """Beside a `March`: what differs from lane to lane. Each array has one entry, or one vector, for each."""
 
     run: March
+    squaring: int
+    """Whether the observer also integrates its signals' squares, into the array after their peaks."""
     alike: int
     """Whether all lanes have one loading, apart from its scale."""
     factors: Floats
@@ -210,6 +212,10 @@ def observe(lanes: Lanes, h: Vec, accepted: Vec) -> Vec:
         start, width = bisect(values, size, values + 3 * size, start, width)
         if before < start < 1:
             _look(lanes, h, start + width, values + RIGHT * size)
+    for i in range(0, size if lanes.squaring else 0, WIDTH):
+        first, middle, last = load(values, i), load(values, size + i), load(values, 2 * size + i)
+        simpson = h * (first * first + 4 * middle * middle + last * last) / 6
+        store(values, 4 * size + i, load(values, 4 * size + i) + select(accepted, simpson, 0.0))
     blend(values, values + 2 * size, size, accepted)
     past = splat(0.0)
     for i in range(0, size, WIDTH):

@@ -59,7 +59,8 @@ class VectorSolver:
         if self.checked:
             run.monitors, run.checking, run.marks = self._reading(plan.monitors.readout), 1, np.zeros(0)
         sampled = [*wanted.histories, *wanted.rms, *wanted.finals, *(wanted.peaks if wanted.at_samples else ())]
-        watched = {*wanted.limits, *(() if wanted.at_samples else wanted.peaks)}
+        self.squared = wanted.rms if self.checked and not wanted.at_samples else ()
+        watched = {*wanted.limits, *self.squared, *(() if wanted.at_samples else wanted.peaks)}
         self.watched = sorted(watched, key=lambda port: (plan.rough[plan.signal(port)], port))
         self.observer = self._ports(self.watched, plan.clipped)
         self.observer.smooth = WIDTH * sum(not plan.rough[plan.signal(port)] for port in watched)
@@ -68,6 +69,7 @@ class VectorSolver:
             factors=aligned(run.sources),
             lines=aligned(3 * run.sources),
             samples=self._ports(sampled, {}),
+            squaring=bool(self.squared),
             recorded=len(wanted.histories),
             limits=np.repeat([float(wanted.limits.get(port, np.inf)) for port in self.watched], WIDTH),
             **{name: aligned(WIDTH) for name in _EACH},
@@ -224,9 +226,12 @@ class VectorSolver:
         outcome.travel[cases[done]] = np.reshape(self.run.travel, (TRAVEL, WIDTH)).T[done]
         done = done[status != DIVERGED]
         kept, counts = cases[done], arrays["outputs"][done].astype(int)
-        _, peaks, squares, finals = _by_lane(self.lanes.samples)[:, done]
+        peaks, squares, finals = _by_lane(self.lanes.samples)[1:4, done]
         first, second, third = itertools.accumulate(map(len, (wanted.histories, wanted.rms, wanted.finals)))
         outcome.rms[kept] = np.sqrt(squares[:, first:second] / np.maximum(counts, 1)[:, None])
+        if self.squared:
+            integrals = _by_lane(self.observer)[4, done][:, [*map(self.watched.index, self.squared)]]
+            outcome.unalias(kept, integrals)
         outcome.finals[kept] = finals[:, second:third]
         if wanted.at_samples:
             outcome.peaks[kept] = peaks[:, third:]
@@ -239,4 +244,4 @@ class VectorSolver:
 
 def _by_lane(each: Reading) -> np.ndarray:
     """A reading's values as (arrays, lanes, signals)."""
-    return np.asarray(each.values)[: 4 * each.size].reshape(4, each.size // WIDTH, WIDTH).swapaxes(1, 2)
+    return np.asarray(each.values)[: 5 * each.size].reshape(5, each.size // WIDTH, WIDTH).swapaxes(1, 2)

@@ -68,7 +68,7 @@ def solve(
         _settle(model, watched, solver, settling, chunk, outcome)
     if wanted.rms and drives[0].tail:  # the tail would dilute it
         loadings = [drive._replace(dt=dt, tail=0.0) for drive in drives]
-        only = Wanted(rms=wanted.rms, limits=wanted.limits)
+        only = Wanted(at_samples=wanted.at_samples, rms=wanted.rms, limits=wanted.limits)
         rms = solve_cases(model, loadings, *cases, only, solver, stop).rms  # type: ignore[arg-type, call-arg]
         outcome.rms = np.where(np.isfinite(outcome.rms), rms, outcome.rms)
     outcome.finals[outcome.status == LIMIT] = np.nan

@@ -17,6 +17,7 @@ from swaygraph.solvers.plan import Plan
 # These are shares of a port's peak: the vibration that may be left, and the creep in a tenth of the first tail.
 _LEFT, _CREEP = 1e-4, 1e-8
 _NOISE = 1e-6  # a port smaller than this share of the largest in its unit may be rounding noise
+_FAINT = 1e-7  # of a port's peak
 _WITNESSES = 4  # of each kind of state
 _FEWEST_OUTPUTS, _OUTPUTS, _MOST_OUTPUTS = 50, 997, 20_000  # in a tail; a prime does not keep time with a vibration
 _LONGEST, _MOST_TICKS = 1e40, 2e6  # a tail, in first tails and in sample periods or delays
@@ -151,7 +152,7 @@ class RestWatch:
     def __init__(self, settling: Settling, tails: np.ndarray, undamped: Undamped) -> None:
         self.settling, self.undamped = settling, undamped
         self.tails, self.first = tails, np.maximum(tails, settling.least)
-        self.peaks, self.swings = np.zeros((2, len(tails), len(settling.ports)))
+        self.peaks, self.swings, self.drifts, self.ratcheting = np.zeros((4, len(tails), len(settling.ports)))
         self.swinging, self.rested = np.zeros((2, len(tails)), dtype=int)
         """The number of runs that ended in vibration, and of the latest ones that ended with the ports at rest."""
         self.alike = alike_units(settling.ports)
@@ -160,7 +161,7 @@ class RestWatch:
     def judge(self, cases: np.ndarray, outcome: Outcome, rows: np.ndarray) -> np.ndarray:
         """Those of the cases that must run again. Their latest runs are these `rows` of the outcome."""
         settling, asked, tails = self.settling, self.settling.asked, self.tails[cases]
-        peaks, finals, swings, before, drifts = _measured(outcome, rows, tails, len(settling.ports))
+        peaks, finals, swings, before, drifts, paths = _measured(outcome, rows, tails, len(settling.ports))
         self.peaks[cases] = peaks = np.maximum(peaks, self.peaks[cases])
         peaks = np.maximum(peaks, _NOISE * (peaks[:, None, :] * self.alike).max(axis=2))
         holding = self.first[cases] * (_HOLDING if settling.sticks else np.inf)
@@ -174,10 +175,15 @@ class RestWatch:
         still = quiet & (fading | (drifts <= allowed[:, None] * peaks + noise)) & (tails >= settling.least)[:, None]
         held = tails >= holding
         drained = held | (finals <= _LEFT * peaks)[:, settling.dashpots].all(axis=1)
-        swinging = ~quiet & (swings > 2 * (before + drifts))
-        rested, vibrates = still[:, :asked].all(axis=1), swinging.any(axis=1)
+        # Even a faint vibration is dear to follow for long, and hysteresis alone damps it ever more slowly.
+        ringing = (swings > _FAINT * peaks + noise) & ((swings > 2 * (before + drifts)) | (paths > 8 * swings))
+        rested, vibrates, swinging = still[:, :asked].all(axis=1), ringing.any(axis=1), ringing & ~quiet
         self.rested[cases] = (self.rested[cases] + 1) * rested
         last |= self._persists(cases, swinging, swings)
+        # A vibration that decays like 1 / t, as in Dahl's friction, can shift its centre equally far in every run.
+        even = vibrates[:, None] & ~still & (np.abs(drifts - self.drifts[cases]) < 0.2 * drifts)
+        self.drifts[cases], self.ratcheting[cases] = drifts, (self.ratcheting[cases] + 1) * even
+        last |= (self.ratcheting[cases, :asked] >= 2).any(axis=1)
 
         stuck = held & still[:, settling.witnesses | self.lengths].all(axis=1)  # so other ports show only rounding
         for row in np.flatnonzero(last & ~((rested | stuck) & drained)):
@@ -197,12 +203,13 @@ class RestWatch:
 
 
 def _measured(outcome: Outcome, rows: np.ndarray, tails: np.ndarray, ports: int) -> np.ndarray:
-    """(5, cases, ports): a lower bound on the peak, the last magnitude, the amplitude at the end, and two drifts.
+    """(6, cases, ports): a lower bound on the peak, the last magnitude, the last amplitude, two drifts and a path.
 
     The drifts are the changes between three averages, a tenth of the tail apart, whose smooth weights cancel vibration.
-    They and the amplitude are NaN where the output times are too few to tell.
+    The path is the distance travelled in the last tenth, which shows a vibration that rides on a drift. All but the
+    first two are NaN where the output times are too few to tell.
     """
-    found, alike = np.full((5, len(rows), ports), np.nan), dict[tuple[int, int], list[int]]()
+    found, alike = np.full((6, len(rows), ports), np.nan), dict[tuple[int, int], list[int]]()
     for i, (row, tail) in enumerate(zip(rows.tolist(), tails.tolist())):
         times = outcome.times[row]
         alike.setdefault((len(times), int(tail / (10 * times[1])) if len(times) > 1 else 0), []).append(i)
@@ -215,5 +222,6 @@ def _measured(outcome: Outcome, rows: np.ndarray, tails: np.ndarray, ports: int)
             step = (np.pad(bell, (tenth, 0)) - np.pad(bell, (0, tenth))) / bell.sum()
             weights = np.array([np.pad(step, (0, tenth)), np.pad(step, (tenth, 0))])
             found[2, members] = np.ptp([history[-tenth:].T for history in histories], axis=2) / 2
-            found[3:, members] = np.abs([weights @ history[-5 * tenth :] for history in histories]).swapaxes(0, 1)
+            found[5, members] = np.abs(np.diff([history[-tenth:].T for history in histories])).sum(axis=2)
+            found[3:5, members] = np.abs([weights @ history[-5 * tenth :] for history in histories]).swapaxes(0, 1)
     return found

@@ -127,3 +127,9 @@ def test_the_rms_is_of_the_loading_however_long_the_tail(oscillator):
     options = PUSH | {"duration": math.tau, "forces": {"m": sg.Step(1)}, "rms": "m.x", "histories": "m.x"}
     result = sg.sweep(oscillator(sg.Spring(1)), **options, tail=3000)
     assert result["m.x_rms"].item() == pytest.approx(math.sqrt(1.5), rel=1e-3)  # of 1 - cos t
+
+
+def test_friction_that_ratchets_for_ever_has_no_residual():
+    model = sg.Model().add("m", sg.Mass(1)).add("e", sg.Spring(40) + sg.Dahl(4000, 0.5), between=("ground", "m"))
+    with pytest.raises(sg.Error, match="tail="):
+        sg.sweep(model, QUAKE, residuals="m.x")
