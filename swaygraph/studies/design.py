@@ -15,6 +15,7 @@ from swaygraph.display import Shown
 from swaygraph.errors import Error, count, strict, unknown
 from swaygraph.graphs.model import Model, as_model
 from swaygraph.solvers.diagnosis import Diverged
+from swaygraph.solvers.loading import Loading
 from swaygraph.solvers.methods import Solver
 from swaygraph.studies.arguments import input_ports, names, numbers, output_ports
 from swaygraph.studies.linear.norms import harmonic_peak, noise_rms
@@ -29,6 +30,7 @@ Costs = Callable[[dict[str, np.ndarray]], np.ndarray]
 """The cost of each design, given each parameter's value in each."""
 
 _LINEAR = {"harmonic": harmonic_peak, "noise": noise_rms}
+_LASTING = 3  # periods
 _SIMULATED = {"peak": ("peaks", ""), "rms": ("rms", "_rms")}
 _OVER: dict[str, Callable[..., Any]] = {"mean": np.mean, "median": np.median, "max": np.max}
 
@@ -73,6 +75,7 @@ def optimise(
     workers: int | None = None,
     executor: Any = None,
     seed: int = 0,
+    duration: float | None = None,
 ) -> Optimum:
     """Search the ranges in `parameters` for the least response at the ports `minimise`; the largest of them counts.
 
@@ -85,6 +88,7 @@ def optimise(
         if name not in known:
             raise unknown(what, name, known, "optimise")
     loading = {"ground": ground, "forces": forces, "scales": scales, "limits": limits, "solver": solver}
+    loading["duration"] = duration
     linear = measure in _LINEAR
     unused = loading | {"input": input} if callable(minimise) else loading if linear else {"input": input}
     for name in (name for name, value in unused.items() if value is not None):
@@ -98,7 +102,7 @@ def optimise(
         ports = input_ports(model, input or "ground"), output_ports(model, minimise)
         costs = functools.partial(_one_by_one, model, lambda design: _LINEAR[measure](Tangent(design, *ports)))
     else:
-        tail = _tail(model, bounds, ground, forces) if measure == "peak" else None
+        tail = _tail(model, bounds, Suite(model, ground, forces, duration, None, 0)) if measure == "peak" else None
         run = functools.partial(sweep, model, **loading, tail=tail, workers=workers, executor=executor)
         costs = functools.partial(_swept, run, names(minimise, "minimise"), measure, over)
     present = model.parameters()
@@ -128,15 +132,24 @@ def _bounds(model: Model, parameters: Any) -> dict[str, tuple[float, float]]:
     return bounds
 
 
-def _tail(model: Model, bounds: Mapping[str, tuple[float, float]], ground: Any, forces: Any) -> Tail | None:
+def _tail(model: Model, bounds: Mapping[str, tuple[float, float]], suite: Suite) -> Tail | None:
     """The first tail for a peak that comes after the loading, with any one parameter at either end of its range.
 
-    Forces that outlast the longest period get none. They stand for a lasting load, whose sudden end would be a blow.
+    Forces that act for several periods get none. They stand for a lasting load, whose sudden end
+    would be a blow.
     """
     ends = [model.with_parameters({name: end}) for name, pair in bounds.items() for end in pair]
     paces = [Pace(design) for design in (model, *ends)]
-    lasting = forces and min(each.duration for each in Suite(model, ground, forces, None, None, 0).loadings)
-    return None if lasting and lasting > max(pace.period for pace in paces) else max(pace.to_peak() for pace in paces)
+    periods = [pace.period for pace in paces]
+    lasting = min(map(_acting, suite.loadings)) > max(*periods, _LASTING * min(periods))
+    return None if lasting else max(pace.to_peak() for pace in paces)
+
+
+def _acting(loading: Loading) -> float:
+    """For how long the forces are strong, judged by the last half of the run. A late blow does not last."""
+    times = np.linspace(loading.duration / 2, loading.duration, 10_007)
+    squares = sum((force(times) ** 2 for force in loading.forces.values()), np.zeros(len(times)))
+    return loading.duration * float(np.mean(squares > 0.01 * squares.max()))
 
 
 def _one_by_one(model: Model, cost: Callable[[Model], float], designs: dict[str, np.ndarray]) -> np.ndarray:

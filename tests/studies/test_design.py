@@ -89,3 +89,11 @@ def test_any_function_of_the_model(oscillator):
 def test_bad_requests(tuned, options, message):
     with pytest.raises(sg.Error, match=message):
         sg.optimise(tuned, **{"parameters": RANGES, "minimise": "m.x"} | options)
+
+
+@pytest.mark.parametrize("force", [sg.Signal([0] * 500 + [100, 0], 0.01), sg.Sine(1, 1, 1.25)], ids=["blow", "burst"])
+def test_the_peak_after_a_late_blow_or_a_short_burst_counts(oscillator, force):
+    best = sg.optimise(oscillator(sg.Spring(40) + sg.Damper(0.3)), {"e.c": (0.2, 0.5)}, "m.x", forces={"m": force})
+    t = np.linspace(0, 8, 16_001)
+    response = signal.lsim(([1], [1, best.parameters["e.c"], 40]), force(t), t)[1]
+    assert best.value == pytest.approx(np.abs(response).max(), rel=1e-3)
