@@ -88,3 +88,64 @@ def test_a_true_speed_beside_a_noisy_displacement(tmp_path):
 def test_an_overload_is_no_sample(tmp_path, code):
     with pytest.raises(sg.Error, match=r"line 202 .* overload"):
         sg.read_measurement(saved(tmp_path, "Time,Disp (mm),Load (kN)", T, D, np.where(np.arange(500) == 200, code, V)))
+
+
+@pytest.mark.parametrize("size", [300, 20_000])
+@pytest.mark.parametrize(
+    ("form", "cut", "marks"), [(".6E", 4, ",."), (".6E", 1, ";,"), (".6f", 5, " ."), (".4f", 5, ",.")]
+)
+def test_a_file_cut_inside_its_last_number(tmp_path, size, form, cut, marks):
+    values = 0.03 * np.sin(0.09 * np.arange(size))
+    rows = [f"{0.01 * i:.2f}{marks[0]}{x:{form}}".replace(".", marks[1]) for i, x in enumerate(values)]
+    text = "\n".join([f"Time(s){marks[0]}Acc(m/s2)", *rows])
+    (path := tmp_path / "a.csv").write_text(text)
+    assert sg.read_record(path).values == pytest.approx(values, abs=5e-5)
+    path.write_text(text[:-cut])
+    with pytest.raises(sg.Error, match="truncated inside"):
+        sg.read_record(path)
+
+
+@pytest.mark.parametrize("last", ["0", "0.5", "0.0001"])
+@pytest.mark.parametrize("size", [1, 1e-6])
+def test_a_short_last_number_among_numbers_of_any_length(tmp_path, last, size):
+    (path := tmp_path / "a.csv").write_text("Acc (m/s2)\n" + "".join(f"{size * x:g}\n" for x in V) + last)
+    assert sg.read_record(path, dt=0.01).values[-1] == float(last)
+
+
+def under(folder, header):
+    (path := folder / "a.csv").write_text(f"{header}\nAcc (g)\n" + "".join(f"{x / 100:.6f}\n" for x in D))
+    return path
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [" (4 channels, 100 Hz each)", "\nOutput: 100 Hz", "\nStorage (Hz): 100", "\nFilter: 30 Hz, file: 0.1 kHz"],
+)
+def test_a_second_rate_leaves_the_step_in_doubt(tmp_path, rest):
+    path = under(tmp_path, f"Scan rate: 400 Hz{rest}")
+    with pytest.raises(sg.Error, match="in doubt"):
+        sg.read_record(path)
+    assert sg.read_record(path, dt=0.01).dt == 0.01
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["Band-pass: 0.1 Hz to 25 Hz", "Output filter: 30 Hz", "50 Hz mains", "Excitation: 2 Hz", "Output: 100 Hz"],
+)
+def test_other_frequencies_leave_the_step_alone(tmp_path, line):
+    assert sg.read_record(under(tmp_path, f"Sample rate: 100 Hz\n{line}")).dt == 0.01
+
+
+@pytest.mark.parametrize("name", ["Velocity Command", "VelSetpoint", "vel_demand", "Target velocity"])
+def test_a_commanded_velocity_is_not_a_measured_one(tmp_path, name):
+    path = saved(tmp_path, f"Time (s),Disp (mm),Load (kN),{name} (mm/s)", T, D, V, 1.15 * V)
+    assert sg.read_measurement(path).v == pytest.approx(V / 1000, abs=1e-4)
+    assert sg.read_measurement(path, v=3).v == pytest.approx(1.15 * V / 1000)
+
+
+def test_whole_times_are_seconds_only_from_the_start_of_a_test(tmp_path):
+    names, ticks = "Time,Disp (mm),Load (kN)", 10 * np.arange(500)
+    assert sg.read_measurement(saved(tmp_path, names, ticks, D, V)).dt == 10
+    with pytest.raises(sg.Error, match="not clear"):
+        sg.read_measurement(path := saved(tmp_path, names, 1234 + ticks, D, V))
+    assert [sg.read_measurement(path, dt=dt).dt for dt in (0.01, 10)] == [0.01, 10]

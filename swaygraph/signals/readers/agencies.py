@@ -6,9 +6,10 @@ from collections.abc import Callable
 import numpy as np
 
 from swaygraph.errors import Error, number
+from swaygraph.signals.readers.ending import check_ending
 from swaygraph.signals.readers.formats import opening
 from swaygraph.signals.readers.notes import Step, stated_unit
-from swaygraph.signals.readers.source import NUMBER, check_ending, split_numbers, text_of, to_number
+from swaygraph.signals.readers.source import NUMBER, split_numbers, text_of, to_number
 from swaygraph.signals.readers.table import Column, Table
 from swaygraph.signals.units import seconds
 

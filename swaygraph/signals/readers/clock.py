@@ -214,7 +214,9 @@ def _scale(table: Table, clock: Column, dt: float | None, units: str | None, rec
     words = words_of(clock.name)
     named = not record and (not words or (re.search(_IN_SECONDS, words) and not re.search(_COUNTED, words)))
     in_days = times[0] > 3e4 and step < 2e-5
-    if not (doubt or clock.unit or in_days or (step >= 0.5 and not named)):
+    # A microcontroller counts whole milliseconds from when it was switched on, but a slow test starts at 0.
+    ticks = step >= 2 and (times[0] > 1.5 * step or table.step.doubt) and (times % 1 == 0).all()
+    if not (doubt or clock.unit or in_days or ticks or (step >= 0.5 and not named)):
         return 1.0
     if dt:
         return dt / (float(np.median(np.diff(times))) or step)

@@ -10,11 +10,12 @@ import numpy as np
 
 from swaygraph.errors import Error
 from swaygraph.signals.readers.clock import rises
+from swaygraph.signals.readers.ending import TAIL, check_ending
 from swaygraph.signals.readers.first_row import check_first_rows, numbers_the_columns
 from swaygraph.signals.readers.headings import headings
 from swaygraph.signals.readers.interruptions import missing_row, second_header
 from swaygraph.signals.readers.layout import COMMENTS, Layout, cells_of, check_width, is_number, separator_of
-from swaygraph.signals.readers.source import NUMBER, check_ending, is_ambiguous, text_of, to_number, ungrouped
+from swaygraph.signals.readers.source import NUMBER, is_ambiguous, text_of, to_number, ungrouped
 from swaygraph.signals.readers.stamps import DATE, elapsed
 from swaygraph.signals.readers.table import Column, Table, headed
 
@@ -40,7 +41,6 @@ def _plain(content: bytes) -> tuple[Table, np.ndarray] | None:
     head = content[: content.rfind(b"\n", 0, _HEAD) + 1]
     try:
         table, lines = text_table(text_of(head)), head.rstrip().split(b"\n")
-        check_ending(content[-400:].decode("ascii"))
         known = np.column_stack([column.load() for column in table.columns])
         if b"." not in lines[-1] or len(known) < 20 or not all(map(bytes.strip, lines[-len(known) :])):
             return None
@@ -49,6 +49,7 @@ def _plain(content: bytes) -> tuple[Table, np.ndarray] | None:
         stream = io.BytesIO(content)
         stream.seek(sum(len(line) + 1 for line in lines[: -len(known)]))
         separator = next((mark for mark in ";|," if mark.encode() in lines[-1]), None)
+        check_ending(content[-TAIL:].decode("ascii"), separator or " ")
         matrix = np.loadtxt(stream, delimiter=separator, comments=None, ndmin=2, encoding="ascii")
     except (Error, ValueError):
         return None
@@ -58,7 +59,7 @@ def _plain(content: bytes) -> tuple[Table, np.ndarray] | None:
 
 def text_table(text: str, sheet: bool = False) -> Table:
     """The table in `text`, which has tabs between its cells if it comes from a `sheet`."""
-    check_ending(text := text.replace("\u2212", "-"))
+    text = text.replace("\u2212", "-")
     if re.search(r"\d \d\d?:\d\d:\d\d", text[len(text) // 2 :][:2000]):  # a date and its time make one cell
         text = re.sub(rf"(?<![\d.])({DATE}) (?=\d\d?:\d\d)", r"\1T", text)
     lines = text.split("\n")
@@ -72,6 +73,8 @@ def text_table(text: str, sheet: bool = False) -> Table:
     rows = [cells for line in sample if any(map(is_number, cells := cells_of(line, separator)))]
     layout = Layout.of(rows, separator)
     start, end = layout.span(filled)
+    if end == len(filled):
+        check_ending(text, separator)
     body, notes = filled[start:end], filled[:start]
     inside: list[str] = []
     if any(text.count(mark) > "".join(notes).count(mark) for mark in "#%/!" if mark in text):

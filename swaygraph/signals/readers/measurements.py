@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -18,6 +19,7 @@ from swaygraph.signals.readers.clock import (
     grid_of,
     is_counter,
     time_columns,
+    words_of,
 )
 from swaygraph.signals.readers.grid import Grid
 from swaygraph.signals.readers.pairing import clocks_of, simultaneous
@@ -32,6 +34,10 @@ _ROLES = {
     "force": ("force", r"^f$|\b(force|load)"),
     "v": ("velocity", r"^v$|\bvel"),
 }
+_COMMANDED = re.compile(
+    r"command|cmd|set ?(point|value)|demand|target|desired|request|\b(soll|consigne)"
+    r"|\b(set|sp|dmd|ref|reference|nominal|programm?ed|prescribed)\d*\b"
+)
 _QUASI_STATIC = " For a quasi-static test, give t=False."
 
 
@@ -116,6 +122,7 @@ def read_measurement(
         series = {role: in_si(role, column) for role, column in chosen.items()}
         if v is None and grid:  # a bare "V" may be volts, so its unit must show that it is a velocity
             speeds = [one for one in _candidates(spare, "v") if _quantity(one) or ("v" in given and one.name != "V")]
+            speeds = [one for one in speeds if not _COMMANDED.search(words_of(f"{one.name} {one.heading}"))]
             speeds = [one for one in speeds if follows_d(one, grid.dt)]
             if len(speeds) == 1:
                 series["v"] = in_si("v", speeds[0])

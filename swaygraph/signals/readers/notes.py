@@ -18,6 +18,7 @@ _LABELS = {
     r"|fr[eé]quence d.[eé]chantillonnage|frecuencia de muestreo",
     "vague": rf"{_SAMPLING}time|sampling|(?:data )?rate|interval|increment|step(?: size)?|t_?s|delta_x",
 }
+_VALUE = rf"{GROUPED}(?!\d)|[1-9]\d{{0,2}}(?: \d{{3}}){{1,3}}(?!\d)|{NUMBER}(?<!,)"
 _WORD = r'[^\s,;|"=:()\[\]]{1,24}'
 _STATEMENT = re.compile(
     r"(?<!\w)(?:" + "|".join(f"(?P<{kind}>{labels})" for kind, labels in _LABELS.items()) + r")"
@@ -25,7 +26,7 @@ _STATEMENT = re.compile(
     rf'(?:[ _"]{{0,3}}[(\[](?P<bracketed>[^()\[\]\n]{{1,24}})[)\]]|(?:_| in | ?/ ?|, )(?P<suffix>(?!\d){_WORD}))?'
     r'(?P<gap>(?: is | of |[ \t=:,;|"]|\.{2,99}+){1,99}+)'
     r"(?P<over>1(?:\.0{0,9})? ?/ ?)?"
-    rf"(?P<value>{GROUPED}(?!\d)|[1-9]\d{{0,2}}(?: \d{{3}}){{1,3}}(?!\d)|{NUMBER}(?<!,))",
+    rf"(?P<value>{_VALUE})",
     re.IGNORECASE,
 )
 _UNIT = re.compile(
@@ -54,6 +55,18 @@ _THINNED = re.compile(
     r"|^\W*(skip|stride)\W+(?![01]\b)\d"
 )
 _SHARED = re.compile(r"(?i)\b(aggregate|total|shared|multiplexed|per (min|hour))")
+_FREQUENCY = re.compile(
+    rf"(?i)(?<![\d.])(?!,)(?P<value>{_VALUE}) ?[,;\t]?[(\[]?(?P<unit>k?(?:Hz|sps|S/s|samples/s))(?![a-z])"
+    rf"|[(\[_](?P<label>k?Hz)[)\]]?[ \t=:,;]{{1,9}}(?P<setting>{_VALUE})"
+    rf"|\bevery (?P<period>{NUMBER}) ?(?P<time>[mu\xb5]?s)\b"
+)
+_NO_RATE = re.compile(
+    r"(?i)filt|(low|high|band)[ _-]?(pass|stop)|cut[ _-]?off|corner|alias|nyquist|notch|butterworth|bessel|\b[lh]pf?\b"
+    r"|excit|loading|forcing|driv(e|ing)|sine|sinus|harmonic|sweep|chirp|cycl(e|ic)|(test|load|input)[ _-]?freq"
+    r"|bandwidth|response|range|natural|resonan|eigen|fundamental|dominant|\bmod(e|al)\b|\bf_?[nc0]\b"
+    r"|mains|(line|power)[ _-]?freq|supply|\bhum\b|carrier|resolution|tiefpass|hochpass"
+)
+_WRITTEN = re.compile(r"(?i)output|stor(ed|age)|saved?|logg|export|written|\beach\b|per ch")
 _UNITS = re.compile(
     r'(?im)(?:units?(?:_label| {1,9}(?:of|are|is|in(?= +\S)))?|einheit(?:en)?)([ \t=:,;"])[ =:]{0,40}(.{1,2000})'
 )
@@ -89,7 +102,31 @@ def stated_step(notes: str, comma: bool = False) -> Step:
     for step in rivals:
         if best.dt and step.dt and abs(best.dt / step.dt - 1) > min(step.slack, 0.15):
             return Step(doubt=f"both {best.dt:g} s and {step.dt:g} s")
-    return best
+    rival = None if thinned else next((line for line in lines if _has_other_rate(line[:2000], best)), None)
+    return Step(doubt=f"both {best.dt:g} s and {rival.strip()[:60]!r}") if rival else best
+
+
+def _has_other_rate(line: str, step: Step) -> bool:
+    """Whether a line gives a frequency that is neither the rate of `step` nor plainly that of something else."""
+    start, explained = 0, False
+    for match in _FREQUENCY.finditer(line):
+        before, start = line[start : match.start()], match.end()
+        after = re.split(r"[,;|\t]|  |\. |[^\W\d][\w -]{0,30}[=:]", line[start:])[0]
+        if match["period"]:
+            dt = to_number(match["period"]) * (seconds(match["time"]) or 1)
+        else:
+            rate = _amount(match["value"] or match["setting"]) * (hertz(match["unit"] or match["label"]) or 1)
+            dt = 1 / abs(rate) if rate else math.inf
+        # The second frequency of "0.1 Hz to 25 Hz" is explained by the words before the first.
+        if not (explained and re.fullmatch(r"(?:[\W\d]|to|and)*", before)):
+            explained = bool(
+                _NO_RATE.search(_WRITTEN.split(before)[-1])
+                or _OTHER_SERIES.search(_WRITTEN.split(before)[-1].lower())
+                or (_NO_RATE.search(after) and not _WRITTEN.search(before + after))
+            )
+        if not explained and abs(dt / (step.dt or dt) - 1) > (0.02 if step.slack > 0.15 else max(step.slack, 0.02)):
+            return True
+    return False
 
 
 def _step(match: re.Match[str], comma: bool, thinned: list[str]) -> Step | None:
@@ -118,8 +155,7 @@ def _step(match: re.Match[str], comma: bool, thinned: list[str]) -> Step | None:
     if len(label) < 3 and not (period or rate) and (units or label in ("FS", "dT") or (qualified and match["rate"])):
         return None
 
-    number = ungrouped(value, "," if re.search(r",\d*$", value) and value.count(",") < 2 else ".")
-    amount = to_number(number)
+    amount = _amount(value)
     if not 0 < amount < math.inf or len(sizes) > 1 or (units and not (period or rate)):
         return doubt
     if is_ambiguous(value) and ("," in value or comma or (rate == 1 and amount < 10)):
@@ -147,6 +183,10 @@ def _step(match: re.Match[str], comma: bool, thinned: list[str]) -> Step | None:
     rounding = 0 if match["over"] else min(0.49 * 10.0 ** int(exponent) / amount, 0.15)
     alone = not re.search(r"\w", clause)
     return Step(dt, max(rounding, 1e-4) if alone else math.inf) if 0 < dt < math.inf else doubt
+
+
+def _amount(value: str) -> float:
+    return to_number(ungrouped(value, "," if re.search(r",\d*$", value) and value.count(",") < 2 else "."))
 
 
 def _is_amended(rest: str, dt: float) -> bool:

@@ -96,11 +96,3 @@ def to_number(text: str) -> float:
 def split_numbers(text: str) -> list[str]:
     """Words between spaces. A minus sign also starts a word where fixed-width numbers touch."""
     return re.sub(r"-(?<=\d-)(?=\d{0,20}\.)", " -", text).split()
-
-
-def check_ending(text: str) -> None:
-    """Refuse a file that stops inside its last number, where the exponents show that it does."""
-    *before, last = re.split(r"[\s,;]+", text[-400:])
-    tails = {len(word.partition(".")[2]) if re.search(r"\d[eE][-+]\d", word) else 0 for word in before[-6:]}
-    if "." in last and len(before) > 6 and len(tails) == 1 and len(last.partition(".")[2]) < tails.pop():
-        raise Error(f"the file is truncated inside its last number, {last!r}. Get a complete copy.")
