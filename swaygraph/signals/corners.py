@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from swaygraph.signals.differentiation import derivative, difference
+from swaygraph.signals.stretches import stretches
 
 _ABRUPT = 1e-3  # beside a corner, a straight stretch bends by less than this share of the corner's bend
 _CLEAN = 1e-5  # of the range; samples with less noise than this count as clean
@@ -22,7 +23,7 @@ class Corners(NamedTuple):
 
 def velocity(d: np.ndarray, dt: float) -> np.ndarray:
     """The slope of a displacement that may have corners."""
-    found = corners(d)
+    found = corners(d) or stretches(d)
     return found.slopes / dt if found else derivative(d, dt)
 
 

@@ -5,6 +5,7 @@ import pytest
 
 import swaygraph as sg
 from swaygraph.signals.corners import corners
+from swaygraph.signals.stretches import stretches
 
 T = 0.01 * np.arange(2000)
 PEAKS = np.array([0, 5, -5, 10, -10, 20, -20, 0]) / 1000
@@ -69,3 +70,37 @@ def test_noise_after_a_clean_hold_is_not_taken_for_corners():
 
 def test_coarse_rounding_is_not_taken_for_corners():
     assert corners(0.05 * np.round(np.sin(10 * np.pi * T) / 0.05)) is None
+
+
+@pytest.mark.parametrize("shift", [0, 0.004])
+@pytest.mark.parametrize("step, noise", [(1.3e-5, 0), (7e-5, 0), (1e-5, 5e-6), (1e-12, 3e-6)])
+def test_rounded_or_noisy_ramps_do_not_ring_in_their_holds(step, noise, shift):
+    d = ramps(T + shift) + np.random.default_rng(0).normal(0, noise, len(T))
+    v = sg.Measurement(0.01, step * np.round(d / step), T).v
+    before, after = ((ramps(T + lag + 1e-4) - ramps(T + lag)) / 1e-4 for lag in (-0.025, 0.025))
+    away = abs(before - after) < 1e-9
+    assert not v[away & (before == 0)].any()
+    assert v[away] == pytest.approx(before[away], abs=1e-4)
+
+
+def test_a_rounded_sine_between_holds_is_smoothed_on_its_own():
+    t = np.clip(T, 2.004, 15.007)
+    v = sg.Measurement(0.01, np.sin(3 * t).round(3), T).v
+    assert not v[(T < 1.99) | (T > 15.02)].any()
+    assert v[203:1498] == pytest.approx(3 * np.cos(3 * t[203:1498]), abs=0.02)
+
+
+def test_fast_rounded_steps_keep_their_hysteresis():
+    d = np.interp(T, np.ravel([[i, i + 0.96] for i in range(20)]), np.arange(20).repeat(2) * 5e-4)
+    assert sg.nrmse(sg.Bilinear(1e6, 5e3, 0.05), sg.Measurement(0.01, d.round(5), bilinear(d))) < 1e-3
+
+
+@pytest.mark.parametrize("frequency", [0.2, 1, 7, 40])
+@pytest.mark.parametrize("steps", [5, 12, 50, 333, 5000])
+def test_the_treads_of_a_rounded_sine_are_not_holds(steps, frequency):
+    assert stretches(np.round(steps * np.sin(frequency * T))) is None
+
+
+@pytest.mark.parametrize("steps", [30, 300, 3000])
+def test_the_last_tread_of_a_motion_that_dies_away_is_not_a_hold(steps):
+    assert stretches(np.round(steps * np.sin(2 * T) * np.exp(-T))) is None

@@ -14,6 +14,7 @@ from swaygraph.identification.freerun.smoothing import roughness, smoothed
 from swaygraph.signals.corners import Corners, corners
 from swaygraph.signals.differentiation import derivative, difference, underlying
 from swaygraph.signals.measurement import Measurement
+from swaygraph.signals.stretches import stretches
 from swaygraph.signals.waveform import Waveform
 
 CREEP = 1e-30
@@ -182,6 +183,12 @@ def _measured(test: Measurement) -> Motion:
         slopes = found.slopes / dt
         tangents = _monotone(raw, found) / dt
         return Motion(dt, raw, test.v if test.v_measured else slopes, test.inputs, not found.straight, tangents)
+    if not test.v_measured and (parts := stretches(raw)):
+        v, flat = parts.slopes / dt, np.diff(parts.d) == 0
+        if _force_follows(test, parts.d):
+            return Motion(dt, raw, v, test.inputs, curved=False)
+        tangents = np.where(np.append(flat, False) | np.append(False, flat), 0, v)  # so that a hold stays level
+        return Motion(dt, parts.d, v, test.inputs, not parts.straight, tangents, noise=deviation(raw - parts.d))
     if not test.v_measured and (curve := underlying(raw, dt)):
         d, slopes = curve
         noise = deviation(raw - d)

@@ -1,0 +1,157 @@
+"""Ramps and holds beneath rounding or noise. Each is smoothed on its own, since one spline would ring at a corner."""
+
+import itertools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from swaygraph.signals.differentiation import derivative, underlying
+
+_SHORTEST = 5  # samples in a hold
+_REACH = 6  # samples beside a hold in which the motion must show
+_STAIRS = 16  # jumps that make a staircase
+_ABRUPT = 4  # tolerances; halving a smooth arc quarters its sag, so one of its sags falls below this
+
+
+class Stretches(NamedTuple):
+    d: np.ndarray
+    """The displacement, less its rounding or noise as far as that can be told."""
+    slopes: np.ndarray
+    """The change per sample, at every sample."""
+    straight: bool
+    """Whether the motion is straight from each corner to the next."""
+
+
+def stretches(d: np.ndarray) -> Stretches | None:
+    """The motion, if it is made of straight lines or has holds that are no treads of its rounding."""
+    if len(d) < 32 or not (span := np.ptp(d)):
+        return None
+    fourth = np.abs(np.diff(d, 4))
+    noise = np.partition(fourth, len(fourth) // 2)[len(fourth) // 2] / (0.6745 * math.sqrt(70))
+    step = _resolution(d, span)
+    if max(noise, step) < 1e-9 * span:
+        return None
+    if lines := _lines(d, step, noise):
+        return lines
+    return _between_holds(d, step, noise) if noise < step else None
+
+
+def _resolution(d: np.ndarray, span: float) -> float:
+    """The step to which `d` was rounded, or zero."""
+    moves = d[1:] - d[:-1]
+    sizes = np.abs(np.concatenate([moves, moves[1:] - moves[:-1]]))
+    step = float(sizes.min(where=sizes > 5e-7 * span, initial=span))
+    counts = sizes / step
+    return step if (np.abs(counts - np.rint(counts)) < 0.05 + 1e-3 * np.minimum(counts, 100)).all() else 0.0
+
+
+def _between_holds(d: np.ndarray, step: float, noise: float) -> Stretches | None:
+    """The holds as they are, and each stretch between two of them smoothed."""
+    changes = np.flatnonzero(d[1:] != d[:-1])
+    first, last = np.append(0, changes + 1), np.append(changes, len(d) - 1)
+    # Within a quarter of its length from the tread at the peak of a smooth curve, the curve falls by few steps.
+    # The reach is limited because the last tread of a motion that dies away has no end.
+    reach = np.minimum((last - first) // 4, _REACH)
+    beside = d[np.clip([first - reach, last + reach], 0, len(d) - 1)]
+    held = (last - first >= _SHORTEST - 1) & (np.abs(beside - d[first]).max(axis=0) > 4.5 * step)
+    first, last = first[held], last[held]
+    # Where one jump leads from hold to hold, each sample was logged several times.
+    if not len(first) or np.count_nonzero(first[1:] - last[:-1] == 1) > len(first) / 4:
+        return None
+    smooth, slopes, straight = d.copy(), np.zeros(len(d)), True
+    for start, stop in zip([0, *last], [*first, len(d) - 1]):
+        if stop > start:
+            part = d[start : stop + 1]
+            found = _lines(part, step, noise, fewest=1) or _curve(part)
+            smooth[start + 1 : stop], slopes[start : stop + 1] = found.d[1:-1], found.slopes
+            straight = straight and found.straight
+    slopes[np.concatenate([first[first > 0], last[last < len(d) - 1]])] /= 2
+    return Stretches(smooth, slopes, straight)
+
+
+def _curve(d: np.ndarray) -> Stretches:
+    """A curve between two samples that belong to holds, and so need not lie on it."""
+    smooth, slopes, inner = d.copy(), np.gradient(d), d[1:-1]
+    if len(inner) >= 32:  # fewer samples do not show their noise, which differences of high order would magnify
+        smooth[1:-1], slopes[1:-1] = underlying(inner, 1.0) or (inner, derivative(inner, 1.0))
+    return Stretches(smooth, slopes, False)
+
+
+def _lines(d: np.ndarray, step: float, noise: float, fewest: int = 2) -> Stretches | None:
+    """Least-squares lines from corner to corner, if they leave no more than the rounding and the noise."""
+    tolerance = 2 * step + 9 * noise
+    knots = _vertices(d, tolerance) if fewest == 1 or np.ptp(d) > 20 * tolerance else None
+    if knots is None or len(knots) <= fewest:
+        return None
+    if _is_staircase(d, knots, tolerance):
+        return None
+    variance = step**2 / 12 + noise**2
+    fits = [_line(d, start, stop, variance) for start, stop in itertools.pairwise(knots)]
+    for i, ((level, slope), (next_level, next_slope)) in enumerate(itertools.pairwise(fits), 1):
+        if slope != next_slope:  # the lines cross nearer to the corner than the furthest sample lies
+            crossing = round((next_level - level) / (slope - next_slope))
+            if knots[i - 1] < crossing < knots[i + 1]:
+                knots[i] = crossing
+    levels, rates = np.array([_line(d, start, stop, variance) for start, stop in itertools.pairwise(knots)]).T
+    at, lengths = np.array(knots), np.diff(knots)
+    line = np.append(np.arange(len(rates)).repeat(lengths), len(rates) - 1)
+    smooth = levels[line] + rates[line] * np.arange(len(d))
+    ends, arriving = at[1:], levels + rates * at[1:]  # the sample at a corner lies on the nearer of its two lines
+    smooth[ends] = np.where(abs(arriving - d[ends]) < abs(smooth[ends] - d[ends]), arriving, smooth[ends])
+    if np.mean((smooth - d) ** 2) > 1.5 * variance:
+        return None
+    slopes = rates[line]
+    slopes[at[1:-1]] = (rates[1:] + rates[:-1]) / 2
+    return Stretches(smooth, slopes, True)
+
+
+def _is_staircase(d: np.ndarray, knots: list[int], tolerance: float) -> bool:
+    """Whether the motion is nearly all in many jumps, as it is where noise lies on the treads of a coarse rounding."""
+    rises = np.abs(np.diff(d[knots]))
+    jumps = rises[(np.diff(knots) == 1) & (rises > tolerance)]
+    return len(jumps) >= _STAIRS and jumps.sum() > rises.sum() / 2
+
+
+def _line(d: np.ndarray, start: int, stop: int, variance: float) -> tuple[float, float]:
+    """The value at sample zero and the slope of a line. A slope that noise could explain is that of a hold."""
+    if stop - start > _SHORTEST:  # the samples at the ends may lie beyond the corners
+        start, stop = start + 1, stop - 1
+    part, middle = d[start : stop + 1], (start + stop) / 2
+    offsets = np.arange(start, stop + 1) - middle
+    spread = offsets @ offsets
+    slope = offsets @ (part - part[0]) / spread
+    if slope**2 * spread < 16 * variance:
+        slope = 0.0
+    return float(part.mean() - slope * middle), float(slope)
+
+
+def _vertices(d: np.ndarray, tolerance: float) -> list[int] | None:
+    """The ends and corners, by splitting each chord at its furthest sample. None as soon as a curve shows."""
+    knots, pending, short = [0], [len(d) - 1], 0
+    while pending:
+        start, stop = knots[-1], pending[-1]
+        at, sag = _furthest(d, start, stop)
+        if sag <= tolerance:
+            short = short + 1 if stop - start < _SHORTEST - 1 else 0
+            if short > 3:
+                return None
+            knots.append(pending.pop())
+        elif sag < _ABRUPT * tolerance and min(at - start, stop - at) > max(2, (stop - start) / 8):
+            return None
+        else:
+            pending.append(at)
+    kept = [0]
+    for knot, following in itertools.pairwise(knots[1:]):
+        # A chord that is parallel to a line, or that ends just beyond its corner, splits the line anywhere.
+        inset = int(min(knot - kept[-1], following - knot) > 2)
+        if _furthest(d, kept[-1] + inset, following - inset)[1] > tolerance:
+            kept.append(knot)
+    return [*kept, knots[-1]]
+
+
+def _furthest(d: np.ndarray, start: int, stop: int) -> tuple[int, float]:
+    """The sample that is furthest from a chord, and its distance."""
+    gaps = np.abs(d[start:stop] - d[start] - (d[stop] - d[start]) / (stop - start) * np.arange(stop - start))
+    at = int(gaps.argmax())
+    return start + at, float(gaps[at])
