@@ -104,7 +104,7 @@ class Solution:
         """Between the last two passes: over all monitors, over the positions, and the signal that differs most."""
         monitors, out, noise = self.plan.monitors, np.zeros(2), self.loading.noise[0]
         worst = disagreement(workspace.run, monitors.table, len(monitors.table), monitors.gains, 1, noise, out)
-        return float(out[0]), float(out[1]), int(monitors.readout.signals[worst])
+        return float(out[0]), float(out[1]), int(monitors.readout.signals[worst]) if out[0] else 0
 
     def _converge(self, workspace: Workspace, rtol: float, multistep: str | None) -> None:
         self._watch(workspace)
