@@ -38,7 +38,11 @@ def butterworth(values: np.ndarray, dt: float, low: float | None, high: float | 
     if (order := count(order, "filtered: order")) > 16:
         raise Error(f"filtered: order is {order}; it must be at most 16.")
     sections = np.vstack([butter(order, hz, kind, fs=1 / dt, output="sos") for kind, hz in corners.items()])
-    pad = 1 + sample_count(2 * order / min(corners.values()) / dt, "filtered", "Raise the corner frequency.")
+    first, last = min(corners.values()), max(corners.values())
+    slowest = first
+    if first < last and (first / last) ** (2 * order) > 1e-4:  # each filter would cut into the other's band
+        sections, slowest = butter(order, (first, last), "bandpass", fs=1 / dt, output="sos"), min(first, last - first)
+    pad = 1 + sample_count(2 * order / slowest / dt, "filtered", "Raise the corner frequency.")
     return sosfiltfilt(sections, np.pad(values, pad), padtype=None)[pad:-pad]
 
 

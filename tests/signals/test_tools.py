@@ -76,3 +76,11 @@ def test_kanai_tajimi_has_its_power_spectrum():
 def test_errors(call, cause):
     with pytest.raises(sg.Error, match=cause):
         call(sg.el_centro())
+
+
+@pytest.mark.parametrize("high", [1.1, 1.5, 3])
+def test_a_band_keeps_its_middle_and_half_of_its_edges(high):
+    for hz, gain in ((1, 0.5), (high**0.5, 1), (high, 0.5)):
+        wave = np.sin(2 * np.pi * hz * 0.02 * np.arange(30_000))
+        kept = sg.Signal(wave, 0.02).filtered(1, high).values
+        assert kept[10_000:20_000] == pytest.approx(gain * wave[10_000:20_000], abs=1e-4)
