@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from swaygraph.blocks.sources import Constant
 from swaygraph.errors import Error, number
 from swaygraph.signals.waveform import Pieces, Waveform, waveform
 from swaygraph.solvers import sources
@@ -64,7 +65,10 @@ class Loading:
         self.sources = [sources.SILENCE if signal is None else signal.pieces for signal in signals]
         """What each source of the circuit follows."""
         if tail:
-            self.sources = [_until(each, loaded, isinstance(slot, tuple)) for each, slot in zip(self.sources, slots)]
+            stops = [
+                isinstance(slot, tuple) and not isinstance(signal, Constant) for slot, signal in zip(slots, signals)
+            ]
+            self.sources = [_until(each, loaded, applied) for each, applied in zip(self.sources, stops)]
         self.pieces = [pieces for pieces in self.sources if pieces is not sources.SILENCE]
         self.sample = min((signal.spacing for signal in active if signal.spacing), default=None)
         """The finest input's spacing."""
@@ -117,7 +121,7 @@ class Loading:
 
 
 def _until(pieces: Pieces, time: float, applied: bool) -> Pieces:
-    """A source that stops at `time`, for free vibration. A model's own constant load, such as its weight, stays on."""
+    """A source that stops at `time`, for free vibration. One that ends level stays on, unless it is `applied`."""
     lasting = not applied and pieces.end == math.inf and pieces.coefficients[-1].any()
     if pieces.start >= time:
         return sources.SILENCE

@@ -133,3 +133,9 @@ def test_friction_that_ratchets_for_ever_has_no_residual():
     model = sg.Model().add("m", sg.Mass(1)).add("e", sg.Spring(40) + sg.Dahl(4000, 0.5), between=("ground", "m"))
     with pytest.raises(sg.Error, match="tail="):
         sg.sweep(model, QUAKE, residuals="m.x")
+
+
+def test_a_weight_among_the_forces_stays_on(oscillator):
+    model, weight = oscillator(sg.Spring(100) + sg.Damper(1)), {"m": sg.Constant(-3)}
+    cases = sg.sweep(model, QUAKE, weight, scales=[1, 2], residuals="m.x")
+    assert cases["m.x_residual"].values == pytest.approx([-0.03, -0.06], rel=1e-3)
