@@ -7,6 +7,7 @@ import numpy as np
 
 from swaygraph.errors import Error
 from swaygraph.signals.readers.grid import Grid, fitted
+from swaygraph.signals.readers.long_form import check_not_long
 from swaygraph.signals.readers.notes import stated_unit
 from swaygraph.signals.readers.remarks import time_units
 from swaygraph.signals.readers.stamps import DAY
@@ -123,6 +124,7 @@ def grid_of(
 
     `record` says that the samples are a ground motion, whose step is never as long as half a second.
     """
+    check_not_long(table, clock)
     header = table.step
     if clock is None:
         if dt or header.dt:

@@ -32,6 +32,7 @@ def file_table(content: bytes) -> Table:
     table, matrix = plain
     for j, column in enumerate(table.columns):
         column.load = functools.cache(functools.partial(np.ascontiguousarray, matrix[:, j]))
+        column.cells = ()
         column.place = functools.partial(lambda j, row: whole().columns[j].place(row), j)
     return table
 
@@ -119,6 +120,7 @@ def text_table(text: str, sheet: bool = False) -> Table:
             columns.append(column := headed(heading or "", functools.cache(load), unit or ""))
             column.place = functools.partial(place, j)
             column.stamps = functools.cache(functools.partial(elapsed, texts, column.unit))
+            column.cells = texts
             column.start = texts[0] if texts and ":" in texts[0] else ""
     interruption = second_header(inside + repeats, notes, comma) if inside or repeats else ""
     if hollow or "###" in "".join(inside) or (sheet and "\n\n" in text):

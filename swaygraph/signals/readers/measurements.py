@@ -22,6 +22,7 @@ from swaygraph.signals.readers.clock import (
     words_of,
 )
 from swaygraph.signals.readers.grid import Grid
+from swaygraph.signals.readers.long_form import check_not_long
 from swaygraph.signals.readers.pairing import clocks_of, simultaneous
 from swaygraph.signals.readers.remarks import heed
 from swaygraph.signals.readers.source import reading
@@ -83,6 +84,7 @@ def read_measurement(
         spare = [column for column in free() if column is not clock]
         clocks = [] if clock or t is False else time_columns([one for one in spare if not is_counter(one)])
         if t is False:
+            check_not_long(table, None)
             grid = Grid(dt) if dt else None
             if dt and not time_columns(table.columns):
                 check_unbroken(table)

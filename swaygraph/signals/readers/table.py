@@ -3,7 +3,7 @@
 import dataclasses
 import numbers
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,7 @@ class Column:
     `stamps` gives seconds if the cells are dates or times of day, and `clock` holds times that are this series' own.
     `doubt` holds words of the file that may change the unit, and `percent` says that a sheet shows 0.1 as 10%.
     `start` is the date or time of day of the first sample, where the file gives one.
+    `cells` are the cells as written, in a table that holds any text.
     """
 
     name: str
@@ -44,6 +45,7 @@ class Column:
     doubt: str = ""
     percent: bool = False
     start: str = ""
+    cells: Sequence[str] = ()
 
     def values(self) -> np.ndarray:
         values = self.load()
