@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from swaygraph.signals.correlated import slips
 from swaygraph.signals.differentiation import derivative, difference
 from swaygraph.signals.stretches import stretches
 
@@ -47,7 +48,7 @@ def corners(d: np.ndarray) -> Corners | None:
         return None
     span, sharpest, scatter = np.ptp(d), size[at].max(), np.median(np.abs(np.diff(bends, 2)))
     bent = size > min(_ABRUPT * sharpest, _CLEAN * span)
-    if sharpest / 10 < scatter < span / 100 or _rough(bends, bent, span):
+    if sharpest / 10 < scatter < span / 100 or _rough(bends, bent, span) or slips(d):
         return None
     slopes, straight = np.gradient(d), True
     for start, stop in zip([0, *(at + 1)], [*at, len(d)]):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 _FEWEST = 16  # cases from which to judge
+_SLIPS = 8  # repeated or skipped readings that show a regular beat
 _LOWEST = 8  # cycles in the record; the spectrum below belongs to the motion
 _FLAT = 2.5  # the largest ratio between the octaves of a flat spectrum
 _LINE = 30.0  # times the mean power; no spectral line of noise is so high
@@ -19,6 +20,10 @@ class Disturbance(NamedTuple):
     """No sample is further than this from the motion."""
     gaussian: bool
     """Whether only its Gaussian distribution tells it from a small motion."""
+    variance: float = math.inf
+    """The variance of the error, where its cause fixes that."""
+    delay: np.ndarray | None = None
+    """How many samples each reading is older than the average one, where that is the cause."""
 
 
 def staircase(values: np.ndarray, white: float) -> Disturbance | None:
@@ -47,7 +52,36 @@ def staircase(values: np.ndarray, white: float) -> Disturbance | None:
             return None
     if step > np.ptp(values) / 8:
         return None
-    return Disturbance(tread * step**2 / 12, (1 + 2 * flicker) * largest, gaussian=False)
+    return Disturbance(tread * step**2 / 12, (1 + 2 * flicker) * largest, gaussian=False, variance=step**2 / 12)
+
+
+def slips(values: np.ndarray, white: float = 0.0) -> Disturbance | None:
+    """The error in timing where a sensor and its logger differ in rate, so that readings repeat or are skipped."""
+    moves = values[1:] - values[:-1]
+    twice = moves[1:-3] + moves[3:-1]  # twice the move that the neighbours lead one to expect
+    at = 2 + np.flatnonzero(np.abs(2 * moves[2:-2] - twice) > 0.8 * np.abs(twice))
+    if len(at) < _SLIPS:
+        return None
+    expected, sizes = (moves[at - 1] + moves[at + 1]) / 2, np.abs(moves)
+    slipped = np.minimum(sizes[at], np.abs(moves[at] - 2 * expected)) < 0.2 * np.abs(expected)
+    steady = np.abs(moves[at + np.array([[-2], [-1], [2]])] - expected).max(axis=0) < 0.5 * np.abs(expected)
+    # Rounding also changes a move by one step, so only moves of several steps count.
+    found = slipped & steady & (np.abs(expected) > 2.5 * sizes.min(where=sizes > 0, initial=math.inf))
+    at, expected = at[found], expected[found]
+    if len(at) < _SLIPS:
+        return None
+    # Two steady clocks slip at regular intervals, though a slip does not show where the motion turns.
+    gaps = np.diff(at)
+    period = float(np.sort(gaps)[len(gaps) // 4])
+    counts = np.maximum(np.rint(gaps / period), 1)
+    if np.mean(np.abs(gaps - counts * period) <= np.minimum(counts, period / 8 + 0.5)) < 0.9:
+        return None
+    # A reading is oldest when it repeats and newest after a skip. Its age changes steadily until the next slip.
+    period, index = float(gaps.sum() / counts.sum()), np.arange(len(values)) - 0.5
+    beats = np.interp(index, at, np.append(0, counts.cumsum())) + (index - index.clip(at[0], at[-1])) / period
+    delay = (0.5 - beats % 1) * np.sign(np.mean(1 - moves[at] / expected))
+    variance = float(np.mean(moves**2)) / 12
+    return Disturbance(period * variance, sizes.max(), gaussian=False, variance=variance + white, delay=delay)
 
 
 def filtered_noise(values: np.ndarray, white: float) -> Disturbance | None:
@@ -79,7 +113,7 @@ def _is_continuous(power: np.ndarray) -> bool:
     return len(power) >= 3 * _FEWEST and math.exp(np.log(power + 1e-300).mean()) > 0.42 * power.mean()
 
 
-def is_gaussian(misfit: np.ndarray) -> bool:
+def is_gaussian(misfit: np.ndarray, least: float = 2.2) -> bool:
     """Whether the kurtosis is near the 3 of steady noise. A tone or a chirp has 1.5, and a transient far more."""
     squares = misfit**2
-    return bool(2.2 < len(misfit) * (squares @ squares) / squares.sum() ** 2 < 4)
+    return bool(least < len(misfit) * (squares @ squares) / squares.sum() ** 2 < 4)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.polynomial import polynomial
 
-from swaygraph.signals.correlated import Disturbance, filtered_noise, is_gaussian, staircase
+from swaygraph.signals.correlated import Disturbance, filtered_noise, is_gaussian, slips, staircase
 
 _REACH = 4  # samples on each side of a central difference, which is then of order 8
 _DEGREE = 5
@@ -21,7 +21,9 @@ _PIECES = np.array(  # 120 times the uniform quintic B-splines on one span: a ro
         [-1, 5, -10, 10, -5, 1],
     ]
 )
-_NARROWEST = 4  # samples in a span
+_NARROWEST = 4  # samples in a span; one fewer is tried only if these spans cannot follow the motion
+_STEADY = 7  # samples in a span; a narrower spline has more noise in its last slope than a chord has
+_END = 14  # samples that show how noisy an end is
 _PENALTY = 2.0  # on each spline coefficient; a slope needs more smoothing than plain cross-validation gives
 _ROUNDING = 1e-18  # a variance, relative to the range squared, that is too small to be worth smoothing
 
@@ -34,7 +36,7 @@ def derivative(values: np.ndarray, dt: float) -> np.ndarray:
     unit = (values - values[0]) / scale
     noise = _white(unit)
     spline = _through_correlated(unit, noise) or _through_white(unit, noise)
-    return (spline.values(derivative=1) if spline else difference(unit)) * (scale / dt)
+    return _slopes(unit, spline) * (scale / dt)
 
 
 def underlying(values: np.ndarray, dt: float) -> tuple[np.ndarray, np.ndarray] | None:
@@ -43,7 +45,34 @@ def underlying(values: np.ndarray, dt: float) -> tuple[np.ndarray, np.ndarray] |
     unit = (values - values[0]) / scale
     if not (spline := _through_correlated(unit, _white(unit))):
         return None
-    return values[0] + scale * spline.values(), spline.values(derivative=1) * (scale / dt)
+    return values[0] + scale * spline.values(), _slopes(unit, spline) * (scale / dt)
+
+
+def _slopes(values: np.ndarray, spline: "_Spline | None") -> np.ndarray:
+    """The change per sample. Near a noisy end it comes from a polynomial of low degree, which magnifies less."""
+    slopes = spline.values(derivative=1) if spline else difference(values)
+    if len(values) < 2 * _REACH or (spline and spline.width >= _STEADY):
+        return slopes
+    for sign in (1, -1):
+        end = values[::sign][:_END]
+        table, orders = _next_terms(len(end))
+        degree = 1 + int(np.argmin(orders @ (table @ end) ** 2))
+        if degree < (3 if spline else len(orders)):
+            for i in range(1 if spline else _REACH):
+                width = max(degree, 2 * i) + 1
+                slopes[::sign][i] = sign * _weights(width)[i] @ end[:width]
+    return slopes
+
+
+@functools.cache
+def _next_terms(size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The terms of Newton's series for the slope, from the second on, and the matrix that averages each order.
+
+    The first term that is left out estimates the error. Terms shrink for a smooth motion and grow for noise.
+    """
+    terms = [np.diff(np.eye(size), k, axis=0) / k for k in range(2, min(2 * _REACH + 2, size))]
+    counts = [len(term) for term in terms]
+    return np.vstack(terms), np.repeat(np.eye(len(terms)) / counts, counts, axis=1)
 
 
 def difference(values: np.ndarray) -> np.ndarray:
@@ -81,10 +110,12 @@ def _through_white(values: np.ndarray, noise: float) -> "_Spline | None":
 
 def _through_correlated(values: np.ndarray, white: float) -> "_Spline | None":
     """The spline with the least Mallows' Cp, if the samples have an error that lasts from one to the next."""
-    for find in (filtered_noise, staircase):
+    for find in (slips, filtered_noise, staircase):
         error = find(values, max(white, _ROUNDING))
         spline = error and _best(values, functools.partial(_mallows, error))
         if error and spline and (not error.gaussian or is_gaussian(spline.values() - values)):
+            if error.delay is not None:  # the slope is now known well enough to bring each reading up to date
+                return _Spline(values + error.delay * spline.values(derivative=1), spline.width)
             return spline
     return None
 
@@ -92,7 +123,11 @@ def _through_correlated(values: np.ndarray, white: float) -> "_Spline | None":
 def _mallows(error: Disturbance, misfit: np.ndarray, share: float) -> float:
     if np.abs(misfit).max() > error.bound:
         return math.inf
-    return float(misfit @ misfit) / len(misfit) + 2 * _PENALTY * share * error.density
+    variance = float(misfit @ misfit) / len(misfit)
+    # What a spline removes beyond the known error must look like noise. Otherwise it is a small, fast motion.
+    if variance > 2 * error.variance and not is_gaussian(misfit, least=2.6):
+        return math.inf
+    return variance + 2 * _PENALTY * share * error.density
 
 
 def _best(values: np.ndarray, score: Callable[[np.ndarray, float], float]) -> "_Spline | None":
@@ -109,7 +144,7 @@ def _best(values: np.ndarray, score: Callable[[np.ndarray, float], float]) -> "_
     while fits(width) and width < size:
         width = min(size, 3 * width)
     if not scores:
-        return None
+        return _Spline(values, _NARROWEST - 1) if fits(_NARROWEST - 1) else None
     for ratio in (1.7, 1.3):
         best = min(scores, key=scores.__getitem__)
         for width in {max(_NARROWEST, round(best / ratio)), min(size, round(best * ratio))} - set(scores):
@@ -126,8 +161,8 @@ class _Spline:
     def __init__(self, values: np.ndarray, width: int) -> None:
         from scipy.linalg import solveh_banded
 
-        self._width = len(values) // (len(values) // width)
-        self._spans = spans = len(values) // self._width
+        self.width = len(values) // (len(values) // width)
+        self._spans = spans = len(values) // self.width
         self._size, bands, right = len(values), np.zeros((_DEGREE + 1, spans + _DEGREE)), np.zeros(spans + _DEGREE)
         for samples, start, stop, basis in self._stretches(0):
             gram, loads = basis.T @ basis, values[samples].reshape(stop - start, -1) @ basis
@@ -138,7 +173,7 @@ class _Spline:
 
     def _stretches(self, derivative: int) -> Iterator[tuple[slice, int, int, np.ndarray]]:
         """Some samples, the spans that they fill, and the six B-splines on the samples of each."""
-        spans, width, spare = self._spans, self._width, self._size - self._spans * self._width
+        spans, width, spare = self._spans, self.width, self._size - self._spans * self.width
         before, after = spare // 2, spare - spare // 2
         pieces = polynomial.polyder(_PIECES, derivative, scl=1 / width)
         basis = polynomial.polyvander((np.arange(-before, width + after) + 0.5) / width, _DEGREE - derivative) @ pieces

@@ -96,3 +96,28 @@ def test_a_small_fast_motion_is_not_taken_for_noise(ripple, size):
     t = FAST[:size]
     exact = np.cos(t) + 1e-3 * ripple(t + 1e-20j).imag / 1e-20  # the complex-step derivative
     assert velocity_error(np.sin(t) + 1e-3 * ripple(t), exact) < 1e-3
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_end_of_a_noisy_sweep_does_not_magnify_noise(seed, sign):
+    # The sweep starts from rest. A chord has sqrt(2) times the noise over dt, and four deviations are allowed.
+    t = 0.005 * np.arange(4001)
+    d = 0.01 * np.sin(1.8 * np.pi * t**2) / (1 + t) + np.random.default_rng(seed).normal(0, 1e-5, len(t))
+    assert abs(sg.Measurement(0.005, d[::sign], t).v[::sign][0]) < 4 * np.sqrt(2) * 1e-5 / 0.005
+
+
+@pytest.mark.parametrize("hz", [11, 17, 23, 26])
+def test_a_ripple_of_two_steps_survives_rounding(hz):
+    t, w = 0.005 * np.arange(4001), 2 * np.pi * hz
+    d = (0.02 * np.sin(0.4 * np.pi * t) + 2e-4 * np.sin(w * t)).round(4)
+    v = 0.008 * np.pi * np.cos(0.4 * np.pi * t) + 2e-4 * w * np.cos(w * t)
+    assert np.std(sg.Measurement(0.005, d, d).v - v) < np.std(np.gradient(d, 0.005) - v)
+
+
+@pytest.mark.parametrize("period", [0.0095, 0.0101, 0.0103, 0.0105, 0.011])
+def test_the_velocity_from_a_sensor_with_its_own_clock(period):
+    d = np.sin(np.pi * period * np.floor(T / period + 1e-9))
+    test = sg.Measurement(0.01, d, d)
+    for v in (test.v, sg.drive(sg.Damper(1), test).force):
+        assert v == pytest.approx(np.pi * np.cos(np.pi * T), abs=0.1 * np.pi)
