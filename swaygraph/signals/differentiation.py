@@ -50,7 +50,7 @@ def underlying(values: np.ndarray, dt: float) -> tuple[np.ndarray, np.ndarray] |
 
 def _slopes(values: np.ndarray, spline: "_Spline | None") -> np.ndarray:
     """The change per sample. Near a noisy end it comes from a polynomial of low degree, which magnifies less."""
-    slopes = spline.values(derivative=1) if spline else difference(values)
+    slopes = spline.values(derivative=1) if spline else _eighth_order(values)
     if len(values) < 2 * _REACH or (spline and spline.width >= _STEADY):
         return slopes
     for sign in (1, -1):
@@ -76,6 +76,11 @@ def _next_terms(size: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def difference(values: np.ndarray) -> np.ndarray:
+    """The change per sample, without smoothing."""
+    return _slopes(values, None)
+
+
+def _eighth_order(values: np.ndarray) -> np.ndarray:
     width = min(2 * _REACH + 1, len(values) - 1 + len(values) % 2)
     if width < 3:
         return np.gradient(values)

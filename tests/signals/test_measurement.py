@@ -107,6 +107,12 @@ def test_the_end_of_a_noisy_sweep_does_not_magnify_noise(seed, sign):
     assert abs(sg.Measurement(0.005, d[::sign], t).v[::sign][0]) < 4 * np.sqrt(2) * 1e-5 / 0.005
 
 
+def test_a_damper_feels_no_spike_at_the_start_of_a_noisy_sweep():
+    t = 0.005 * np.arange(4001)
+    d = 0.01 * np.sin(1.8 * np.pi * t**2) / (1 + t) + np.random.default_rng(2).normal(0, 1e-5, len(t))
+    assert abs(sg.drive(sg.Damper(1), sg.Measurement(0.005, d, d)).force[0]) < 4 * np.sqrt(2) * 1e-5 / 0.005
+
+
 @pytest.mark.parametrize("hz", [11, 17, 23, 26])
 def test_a_ripple_of_two_steps_survives_rounding(hz):
     t, w = 0.005 * np.arange(4001), 2 * np.pi * hz
