@@ -149,3 +149,15 @@ def test_whole_times_are_seconds_only_from_the_start_of_a_test(tmp_path):
     with pytest.raises(sg.Error, match="not clear"):
         sg.read_measurement(path := saved(tmp_path, names, 1234 + ticks, D, V))
     assert [sg.read_measurement(path, dt=dt).dt for dt in (0.01, 10)] == [0.01, 10]
+
+
+@pytest.mark.parametrize(
+    ("first", "step"),
+    [(1_200_000_000, 10), (1_500_000_000, 10**4), (15 * 10**11, 10**7), (6384 * 10**14, 10**5)],
+    ids=["uptime in ms", "uptime in us", "uptime in ns", "dotnet ticks"],
+)
+def test_a_counter_that_looks_like_unix_time(tmp_path, first, step):
+    path = saved(tmp_path, "Timestamp,Disp (mm),Force (kN)", first + step * np.arange(500), D, D)
+    with pytest.raises(sg.Error, match="dt="):
+        sg.read_measurement(path)
+    assert sg.read_measurement(path, dt=0.01).v == pytest.approx(V / 1000, abs=1e-6)

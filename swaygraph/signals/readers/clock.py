@@ -211,8 +211,8 @@ def _scale(table: Table, clock: Column, dt: float | None, units: str | None, rec
         if usual == 1 and (times % 1 == 0).all():
             return known  # they number the samples
     for scale in (1.0, 1e-3, 1e-6, 1e-9):
-        if 6e8 < scale * times[0] < 4e9 and not clock.unit:
-            return scale  # counted from 1970
+        if 9e8 < scale * times[0] < 4e9 and scale * step < 2 and not clock.unit:
+            return scale  # counted from 1970; an earlier year or a longer step is likelier another counter's
     words = words_of(clock.name)
     named = not record and (not words or (re.search(_IN_SECONDS, words) and not re.search(_COUNTED, words)))
     in_days = times[0] > 3e4 and step < 2e-5

@@ -50,7 +50,7 @@ _OWN_SERIES = re.compile(
 """The words before a label that leave it the step of the table itself."""
 _THINNED = re.compile(
     r"(?i)decimat|(re|down|sub|up)-?sampl"
-    r"|thinned|averag(ed|ing)|(reduced|interpolated) (to|by)|(stored|saved|exported) at"
+    r"|thinned|reduction (factor|ratio)|averag(ed|ing)|(reduced|interpolated) (to|by)|(stored|saved|exported) at"
     r"|every (\d+ ?(st|nd|rd|th)|other|second|third|fourth|fifth|tenth)\b|time[ _-]?(scal|compress)"
     r"|^\W*(skip|stride)\W+(?![01]\b)\d"
 )
