@@ -25,6 +25,9 @@ _NARROWEST = 4  # samples in a span; one fewer is tried only if these spans cann
 _STEADY = 7  # samples in a span; a narrower spline has more noise in its last slope than a chord has
 _END = 14  # samples that show how noisy an end is
 _PENALTY = 2.0  # on each spline coefficient; a slope needs more smoothing than plain cross-validation gives
+_STANDS_OUT = 4.0  # standard deviations of the noise that the misfit at a transient exceeds
+_SEVERAL = 3  # samples close together that must stand out
+_MARGIN = 8  # samples on each side of a transient that are smoothed less with it
 _ROUNDING = 1e-18  # a variance, relative to the range squared, that is too small to be worth smoothing
 
 
@@ -35,8 +38,18 @@ def derivative(values: np.ndarray, dt: float) -> np.ndarray:
         return np.zeros(len(values))
     unit = (values - values[0]) / scale
     noise = _white(unit)
-    spline = _through_correlated(unit, noise) or _through_white(unit, noise)
-    return _slopes(unit, spline) * (scale / dt)
+    if spline := _through_correlated(unit, noise):
+        return _slopes(unit, spline) * (scale / dt)
+    spline = _through_white(unit, noise)
+    slopes = _slopes(unit, spline)
+    if spline:
+        misfit = unit - spline.values()
+        for part in _transients(misfit, noise):
+            weights = _weights(2 * _REACH + 1)[_REACH]
+            missed = np.correlate(misfit[part], weights, "same")
+            if np.mean(missed**2) > 2 * noise * (weights @ weights):  # it restores more motion than it adds noise
+                slopes[part] += missed
+    return slopes * (scale / dt)
 
 
 def underlying(values: np.ndarray, dt: float) -> tuple[np.ndarray, np.ndarray] | None:
@@ -46,6 +59,20 @@ def underlying(values: np.ndarray, dt: float) -> tuple[np.ndarray, np.ndarray] |
     if not (spline := _through_correlated(unit, _white(unit))):
         return None
     return values[0] + scale * spline.values(), _slopes(unit, spline) * (scale / dt)
+
+
+def _transients(misfit: np.ndarray, noise: float) -> Iterator[slice]:
+    """The stretches where a spline has missed a brief motion: its misfit is far above the noise, and is smooth."""
+    high = misfit**2 > _STANDS_OUT**2 * noise
+    if np.count_nonzero(high) < _SEVERAL:
+        return
+    lasting = np.convolve(high, np.ones(2 * _SEVERAL + 1), "same") >= _SEVERAL
+    near = np.convolve(lasting & high, np.ones(2 * _MARGIN + 1), "same") > 0
+    for start, stop in np.flatnonzero(np.diff(near, prepend=False, append=False)).reshape(-1, 2):
+        part = misfit[start:stop]
+        # Spikes and spells of louder noise are as large in their high differences as in themselves.
+        if np.mean(part**2) > _STANDS_OUT * np.mean(np.diff(part, 8) ** 2) / math.comb(16, 8):
+            yield slice(start, stop)
 
 
 def _slopes(values: np.ndarray, spline: "_Spline | None") -> np.ndarray:

@@ -127,3 +127,16 @@ def test_the_velocity_from_a_sensor_with_its_own_clock(period):
     test = sg.Measurement(0.01, d, d)
     for v in (test.v, sg.drive(sg.Damper(1), test).force):
         assert v == pytest.approx(np.pi * np.cos(np.pi * T), abs=0.1 * np.pi)
+
+
+@pytest.mark.parametrize(("omega", "duration", "centre"), [(200, 0.03, 9), (120, 0.04, 3), (250, 0.02, 19.8)])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_brief_transient_under_white_noise_keeps_its_velocity(omega, duration, centre, seed):
+    t = np.arange(4000) * 0.005
+    s = t - centre
+    envelope = 3e-4 * np.exp(-((s / duration) ** 2))
+    d = 0.02 * np.sin(t) + envelope * np.sin(omega * s) + 1e-5 * np.random.default_rng(seed).normal(size=len(t))
+    v = 0.02 * np.cos(t) + envelope * (omega * np.cos(omega * s) - 2 * s / duration**2 * np.sin(omega * s))
+    error = np.abs(sg.Measurement(0.005, d, v).v - v)
+    assert error.max() < 0.25 * 3e-4 * omega
+    assert np.sqrt(np.mean(error[np.abs(s) > 0.5] ** 2)) < 0.1 * 1e-5 / 0.005
