@@ -161,3 +161,17 @@ def test_a_counter_that_looks_like_unix_time(tmp_path, first, step):
     with pytest.raises(sg.Error, match="dt="):
         sg.read_measurement(path)
     assert sg.read_measurement(path, dt=0.01).v == pytest.approx(V / 1000, abs=1e-6)
+
+
+def test_the_event_of_a_triggered_logger_is_kept(tmp_path):
+    t = np.r_[0.1 * np.arange(3000), 300 + 0.005 * np.arange(200), 301 + 0.1 * np.arange(600)]
+    event = np.sin(60 * t) * (t > 300) * (t < 301)
+    record = sg.read_record(saved(tmp_path, "Time (s),Acc (m/s2)", t, event))
+    assert (record.dt, record(t)) == (0.005, pytest.approx(event, abs=1e-6))
+
+
+def test_a_command_beside_its_sensor(tmp_path):
+    with pytest.raises(sg.Error, match="Give d="):
+        sg.read_measurement(saved(tmp_path, "Time (s),Disp Command (mm),LVDT,Force (kN)", T, 1.1 * D, D, D))
+    alone = sg.read_measurement(saved(tmp_path, "Time (s),Disp Command (mm),Force (kN)", T, D, D))
+    assert alone.d == pytest.approx(D / 1000)

@@ -139,4 +139,9 @@ def _step_for(steps: np.ndarray) -> float:
     else:
         step = usual if short > 0.6 * usual else max(short, steps.mean() / 10)
         tolerance = 1e-4 if high - low < 1e-4 * step else 0.05
+        # A triggered logger idles slowly, and its few fast rows hold the event.
+        runs = steps[: len(steps) // 8 * 8].reshape(-1, 8)
+        even = runs[np.ptp(runs, axis=1) < 0.3 * runs.min(axis=1)].mean(axis=1)
+        if (fast := even[even > steps.mean() / 1e4].min(initial=step)) < 0.6 * step:
+            step = fast
     return next(one for one in _simple(float(step)) if abs(one / step - 1) <= tolerance)

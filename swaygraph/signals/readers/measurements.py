@@ -197,6 +197,9 @@ def _is_slope(speed: np.ndarray, d: np.ndarray, step: float) -> bool:
 
 def _recognise(table: Table, columns: list[Column], role: str) -> Column:
     found = _candidates(columns, role)
+    if len(found) == 1 and _COMMANDED.search(words_of(f"{found[0].name} {found[0].heading}")):
+        # The sensor that measured what was commanded may have any name.
+        found += [one for one in columns if not _quantity(one) and not any(_candidates([one], each) for each in _ROLES)]
     if len(found) != 1:
         problem = "several columns could be" if found else "no heading says which column is"
         raise Error(f"{problem} the {_ROLES[role][0]}. Give {role}=, a name or an index: {listing(table.columns)}.")
