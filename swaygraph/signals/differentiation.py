@@ -61,6 +61,17 @@ def underlying(values: np.ndarray, dt: float) -> tuple[np.ndarray, np.ndarray] |
     return values[0] + scale * spline.values(), _slopes(unit, spline) * (scale / dt)
 
 
+def is_felt(d: np.ndarray, force: np.ndarray, slopes: np.ndarray) -> bool:
+    """Whether the force follows the speed that smoothing left out of `slopes`, per sample. That is then no noise."""
+    if len(d) < 64:
+        return False
+    lost = (difference(d) - slopes)[_REACH:-_REACH]
+    if lost @ lost <= 1e-4 * (slopes @ slopes):
+        return False
+    quick, response = np.diff(lost, 2), np.diff(force[_REACH:-_REACH], 2)  # rid of the slow motion
+    return bool(quick @ response > 0.9 * np.linalg.norm(quick) * np.linalg.norm(response))
+
+
 def _transients(misfit: np.ndarray, noise: float) -> Iterator[slice]:
     """The stretches where a spline has missed a brief motion: its misfit is far above the noise, and is smooth."""
     high = misfit**2 > _STANDS_OUT**2 * noise

@@ -9,6 +9,7 @@ import numpy as np
 from swaygraph.display import Shown
 from swaygraph.errors import Error, number, strict
 from swaygraph.signals.corners import velocity
+from swaygraph.signals.differentiation import difference, is_felt
 from swaygraph.signals.signal import samples
 
 
@@ -59,7 +60,10 @@ class Measurement(Shown):
     def v(self) -> np.ndarray:
         """The measured velocity, or else the slope of `d`, smoothed as far as the noise on `d` calls for."""
         if self._v is None:
-            self._v = samples(velocity(self.d, self.dt or 1.0), "Measurement: the velocity derived from d")
+            v = velocity(self.d, dt := self.dt or 1.0)
+            if is_felt(self.d, self.force, v * dt):
+                v = difference(self.d) / dt
+            self._v = samples(v, "Measurement: the velocity derived from d")
         return self._v
 
     @property

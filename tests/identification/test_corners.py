@@ -104,3 +104,14 @@ def test_the_treads_of_a_rounded_sine_are_not_holds(steps, frequency):
 @pytest.mark.parametrize("steps", [30, 300, 3000])
 def test_the_last_tread_of_a_motion_that_dies_away_is_not_a_hold(steps):
     assert stretches(np.round(steps * np.sin(2 * T) * np.exp(-T))) is None
+
+
+@pytest.mark.parametrize("top", [10, 25])
+def test_broadband_motion_that_the_force_follows_is_no_noise(top):
+    t, w = 0.005 * np.arange(2000), 2 * np.pi * np.arange(1, 10 * top) / 10
+    phases, size = np.outer(t, w) + np.random.default_rng(0).uniform(0, 2 * np.pi, len(w)), 6e-4 / len(w) ** 0.5
+    d = 0.02 * np.sin(3 * t) + size * np.sin(phases).sum(axis=1)
+    v = 0.06 * np.cos(3 * t) + size * np.cos(phases) @ w
+    test = sg.Measurement(0.005, d, 1e3 * v)
+    assert np.std(test.v - v) < 1e-3 * v.std()
+    assert sg.nrmse(sg.Damper(1e3), test) < 1e-3

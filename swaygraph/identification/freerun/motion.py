@@ -12,7 +12,7 @@ from swaygraph.errors import Error
 from swaygraph.identification.freerun.march import Track
 from swaygraph.identification.freerun.smoothing import roughness, smoothed
 from swaygraph.signals.corners import Corners, corners
-from swaygraph.signals.differentiation import derivative, difference, underlying
+from swaygraph.signals.differentiation import derivative, difference, is_felt, underlying
 from swaygraph.signals.measurement import Measurement
 from swaygraph.signals.stretches import stretches
 from swaygraph.signals.waveform import Waveform
@@ -199,6 +199,8 @@ def _measured(test: Measurement) -> Motion:
             return Motion(dt, raw, v, test.inputs, curved=False)
         d = smoothed(raw, noise) if noise else raw
         slopes = difference(d) / dt if noise or resolved else derivative(d, dt)
+    if noise and not test.v_measured and is_felt(raw, test.force, slopes * dt):
+        d, slopes, noise = raw, difference(raw) / dt, 0.0
     v = test.v if test.v_measured else slopes
     if noise and _force_follows(test, d):
         return Motion(dt, raw, v, test.inputs, curved=False)
