@@ -115,3 +115,11 @@ def test_broadband_motion_that_the_force_follows_is_no_noise(top):
     test = sg.Measurement(0.005, d, 1e3 * v)
     assert np.std(test.v - v) < 1e-3 * v.std()
     assert sg.nrmse(sg.Damper(1e3), test) < 1e-3
+
+
+@pytest.mark.parametrize("dt", [0.005, 0.01, 0.02, 0.05])
+def test_a_curve_that_meets_a_stop_between_samples(dt):
+    d, force = np.clip(np.sin(4 * np.arange(0, 10, dt)), -0.7, 0.7), [0]
+    for move in np.diff(d):
+        force.append(np.clip(force[-1] + 200 * move, -1, 1))
+    assert sg.nrmse(sg.Bilinear(200, 1), sg.Measurement(dt, d, force)) < 1e-6

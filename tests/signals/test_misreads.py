@@ -175,3 +175,12 @@ def test_a_command_beside_its_sensor(tmp_path):
         sg.read_measurement(saved(tmp_path, "Time (s),Disp Command (mm),LVDT,Force (kN)", T, 1.1 * D, D, D))
     alone = sg.read_measurement(saved(tmp_path, "Time (s),Disp Command (mm),Force (kN)", T, D, D))
     assert alone.d == pytest.approx(D / 1000)
+
+
+def test_a_step_whose_unit_stands_apart(tmp_path):
+    path, rows = tmp_path / "a.csv", "Acc (g)\n" + "".join(f"{value:.6f}\n" for value in D / 100)
+    path.write_text(f"dt,0.5\ndt unit,ms\n{rows}")
+    with pytest.raises(sg.Error, match="dt="):
+        sg.read_record(path)
+    path.write_text(f"dt,0.02\ndt unit,s\n{rows}")
+    assert sg.read_record(path).dt == 0.02

@@ -208,8 +208,8 @@ def _measured(test: Measurement) -> Motion:
 
 
 def _monotone(d: np.ndarray, found: Corners) -> np.ndarray:
-    """The slopes, limited at the corners so that a cubic does not overshoot there."""
-    slopes, at = found.slopes.copy(), found.at
+    """The slopes, limited at and beside the corners so that a cubic does not overshoot there."""
+    slopes, at = found.slopes.copy(), np.unique(np.add.outer(found.at, (-1, 0, 1)).clip(1, len(d) - 2))
     before, after = d[at] - d[at - 1], d[at + 1] - d[at]
     limit = 3 * np.minimum(abs(before), abs(after)) * (before * after > 0)
     slopes[at] = np.clip(slopes[at], -limit, limit)

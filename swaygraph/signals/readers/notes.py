@@ -52,6 +52,7 @@ _THINNED = re.compile(
     r"(?i)decimat|(re|down|sub|up)-?sampl"
     r"|thinned|reduction (factor|ratio)|averag(ed|ing)|(reduced|interpolated) (to|by)|(stored|saved|exported) at"
     r"|every (\d+ ?(st|nd|rd|th)|other|second|third|fourth|fifth|tenth)\b|time[ _-]?(scal|compress)"
+    r"|\b(dt|step|interval|period|rate|fs)[ _-]?units?\W+(?!(s|secs?|seconds?|hz)\b)\w"  # a unit set apart
     r"|^\W*(skip|stride)\W+(?![01]\b)\d"
 )
 _SHARED = re.compile(r"(?i)\b(aggregate|total|shared|multiplexed|per (min|hour))")
