@@ -9,10 +9,9 @@ import numpy as np
 
 from swaygraph.solvers.cases import Outcome, Wanted
 from swaygraph.solvers.plan import Plan
-from swaygraph.studies.sweeps.settling import alike_units, longest_tail, witnesses_of
+from swaygraph.studies.sweeps.settling import NOISE, alike_units, longest_tail, witnesses_of
 
 _LEFT = 1e-4  # the share by which a peak may still rise
-_NOISE = 1e-6  # a port smaller than this share of the largest in its unit may be rounding noise
 _IN_PHASE = 0.3  # the share by which a swing may grow when several modes come into phase
 _JITTER = 0.02  # the share of an amplitude that the output times may miss
 _LEAST_AHEAD, _MOST_AHEAD = 10, 1000  # half tails for which a trend is taken to go on
@@ -64,7 +63,7 @@ class PeakWatch:
         peaks, reach, swings = _measured(outcome, rows, tails, len(peaking.ports), _IN_PHASE * peaking.several)
         peaks[:, :asked] = outcome.peaks[rows, :asked]
         self.peaks[cases] = peaks = np.maximum(peaks, before)
-        noise = _NOISE * (peaks[:, None, :] * self.alike).max(axis=2)
+        noise = NOISE * (peaks[:, None, :] * self.alike).max(axis=2)
         safe = (reach <= (1 + _LEFT) * peaks + noise)[:, : len(peaking.ports) - peaking.sticks].all(axis=1)
         if peaking.sticks:
             lengths = [port.endswith((".x", ".d")) for port in peaking.ports]

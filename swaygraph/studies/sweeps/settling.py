@@ -16,7 +16,7 @@ from swaygraph.solvers.plan import Plan
 
 # These are shares of a port's peak: the vibration that may be left, and the creep in a tenth of the first tail.
 _LEFT, _CREEP = 1e-4, 1e-8
-_NOISE = 1e-6  # a port smaller than this share of the largest in its unit may be rounding noise
+NOISE = 1e-6  # a port smaller than this share of the largest in its unit may be rounding noise
 _FAINT = 1e-7  # of a port's peak
 _WITNESSES = 4  # of each kind of state
 _FEWEST_OUTPUTS, _OUTPUTS, _MOST_OUTPUTS = 50, 997, 20_000  # in a tail; a prime does not keep time with a vibration
@@ -163,7 +163,7 @@ class RestWatch:
         settling, asked, tails = self.settling, self.settling.asked, self.tails[cases]
         peaks, finals, swings, before, drifts, paths = _measured(outcome, rows, tails, len(settling.ports))
         self.peaks[cases] = peaks = np.maximum(peaks, self.peaks[cases])
-        peaks = np.maximum(peaks, _NOISE * (peaks[:, None, :] * self.alike).max(axis=2))
+        peaks = np.maximum(peaks, NOISE * (peaks[:, None, :] * self.alike).max(axis=2))
         holding = self.first[cases] * (_HOLDING if settling.sticks else np.inf)
         longest = np.minimum(holding, np.minimum(settling.most, _LONGEST * self.first[cases]))
         last, noise = tails >= longest, _LEFT * peaks * (tails / holding)[:, None] * self.lengths

@@ -38,7 +38,7 @@ def stored_tails(folder: Any, suite: Suite, drawn: bool) -> list[float] | None:
                 yield from np.unique(stored["ended"]).tolist()
 
     with contextlib.suppress(Error, *_DAMAGE):
-        manifest = json.loads((as_path(folder) / _MANIFEST).read_text("utf-8-sig"))
+        manifest = _manifest(as_path(folder))
         if "tails" in manifest:
             return [number(tail, "tail", least=0) for tail, _ in zip(manifest["tails"], suite.drives, strict=True)]
         if (whole := whole_tail(suite, drawn, manifest["study"][_DRIVES], ends())) is not None:
@@ -49,8 +49,12 @@ def stored_tails(folder: Any, suite: Suite, drawn: bool) -> list[float] | None:
 def is_earlier(folder: Any) -> bool:
     """Whether version 0.1.0 began this folder."""
     with contextlib.suppress(Error, *_DAMAGE):
-        return folder is not None and "tails" not in json.loads((as_path(folder) / _MANIFEST).read_text("utf-8-sig"))
+        return folder is not None and "tails" not in _manifest(as_path(folder))
     return False
+
+
+def _manifest(folder: Path) -> Any:
+    return json.loads((folder / _MANIFEST).read_text("utf-8-sig"))
 
 
 def _files(folder: Path) -> Iterator[tuple[int, int, Path]]:
@@ -89,7 +93,7 @@ class Store:
 
     def _check(self, path: Path, tails: Sequence[float]) -> None:
         try:
-            manifest = json.loads(path.read_text("utf-8-sig"))
+            manifest = _manifest(self.folder)
             if manifest["format"] != FORMAT:
                 raise Error(
                     f"{path} has format {manifest['format']!r:.20}, and this swaygraph reads {FORMAT}. Upgrade it."

@@ -67,11 +67,15 @@ class Suite:
         except Error as error:
             raise Error(f"Record {self.labels[index]!r}: {error}" if self.labels else str(error)) from None
 
-    def with_tails(self, seconds: Iterable[float]) -> "Suite":
+    def _with(self, drives: list[Drive]) -> "Suite":
         other = copy.copy(self)
-        other.drives = [drive._replace(tail=tail) for drive, tail in zip(self.drives, seconds, strict=True)]
+        other.drives = drives
         other._load()
         return other
+
+    def with_tails(self, seconds: Iterable[float]) -> "Suite":
+        drives = [drive._replace(tail=tail) for drive, tail in zip(self.drives, seconds, strict=True)]
+        return self._with(drives)
 
     def drawing_steps(self, model: Model, scale: float, swept: Sequence[tuple[str, np.ndarray]]) -> list[float]:
         """Each record's output spacing. Where it has none, one that suits the quickest of the cases.
@@ -99,13 +103,11 @@ class Suite:
         return [loading.dt or finest(drive, loading) for drive, loading in zip(self.drives, self.loadings)]
 
     def with_steps(self, steps: Iterable[float]) -> "Suite":
-        other = copy.copy(self)
-        other.drives = [
+        drives = [
             drive if loading.dt else drive._replace(dt=dt)
             for drive, loading, dt in zip(self.drives, self.loadings, steps)
         ]
-        other._load()
-        return other
+        return self._with(drives)
 
     def output_times(self) -> list[np.ndarray]:
         """Each record's output times, which from now on are the same in all its cases."""
