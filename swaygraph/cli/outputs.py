@@ -52,6 +52,6 @@ def save_figure(figure: Any, path: Path) -> None:
 
 
 def save_table(path: Path, headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    from swaygraph.solvers.export import csv_rows
+    from swaygraph.simulation.export import csv_rows
 
     write_file(path, csv_rows([headings, *rows]))

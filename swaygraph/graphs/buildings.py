@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from swaygraph.blocks.damping import DampingMatrix, Modal, Rayleigh
-from swaygraph.blocks.eigen import RESOLVED, lost_in_rounding
-from swaygraph.blocks.elastic import Damper, Spring
 from swaygraph.blocks.element import Element
-from swaygraph.blocks.mass import Mass
-from swaygraph.blocks.stiffness import frame_stiffness
+from swaygraph.blocks.elements.elastic import Damper, Spring
+from swaygraph.blocks.structure.damping import DampingMatrix, Modal, Rayleigh
+from swaygraph.blocks.structure.eigen import RESOLVED, lost_in_rounding
+from swaygraph.blocks.structure.mass import Mass
+from swaygraph.blocks.structure.stiffness import frame_stiffness
 from swaygraph.errors import Error, caution, count, number, strict
 from swaygraph.graphs.model import GROUND, MAX_BLOCKS, Model
 

@@ -11,8 +11,8 @@ from swaygraph.blocks.block import Block
 from swaygraph.blocks.circuit import Circuit, Ids, Ports
 from swaygraph.blocks.element import Element
 from swaygraph.blocks.group import Group
-from swaygraph.blocks.mass import Mass
-from swaygraph.blocks.structure import Structure
+from swaygraph.blocks.structure.mass import Mass
+from swaygraph.blocks.structure.matrices import Structure
 from swaygraph.errors import Error, caution
 from swaygraph.graphs.model import GROUND, GROUND_PORTS, Model
 

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from scipy.optimize import least_squares
 
-from swaygraph.blocks.boucwen import BoucWen, wen
+from swaygraph.blocks.elements.boucwen import BoucWen, wen
 from swaygraph.errors import Error, number, strict
 from swaygraph.identification.fitting.analytic import Data
 from swaygraph.identification.fitting.request import measurements

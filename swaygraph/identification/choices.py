@@ -4,7 +4,7 @@ import importlib
 from typing import Any
 
 from swaygraph.blocks.element import Element
-from swaygraph.blocks.network import Network
+from swaygraph.blocks.learned.network import Network
 from swaygraph.errors import Error, unknown
 from swaygraph.identification.learners.base import Learner
 from swaygraph.identification.strategies.base import Strategy

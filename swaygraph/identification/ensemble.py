@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from swaygraph.blocks.network import ACTIVATIONS, Network
+from swaygraph.blocks.learned.network import ACTIVATIONS, Network
 from swaygraph.errors import Error, count, unknown
 from swaygraph.identification.levenberg import CHUNK, Training, advance
 from swaygraph.identification.samples import Samples

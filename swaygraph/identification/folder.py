@@ -13,7 +13,7 @@ import filelock
 import numpy as np
 
 from swaygraph.blocks.block import Block
-from swaygraph.blocks.timing import Source
+from swaygraph.blocks.signal.timing import Source
 from swaygraph.errors import Error
 from swaygraph.files import as_path, replacing, write_file
 from swaygraph.graphs.file import kinds

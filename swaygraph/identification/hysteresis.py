@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from swaygraph.blocks.element import Element
-from swaygraph.blocks.series import Series
+from swaygraph.blocks.elements.series import Series
 from swaygraph.identification.freerun.force import free_run
 from swaygraph.identification.freerun.motion import motion_of
 from swaygraph.identification.noise import score

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from swaygraph.blocks.element import Element
-from swaygraph.blocks.mass import Mass
+from swaygraph.blocks.structure.mass import Mass
 from swaygraph.errors import Error, caution, count, number, strict, unknown
 from swaygraph.graphs.model import Model
 from swaygraph.identification.drive import as_element, drive
 from swaygraph.signals.measurement import Measurement
 from swaygraph.signals.waveform import Waveform, waveform
+from swaygraph.simulation.simulate import simulate
 from swaygraph.solvers.methods import Solver
-from swaygraph.solvers.simulate import simulate
 
 LIMITED = {"stroke": "d", "force": "force"}
 """What a rig can limit, and the measured quantity that each is the peak of."""

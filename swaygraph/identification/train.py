@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from swaygraph.blocks.network import ACTIVATIONS, Network
+from swaygraph.blocks.learned.network import ACTIVATIONS, Network
 from swaygraph.display import Shown
 from swaygraph.errors import caution, count, strict, unknown
 from swaygraph.identification import hysteresis

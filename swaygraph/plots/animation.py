@@ -21,7 +21,7 @@ from swaygraph.plots.runs import excitation, histories
 from swaygraph.plots.style import BLUE, GREY, ORANGE, RED, dress, shown
 
 if TYPE_CHECKING:
-    from swaygraph.solvers.run import Run
+    from swaygraph.simulation.run import Run
 
 MOST_FRAMES = 2000
 _BENT = np.linspace(0, 1, 9)
@@ -117,7 +117,7 @@ def animate(run: "Run", path: Any = None, speed: float | None = None, fps: int =
 
     `speed` is seconds of the run for each second of the film. By default it is 1, or what makes a film of 4 to 20 s.
     """
-    from swaygraph.solvers.run import Run
+    from swaygraph.simulation.run import Run
 
     if not isinstance(run, Run):
         raise Error(f"animate takes a Run from simulate, not {type(run).__name__}.")

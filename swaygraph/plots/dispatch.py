@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from swaygraph.errors import Error, strict, unknown
-from swaygraph.solvers.run import for_drawing
+from swaygraph.simulation.run import for_drawing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

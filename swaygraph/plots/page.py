@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from swaygraph.errors import Error
-from swaygraph.solvers.run import for_drawing
+from swaygraph.simulation.run import for_drawing
 
 Panel = Callable[[Axes], Any]
 

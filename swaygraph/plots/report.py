@@ -17,7 +17,7 @@ from swaygraph.plots.comparisons import default_labels
 from swaygraph.plots.dispatch import page
 from swaygraph.plots.markup import picture, table, tag
 from swaygraph.plots.ports import elements, points, quantity, sample
-from swaygraph.solvers.run import Run, for_drawing
+from swaygraph.simulation.run import Run, for_drawing
 from swaygraph.studies.comparison import Comparison
 
 MOST_ROWS = 200

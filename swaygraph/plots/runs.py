@@ -16,8 +16,8 @@ from swaygraph.plots.ports import TIME, axis_label, devices, labelled, largest, 
 from swaygraph.plots.style import BLUE, GREY, INK, ORANGE, colours, dress, legend, next_colour, shown
 
 if TYPE_CHECKING:
-    from swaygraph.solvers.energy import Energy
-    from swaygraph.solvers.run import Run
+    from swaygraph.simulation.energy import Energy
+    from swaygraph.simulation.run import Run
 
 MOST_PANELS = 24
 

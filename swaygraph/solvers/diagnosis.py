@@ -4,10 +4,10 @@ import numpy as np
 
 from swaygraph.errors import Error
 from swaygraph.native.memory import WIDTH
+from swaygraph.simulation.runaway import LEFT, REACH, TRAVEL
+from swaygraph.solvers.accuracy.rounding import doubt, too_stiff
+from swaygraph.solvers.context import FARTHEST, FORGETFUL, STALLED
 from swaygraph.solvers.methods import Pass
-from swaygraph.solvers.rounding import doubt, too_stiff
-from swaygraph.solvers.runaway import LEFT, REACH, TRAVEL
-from swaygraph.solvers.state import FARTHEST, FORGETFUL, STALLED
 from swaygraph.solvers.workspace import MAX_STEPS, Workspace
 
 

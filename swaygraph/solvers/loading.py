@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from swaygraph.blocks.sources import Constant
+from swaygraph.blocks.signal.sources import Constant
 from swaygraph.errors import Error, number
 from swaygraph.signals.waveform import Pieces, Waveform, waveform
-from swaygraph.solvers import sources
+from swaygraph.solvers.driver import sources
+from swaygraph.solvers.driver.timeline import Timeline, timeline
 from swaygraph.solvers.methods import Pass
 from swaygraph.solvers.plan import Plan
-from swaygraph.solvers.timeline import Timeline, timeline
 
 _STEPS_A_WAVE = 8
 _SMALL = 32  # states

@@ -4,8 +4,8 @@ import dataclasses
 from typing import NamedTuple, dataclass_transform
 
 from swaygraph.errors import Error, count, number, strict
-from swaygraph.solvers import tableaus
-from swaygraph.solvers.tableaus import Tableau
+from swaygraph.solvers.steppers import tableaus
+from swaygraph.solvers.steppers.tableaus import Tableau
 
 
 class Pass(NamedTuple):

@@ -8,18 +8,18 @@ import numpy as np
 
 from swaygraph.blocks.circuit import THRESHOLD, Ids
 from swaygraph.blocks.element import Element
-from swaygraph.blocks.softening import softens
+from swaygraph.blocks.elements.softening import softens
 from swaygraph.errors import Error
 from swaygraph.graphs.lowering import Lowered
 from swaygraph.graphs.model import Model
 from swaygraph.graphs.rows import joined
 from swaygraph.graphs.system import System
 from swaygraph.laws.bounds import may_jump
-from swaygraph.solvers.exponential import Linear
-from swaygraph.solvers.layout import MOST_EXPONENTIAL, Layout
-from swaygraph.solvers.program import Program
-from swaygraph.solvers.rounding import stiffest
-from swaygraph.solvers.state import Sparse
+from swaygraph.solvers.accuracy.rounding import stiffest
+from swaygraph.solvers.context import Sparse
+from swaygraph.solvers.program.interpreter import Program
+from swaygraph.solvers.program.layout import MOST_EXPONENTIAL, Layout
+from swaygraph.solvers.steppers.propagator import Linear
 
 
 class Readout(NamedTuple):
@@ -115,7 +115,7 @@ class Plan:
         first, count = self.layout.kinds[1]
         if not self.given_start[: first + count].any():
             return False
-        from swaygraph.solvers.preload import deformed, thrown
+        from swaygraph.simulation.preload import deformed, thrown
 
         return any(deformed(self, self.given_start)) or any(thrown(self, self.given_start))
 
@@ -124,7 +124,7 @@ class Plan:
         """The kept part of the work array at t = 0."""
         if not self.preloads or self.lanes > 1:
             return self.given_start
-        from swaygraph.solvers.preload import preloaded
+        from swaygraph.simulation.preload import preloaded
 
         return preloaded(self, self.given_start)
 
@@ -251,7 +251,7 @@ class Plan:
     @functools.cached_property
     def jacobian(self) -> tuple[Sparse, Program]:
         """The pattern of an implicit step's matrix, and the program whose differences fill it."""
-        from swaygraph.solvers.sparse import dependence, pattern
+        from swaygraph.solvers.program.sparse import dependence, pattern
 
         layout, system = self.layout, self.system
         groups = [group for group in self.circuit.states if layout.place[group.ids[0]] < layout.moving]

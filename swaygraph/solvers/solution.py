@@ -9,23 +9,23 @@ import numpy as np
 
 from swaygraph.errors import Error
 from swaygraph.native.memory import WIDTH, aligned, padded
-from swaygraph.solvers.agreement import disagreement
-from swaygraph.solvers.between import Between
+from swaygraph.simulation.between import Between
+from swaygraph.simulation.runaway import REACH
+from swaygraph.solvers.accuracy.comparison import disagreement
+from swaygraph.solvers.accuracy.joints import check_joints, imbalance
+from swaygraph.solvers.accuracy.refinement import BROKE, UNSETTLED, Ladder
+from swaygraph.solvers.accuracy.rounding import MAGNIFIED, doubt, misround, too_stiff
+from swaygraph.solvers.context import DONE, LARGEST, STALLED, Reading
 from swaygraph.solvers.diagnosis import Unresolved, failure
-from swaygraph.solvers.exponential import RESOLVED
+from swaygraph.solvers.driver.observers import watch_ends, watch_peaks
+from swaygraph.solvers.driver.sources import SILENCE
 from swaygraph.solvers.interrupts import Stopped
-from swaygraph.solvers.joints import check_joints, imbalance
-from swaygraph.solvers.ladder import BROKE, UNSETTLED, Ladder
 from swaygraph.solvers.loading import Loading
 from swaygraph.solvers.methods import Auto, Exponential, OnePass, Pass, Solver
-from swaygraph.solvers.observers import watch_ends, watch_peaks
 from swaygraph.solvers.plan import Plan
-from swaygraph.solvers.rounding import MAGNIFIED, doubt, misround, too_stiff
-from swaygraph.solvers.runaway import REACH
-from swaygraph.solvers.sources import SILENCE
-from swaygraph.solvers.state import DONE, LARGEST, STALLED, Reading
+from swaygraph.solvers.steppers.propagator import RESOLVED
+from swaygraph.solvers.steppers.tableaus import THREE_EIGHTHS
 from swaygraph.solvers.survey import survey
-from swaygraph.solvers.tableaus import THREE_EIGHTHS
 from swaygraph.solvers.workspace import NOTHING, Workspace, borrowed, reading
 
 NUDGE = 1e-9

@@ -2,14 +2,14 @@
 
 from swaygraph.native.jit import entry, inline, jit
 from swaygraph.native.simd import call, splat
-from swaygraph.solvers.adams import KINK, PAST, adams_step, correct, rates_ago, step_back, unseen_steps
-from swaygraph.solvers.assembler import MARGIN
-from swaygraph.solvers.program import copy, execute, interpret
-from swaygraph.solvers.sources import advance
-from swaygraph.solvers.state import DIVERGED, DONE, OUTPUT, PAUSED, March
-from swaygraph.solvers.stepping import diverged, evaluate, mark, set_sources
-from swaygraph.solvers.tableaus import LAST
-from swaygraph.solvers.timeline import is_checked
+from swaygraph.solvers.context import DIVERGED, DONE, OUTPUT, PAUSED, March
+from swaygraph.solvers.driver.sources import advance
+from swaygraph.solvers.driver.timeline import is_checked
+from swaygraph.solvers.program.assembler import MARGIN
+from swaygraph.solvers.program.interpreter import copy, execute, interpret
+from swaygraph.solvers.steppers.adams import KINK, PAST, adams_step, correct, rates_ago, step_back, unseen_steps
+from swaygraph.solvers.steppers.runge_kutta import diverged, evaluate, mark, set_sources
+from swaygraph.solvers.steppers.tableaus import LAST
 
 
 @entry

@@ -6,9 +6,9 @@ Rough passes find that out, starting from values that suit a building, until the
 import numpy as np
 
 from swaygraph.graphs.rows import joined
-from swaygraph.solvers.ladder import ROUGH_PASS
+from swaygraph.solvers.accuracy.refinement import ROUGH_PASS
+from swaygraph.solvers.driver.observers import watch_ends
 from swaygraph.solvers.loading import Loading
-from swaygraph.solvers.observers import watch_ends
 from swaygraph.solvers.workspace import borrowed, reading
 
 _ROUNDS, _NEAR, _LEAST = 12, 10, 1e-150

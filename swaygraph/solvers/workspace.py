@@ -12,19 +12,9 @@ from swaygraph.graphs.rows import joined
 from swaygraph.native.jit import Entry, entry
 from swaygraph.native.memory import WIDTH, Floats, aligned
 from swaygraph.native.simd import larger, load, splat, store
-from swaygraph.solvers import delays, events, stride
-from swaygraph.solvers.assembler import MARGIN
-from swaygraph.solvers.delays import forget
-from swaygraph.solvers.implicit import implicit_step, project
-from swaygraph.solvers.interrupts import check_stop
-from swaygraph.solvers.layout import MOST_EXPONENTIAL
-from swaygraph.solvers.loading import Loading
-from swaygraph.solvers.march import march
-from swaygraph.solvers.methods import Pass
-from swaygraph.solvers.plan import Plan, Readout
-from swaygraph.solvers.program import copy
-from swaygraph.solvers.runaway import TRAVEL
-from swaygraph.solvers.state import (
+from swaygraph.simulation.runaway import TRAVEL
+from swaygraph.solvers import stride
+from swaygraph.solvers.context import (
     DIVERGED,
     DONE,
     FORGETFUL,
@@ -37,9 +27,20 @@ from swaygraph.solvers.state import (
     Newton,
     Reading,
 )
-from swaygraph.solvers.stepping import TINY
-from swaygraph.solvers.tableaus import CLASSIC, MOST_STAGES, Tableau
-from swaygraph.solvers.timeline import Timeline
+from swaygraph.solvers.driver import delays, events
+from swaygraph.solvers.driver.delays import forget
+from swaygraph.solvers.driver.loop import march
+from swaygraph.solvers.driver.timeline import Timeline
+from swaygraph.solvers.interrupts import check_stop
+from swaygraph.solvers.loading import Loading
+from swaygraph.solvers.methods import Pass
+from swaygraph.solvers.plan import Plan, Readout
+from swaygraph.solvers.program.assembler import MARGIN
+from swaygraph.solvers.program.interpreter import copy
+from swaygraph.solvers.program.layout import MOST_EXPONENTIAL
+from swaygraph.solvers.steppers.implicit import implicit_step, project
+from swaygraph.solvers.steppers.runge_kutta import TINY
+from swaygraph.solvers.steppers.tableaus import CLASSIC, MOST_STAGES, Tableau
 
 NOTHING = Reading()
 MAX_STEPS = 2e9

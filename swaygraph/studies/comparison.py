@@ -11,9 +11,9 @@ from swaygraph.display import Shown
 from swaygraph.errors import Error, strict
 from swaygraph.graphs.model import Model, as_model
 from swaygraph.signals.waveform import Waveform
+from swaygraph.simulation.run import Run
+from swaygraph.simulation.simulate import simulate
 from swaygraph.solvers.methods import Solver
-from swaygraph.solvers.run import Run
-from swaygraph.solvers.simulate import simulate
 from swaygraph.studies.tables import table
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ import numpy as np
 from swaygraph.blocks.block import Block
 from swaygraph.blocks.circuit import Ports
 from swaygraph.blocks.group import Group
-from swaygraph.blocks.timing import Delay
+from swaygraph.blocks.signal.timing import Delay
 from swaygraph.errors import Error
 from swaygraph.graphs.model import Model
 from swaygraph.signals.waveform import Pieces, Waveform

@@ -12,7 +12,7 @@ from swaygraph.errors import Error, number, strict
 from swaygraph.graphs.model import Model, as_model
 from swaygraph.signals.signal import Signal
 from swaygraph.signals.spectra import spectrum
-from swaygraph.solvers.batch import Drive
+from swaygraph.simulation.batch import Drive
 from swaygraph.solvers.methods import Solver
 from swaygraph.studies.arguments import names, numbers
 from swaygraph.studies.fragility import Fragility, fitted

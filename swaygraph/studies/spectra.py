@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from swaygraph.blocks.bilinear import Bilinear
-from swaygraph.blocks.elastic import Damper
-from swaygraph.blocks.linear import StateSpace
-from swaygraph.blocks.mass import Mass
+from swaygraph.blocks.elements.bilinear import Bilinear
+from swaygraph.blocks.elements.elastic import Damper
+from swaygraph.blocks.signal.linear import StateSpace
+from swaygraph.blocks.structure.mass import Mass
 from swaygraph.display import Shown
 from swaygraph.errors import Error, number, strict
 from swaygraph.graphs.model import Model
 from swaygraph.signals.oscillators import RIGID
 from swaygraph.signals.spectra import Spectrum, checked
 from swaygraph.signals.waveform import Waveform, waveform
+from swaygraph.simulation.run import Run
 from swaygraph.solvers.loading import Loading
 from swaygraph.solvers.methods import Auto, Solver
 from swaygraph.solvers.plan import plan_for
-from swaygraph.solvers.run import Run
 from swaygraph.solvers.solution import Solution
 from swaygraph.studies.arguments import numbers
 from swaygraph.studies.sweeps.results import quietly

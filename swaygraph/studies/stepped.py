@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from swaygraph.blocks.structure import Structure
+from swaygraph.blocks.structure.matrices import Structure
 from swaygraph.display import Shown
 from swaygraph.errors import Caution, Error, caution, count, number, strict
 from swaygraph.graphs.model import GROUND_PORTS, Model, as_model
 from swaygraph.signals.excitations import tones
-from swaygraph.solvers.dense import dense
+from swaygraph.simulation.dense import dense
 from swaygraph.solvers.methods import Solver, chosen
 from swaygraph.solvers.solution import Solution
 from swaygraph.studies.arguments import input_ports, numbers, output_ports

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import swaygraph as sg
-from swaygraph.blocks.network import ACTIVATIONS
+from swaygraph.blocks.learned.network import ACTIVATIONS
 
 KEY = jax.random.key(0)
 KNOWN = {name: getattr(jax.nn, name, None) or getattr(jnp, name) for name in ACTIVATIONS}

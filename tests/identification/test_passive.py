@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import swaygraph as sg
-from swaygraph.blocks.terms import TERMS
+from swaygraph.blocks.learned.terms import TERMS
 from tests.identification.duffing import K3, C, K
 
 LAWS = {

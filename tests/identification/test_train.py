@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import least_squares
 
 import swaygraph as sg
-from swaygraph.blocks.network import ACTIVATIONS
+from swaygraph.blocks.learned.network import ACTIVATIONS
 from swaygraph.identification.ensemble import Ensemble, Recipe
 from swaygraph.identification.samples import Samples
 from tests.identification.duffing import RIG, SWEEP, sweep_test

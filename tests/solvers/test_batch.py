@@ -3,7 +3,7 @@ import pytest
 
 import swaygraph as sg
 from benchmarks import models
-from swaygraph.solvers.batch import STATUSES, Drive, Wanted, solve_cases
+from swaygraph.simulation.batch import STATUSES, Drive, Wanted, solve_cases
 
 QUAKE = sg.Signal(sg.el_centro().values[:300], 0.02)
 DRIVES = [

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.io import loadmat
 
 import swaygraph as sg
-from swaygraph.solvers.export import matlab_names
+from swaygraph.simulation.export import matlab_names
 
 
 def swinging(*names):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from swaygraph.blocks.block import Block
-from swaygraph.blocks.passivity import tolerating
+from swaygraph.blocks.elements.passivity import tolerating
 from swaygraph.errors import Error, caution, strict, unknown
 from swaygraph.files import as_path
 from swaygraph.graphs.file.kinds import find, is_ours

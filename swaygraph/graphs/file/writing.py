@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from swaygraph.blocks.block import Block
-from swaygraph.blocks.passivity import tolerating
+from swaygraph.blocks.elements.passivity import tolerating
 from swaygraph.errors import Error, caution, strict
 from swaygraph.files import write_file
 from swaygraph.graphs.file.kinds import find, name_of

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from swaygraph.blocks.element import Element
-from swaygraph.blocks.memory import MemoryNetwork
+from swaygraph.blocks.learned.memory import MemoryNetwork
 from swaygraph.errors import Error, caution, count, strict
 from swaygraph.graphs.model import Model, as_model
 from swaygraph.identification.fitting.coordinates import Axis, axis, limits

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from swaygraph.blocks.memory import MemoryNetwork
+from swaygraph.blocks.learned.memory import MemoryNetwork
 from swaygraph.errors import Error, caution, strict
 from swaygraph.identification.fitting.analytic import Data, fitted
 from swaygraph.identification.fitting.learned import train_memory

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from swaygraph.blocks.element import Element
-from swaygraph.blocks.memory import SHAPES, WEIGHTS, MemoryNetwork
+from swaygraph.blocks.learned.memory import SHAPES, WEIGHTS, MemoryNetwork
 from swaygraph.errors import Error, count, strict
 from swaygraph.identification.fitting import request
 from swaygraph.identification.fitting.analytic import Data, fitted, summary

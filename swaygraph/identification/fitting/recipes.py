@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from swaygraph.blocks.actuator import Actuator
-from swaygraph.blocks.bilinear import Bilinear
-from swaygraph.blocks.boucwen import BoucWen, YieldingBoucWen
-from swaygraph.blocks.degrading import DegradingBoucWen
-from swaygraph.blocks.friction import Dahl, LuGre
-from swaygraph.blocks.gap import SIDES, Gap
-from swaygraph.blocks.mrdamper import MRDamper
+from swaygraph.blocks.elements.actuator import Actuator
+from swaygraph.blocks.elements.bilinear import Bilinear
+from swaygraph.blocks.elements.boucwen import BoucWen, YieldingBoucWen
+from swaygraph.blocks.elements.degrading import DegradingBoucWen
+from swaygraph.blocks.elements.friction import Dahl, LuGre
+from swaygraph.blocks.elements.gap import SIDES, Gap
+from swaygraph.blocks.elements.mrdamper import MRDamper
+from swaygraph.blocks.elements.viscous import Maxwell, Viscous
 from swaygraph.blocks.tables import PiecewiseLinear
-from swaygraph.blocks.viscous import Maxwell, Viscous
 from swaygraph.identification.fitting.sizes import Scale
 
 Values = Mapping[str, Any]

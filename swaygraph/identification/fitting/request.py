@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from swaygraph.blocks.boucwen import BoucWen, YieldingBoucWen
 from swaygraph.blocks.element import Assembly, Element, Parallel
-from swaygraph.blocks.network import Network
+from swaygraph.blocks.elements.boucwen import BoucWen, YieldingBoucWen
+from swaygraph.blocks.learned.network import Network
 from swaygraph.errors import Error, caution
 from swaygraph.identification import samples
 from swaygraph.identification.fitting.recipes import RECIPES

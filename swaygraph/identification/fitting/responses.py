@@ -10,7 +10,7 @@ from swaygraph.errors import Error, number
 from swaygraph.graphs.model import Model
 from swaygraph.signals.signal import Signal, samples
 from swaygraph.signals.waveform import Waveform, sample_count, waveform
-from swaygraph.solvers.cases import Drive
+from swaygraph.simulation.cases import Drive
 from swaygraph.solvers.loading import forced
 
 _SHORTEST = 100  # samples in the beginning of a test

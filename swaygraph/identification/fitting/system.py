@@ -11,7 +11,7 @@ from swaygraph.graphs.model import Model
 from swaygraph.identification.fitting.coordinates import Axis, Coordinates
 from swaygraph.identification.fitting.marquardt import Problem, Record
 from swaygraph.identification.fitting.responses import Response
-from swaygraph.solvers.batch import Wanted, solve_cases
+from swaygraph.simulation.batch import Wanted, solve_cases
 from swaygraph.solvers.loading import forced
 from swaygraph.solvers.methods import RK4, Auto, Solver
 from swaygraph.solvers.plan import plan_for

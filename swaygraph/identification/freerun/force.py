@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from swaygraph.blocks.circuit import Circuit
-from swaygraph.blocks.coulomb import Coulomb
 from swaygraph.blocks.element import Element, Parallel
+from swaygraph.blocks.elements.coulomb import Coulomb
 from swaygraph.blocks.group import Group
-from swaygraph.blocks.network import Network
+from swaygraph.blocks.learned.network import Network
 from swaygraph.errors import Error
 from swaygraph.identification.freerun.lanes import Accuracy, Laws, lanes_of
 from swaygraph.identification.freerun.motion import Motion

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from swaygraph.blocks.element import Element, Parallel
-from swaygraph.blocks.ram import Polynomials, Ram
-from swaygraph.blocks.series import Series
-from swaygraph.blocks.timing import Source
+from swaygraph.blocks.elements.series import Series
+from swaygraph.blocks.signal.timing import Source
+from swaygraph.blocks.structure.ram import Polynomials, Ram
 from swaygraph.errors import Error
 from swaygraph.graphs.model import Model
 from swaygraph.identification.freerun.motion import Motion, hermite

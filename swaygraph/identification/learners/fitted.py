@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from swaygraph.blocks.boucwen import BoucWen
 from swaygraph.blocks.element import Element
+from swaygraph.blocks.elements.boucwen import BoucWen
 from swaygraph.identification.fitting.analytic import fitted
 from swaygraph.identification.fitting.learned import train_memory
 from swaygraph.identification.fitting.request import requested, storable

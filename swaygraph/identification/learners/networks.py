@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from swaygraph.blocks.network import ACTIVATIONS, Network
+from swaygraph.blocks.learned.network import ACTIVATIONS, Network
 from swaygraph.errors import count, unknown
 from swaygraph.identification.ensemble import PAPER, Ensemble, Recipe, as_hidden
 from swaygraph.identification.learners.base import Learner

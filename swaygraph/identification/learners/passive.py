@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from swaygraph.blocks.passive import LEAST_REACH, PassiveNetwork
+from swaygraph.blocks.learned.passive import LEAST_REACH, PassiveNetwork
 from swaygraph.identification.learners.base import Learner
 from swaygraph.identification.learners.selection import CONSTANT, Fit, Regression, Search
 from swaygraph.identification.samples import Samples, pool

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from swaygraph.blocks.forcestate import PolynomialMap
+from swaygraph.blocks.elements.forcestate import PolynomialMap
 from swaygraph.errors import Error, count
 from swaygraph.identification.learners.base import Learner
 from swaygraph.identification.samples import pool

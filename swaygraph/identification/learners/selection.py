@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swaygraph.blocks.terms import TERMS, Term
+from swaygraph.blocks.learned.terms import TERMS, Term
 
 CONSTANT = "preload"
 MOST_TERMS = 20

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from swaygraph.blocks.element import Element
-from swaygraph.blocks.network import Network
-from swaygraph.blocks.passive import PassiveNetwork
+from swaygraph.blocks.learned.network import Network
+from swaygraph.blocks.learned.passive import PassiveNetwork
 from swaygraph.errors import Error
 from swaygraph.graphs.model import Model
 from swaygraph.identification.freerun.force import free_run

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swaygraph.blocks.arithmetic import Sum
 from swaygraph.blocks.block import Block
 from swaygraph.blocks.element import Element
-from swaygraph.blocks.mass import Mass
+from swaygraph.blocks.signal.arithmetic import Sum
+from swaygraph.blocks.structure.mass import Mass
 from swaygraph.graphs.model import GROUND, GROUND_PORTS, Flat, Model
 from swaygraph.plots.diagram.captions import caption
 from swaygraph.plots.ports import is_learned, leaves

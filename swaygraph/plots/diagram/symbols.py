@@ -6,7 +6,7 @@ import numpy as np
 
 from swaygraph.blocks.block import Block
 from swaygraph.blocks.element import Parallel
-from swaygraph.blocks.series import Series
+from swaygraph.blocks.elements.series import Series
 from swaygraph.plots.diagram.canvas import LINE, Canvas, Rect, text_width
 from swaygraph.plots.diagram.captions import caption
 from swaygraph.plots.ports import is_learned, leaves

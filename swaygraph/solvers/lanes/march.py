@@ -15,7 +15,8 @@ from swaygraph.native.simd import (
     store,
     total,
 )
-from swaygraph.solvers.control import SHARE, growth
+from swaygraph.solvers.context import DONE, LARGEST, LIMITED, PAUSED, RESOLUTION, STIFF, March
+from swaygraph.solvers.driver.control import SHARE, growth
 from swaygraph.solvers.lanes.shared import (
     Lanes,
     accept,
@@ -27,9 +28,8 @@ from swaygraph.solvers.lanes.shared import (
     set_sources,
     settle,
 )
-from swaygraph.solvers.program import execute_lanes
-from swaygraph.solvers.state import DONE, LARGEST, LIMITED, PAUSED, RESOLUTION, STIFF, March
-from swaygraph.solvers.stepping import HUGE, clear, combine, estimate, stage_rates
+from swaygraph.solvers.program.interpreter import execute_lanes
+from swaygraph.solvers.steppers.runge_kutta import HUGE, clear, combine, estimate, stage_rates
 
 _PATIENCE = 100  # attempts for each of the longest steps; a lane that needs more is left to the stiff solver
 

@@ -3,13 +3,13 @@
 from swaygraph.native.jit import inline, jit
 from swaygraph.native.memory import WIDTH, Floats, Ints, Struct
 from swaygraph.native.simd import Vec, floats, fma, ints, larger, largest, load, select, splat, store, total
-from swaygraph.solvers.observers import CENTRE, RIGHT, bisect, raise_peaks, raise_to
-from swaygraph.solvers.program import copy, execute_lanes
-from swaygraph.solvers.sources import COLUMNS, CURVED, curve, jumps, line
-from swaygraph.solvers.state import DIVERGED, DONE, OUTPUT, Latches, March, Reading
-from swaygraph.solvers.stepping import bounded, interpolate, mark
-from swaygraph.solvers.tableaus import LAST
-from swaygraph.solvers.timeline import is_checked
+from swaygraph.solvers.context import DIVERGED, DONE, OUTPUT, Latches, March, Reading
+from swaygraph.solvers.driver.observers import CENTRE, RIGHT, bisect, raise_peaks, raise_to
+from swaygraph.solvers.driver.sources import COLUMNS, CURVED, curve, jumps, line
+from swaygraph.solvers.driver.timeline import is_checked
+from swaygraph.solvers.program.interpreter import copy, execute_lanes
+from swaygraph.solvers.steppers.runge_kutta import bounded, interpolate, mark
+from swaygraph.solvers.steppers.tableaus import LAST
 
 
 class Lanes(Struct):

@@ -9,7 +9,8 @@ from swaygraph.native.simd import (
     store,
     total,
 )
-from swaygraph.solvers.adams import KINK, PAST, adams_step, correct, rates_ago, step_back, unseen_steps
+from swaygraph.solvers.context import DONE, LIMITED, PAUSED
+from swaygraph.solvers.driver.timeline import is_checked
 from swaygraph.solvers.lanes.shared import (
     Lanes,
     accept,
@@ -21,10 +22,9 @@ from swaygraph.solvers.lanes.shared import (
     retire,
     set_sources,
 )
-from swaygraph.solvers.program import copy, execute_lanes
-from swaygraph.solvers.state import DONE, LIMITED, PAUSED
-from swaygraph.solvers.tableaus import LAST
-from swaygraph.solvers.timeline import is_checked
+from swaygraph.solvers.program.interpreter import copy, execute_lanes
+from swaygraph.solvers.steppers.adams import KINK, PAST, adams_step, correct, rates_ago, step_back, unseen_steps
+from swaygraph.solvers.steppers.tableaus import LAST
 
 
 @entry

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from swaygraph.blocks import eigen
+from swaygraph.blocks.structure import eigen
 from swaygraph.studies.linear.lowest import enriched
 from swaygraph.studies.linear.statespace import check_size
 from swaygraph.studies.linear.strain import Strain

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from swaygraph.blocks.eigen import factors, least_shift
+from swaygraph.blocks.structure.eigen import factors, least_shift
 
 _CORRECTIONS = 2
 

@@ -11,10 +11,10 @@ import numpy as np
 
 from swaygraph.blocks.circuit import Ids, Ports
 from swaygraph.blocks.element import MOTION, Assembly, Element, Parallel
+from swaygraph.blocks.elements.series import Series
+from swaygraph.blocks.elements.viscous import Viscous
 from swaygraph.blocks.group import Group
-from swaygraph.blocks.series import Series
-from swaygraph.blocks.stiffness import frame_stiffness
-from swaygraph.blocks.viscous import Viscous
+from swaygraph.blocks.structure.stiffness import frame_stiffness
 from swaygraph.graphs.lowering import Lowered
 
 _UNKNOWN = "unknown"

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from swaygraph.blocks import eigen
 from swaygraph.blocks.circuit import Ids
 from swaygraph.blocks.element import Element
-from swaygraph.blocks.structure import Structure
+from swaygraph.blocks.structure import eigen
+from swaygraph.blocks.structure.matrices import Structure
 from swaygraph.graphs.lowering import Lowered
 from swaygraph.graphs.rows import joined
 

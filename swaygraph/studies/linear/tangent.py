@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from swaygraph.blocks.circuit import Ids
-from swaygraph.blocks.timing import Source
+from swaygraph.blocks.signal.timing import Source
 from swaygraph.errors import Error
 from swaygraph.graphs.model import GROUND_PORTS, Model
 from swaygraph.graphs.rows import joined

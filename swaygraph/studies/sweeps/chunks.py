@@ -9,12 +9,12 @@ import numpy as np
 from swaygraph.errors import Error
 from swaygraph.graphs.model import Model
 from swaygraph.native.memory import WIDTH, padded
-from swaygraph.solvers.batch import solve_cases
-from swaygraph.solvers.cases import DIVERGENT, FAILED, LIMIT, Drive, Outcome, Wanted
+from swaygraph.simulation.batch import solve_cases
+from swaygraph.simulation.cases import DIVERGENT, FAILED, LIMIT, Drive, Outcome, Wanted
+from swaygraph.simulation.run import MARGIN
 from swaygraph.solvers.loading import forced
 from swaygraph.solvers.methods import Auto, Solver
 from swaygraph.solvers.plan import plan_for
-from swaygraph.solvers.run import MARGIN
 from swaygraph.studies.executors import stop_event
 from swaygraph.studies.sweeps.grid import Cases
 from swaygraph.studies.sweeps.peaking import Peaking, PeakWatch

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swaygraph.solvers.cases import Outcome, Wanted
+from swaygraph.simulation.cases import Outcome, Wanted
 from swaygraph.solvers.plan import Plan
 from swaygraph.studies.sweeps.settling import NOISE, alike_units, longest_tail, witnesses_of
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from swaygraph.errors import Error, caution
-from swaygraph.solvers.cases import CHAOTIC, DIVERGENT, FAILED, STATUSES, Wanted
+from swaygraph.simulation.cases import CHAOTIC, DIVERGENT, FAILED, STATUSES, Wanted
 from swaygraph.studies.sweeps.grid import RECORD, Grid
 from swaygraph.studies.sweeps.suite import Suite
 

@@ -7,11 +7,11 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from swaygraph.blocks.elastic import Damper
-from swaygraph.blocks.viscous import Maxwell, Viscous
+from swaygraph.blocks.elements.elastic import Damper
+from swaygraph.blocks.elements.viscous import Maxwell, Viscous
 from swaygraph.errors import Error
 from swaygraph.graphs.rows import joined
-from swaygraph.solvers.cases import CHAOTIC, DIVERGENT, LIMIT, OK, Drive, Outcome, Wanted
+from swaygraph.simulation.cases import CHAOTIC, DIVERGENT, LIMIT, OK, Drive, Outcome, Wanted
 from swaygraph.solvers.plan import Plan
 
 # These are shares of a port's peak: the vibration that may be left, and the creep in a tenth of the first tail.

@@ -12,7 +12,7 @@ import numpy as np
 
 from swaygraph.errors import Error, number
 from swaygraph.files import as_path, replacing, write_file
-from swaygraph.solvers.cases import DIVERGENT, STATUSES
+from swaygraph.simulation.cases import DIVERGENT, STATUSES
 from swaygraph.solvers.methods import Solver
 from swaygraph.studies.sweeps.earlier import whole_tail
 from swaygraph.studies.sweeps.fingerprint import digest

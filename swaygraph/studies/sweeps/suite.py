@@ -11,10 +11,10 @@ import numpy as np
 from swaygraph.errors import Error, number
 from swaygraph.graphs.model import Model
 from swaygraph.signals.waveform import Waveform
-from swaygraph.solvers.cases import Drive
+from swaygraph.simulation.cases import Drive
+from swaygraph.simulation.simulate import drawing_step
 from swaygraph.solvers.loading import Loading, forced
 from swaygraph.solvers.plan import plan_for
-from swaygraph.solvers.simulate import drawing_step
 
 
 def members(model: Model, ground: Any) -> dict[Any, Any] | None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from swaygraph.errors import Error, caution, number, strict
 from swaygraph.graphs.model import Model, as_model
-from swaygraph.solvers.cases import Wanted
+from swaygraph.simulation.cases import Wanted
 from swaygraph.solvers.methods import Solver, chosen
 from swaygraph.studies.arguments import displacements, names
 from swaygraph.studies.executors import parallel_map, worker_count

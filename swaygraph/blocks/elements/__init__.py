@@ -1,0 +1,1 @@
+"""What acts between two points: springs, dampers, hysteresis, friction and contact."""

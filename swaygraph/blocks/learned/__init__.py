@@ -1,0 +1,1 @@
+"""Elements whose law is a trained network."""

@@ -1,0 +1,1 @@
+"""What has mass: point masses, and linear structures given by their matrices."""

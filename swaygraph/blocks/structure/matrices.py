@@ -1,0 +1,218 @@
+"""A linear structure given by its matrices."""
+
+import functools
+from collections import Counter
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import numpy as np
+
+from swaygraph.blocks.block import Block, vector
+from swaygraph.blocks.circuit import Account, Circuit, Ids, Ports
+from swaygraph.blocks.group import Group
+from swaygraph.blocks.structure.damping import Modal, Rayleigh
+from swaygraph.blocks.structure.eigen import is_symmetric, unit_diagonal
+from swaygraph.blocks.values import Row, Square, one_of, row, square
+from swaygraph.errors import Error
+
+MOTION = ("x", "v", "a", "a_abs")
+
+
+def _damping(value: Any, name: str) -> Any:
+    return value if value is None or isinstance(value, Rayleigh | Modal) else square(value, name)
+
+
+def _names(value: Any, name: str) -> tuple[str, ...] | None:
+    if value is None:
+        return None
+    names = list(value) if np.iterable(value) and not isinstance(value, str) else [value]
+    for each in names:
+        if not isinstance(each, str) or not each or "." in each:
+            raise Error(f"{name}: {each!r:.60} cannot name a coordinate. Use some text without a dot, such as 'roof'.")
+    if repeated := [each for each, uses in Counter(names).items() if uses > 1]:
+        raise Error(f"{name}: {repeated[0]!r} is used twice. Give each coordinate its own name.")
+    return tuple(map(str, names))
+
+
+def _influence(value: Any, name: str) -> dict[str, np.ndarray] | None:
+    if value is None:
+        return None
+    by_direction = value if isinstance(value, Mapping) else {"x": value}
+    return {one_of(("x", "y", "z"))(way, name): row(values, name) for way, values in by_direction.items()}
+
+
+def _pivots(matrix: Any, **options: Any) -> np.ndarray:
+    """Of the LU factors, in units that make the diagonal 1; zero if the matrix is singular."""
+    from scipy.sparse.linalg import splu
+
+    try:
+        return splu(unit_diagonal(matrix), **options).U.diagonal()
+    except RuntimeError:
+        return np.zeros(1)
+
+
+class Structure(Block):
+    """M (x'' + r a_ground) + C x' + K x = force + the forces of attached elements; x is relative to the ground.
+
+    The matrices are dense or sparse, or flat lists for diagonals. C may be None, `Rayleigh` or `Modal`. `influence` is
+    r, or one for each direction of ground motion, as in {"x": ..., "y": ...}; without it the ground cannot shake the
+    structure. Each coordinate with mass acts like a `Mass` under its name, by default dof1, dof2, ... Those without
+    mass are condensed; they have only `x` and `v`.
+    """
+
+    M: Square
+    C: Annotated[Any, _damping]
+    K: Square
+    names: Annotated[Any, _names] = None
+    influence: Annotated[Any, _influence] = None
+    x0: Row = 0.0
+    v0: Row = 0.0
+
+    def check(self) -> None:
+        fields, size = vars(self), self.M.shape[0]
+        fields["names"] = self.names or tuple(f"dof{i + 1}" for i in range(size))
+        if size > 1 and getattr(self.C, "shape", None) == (1, 1):
+            if ratio := self.C[0, 0]:
+                raise Error(f"Structure: C is one number, {ratio:g}. Give a matrix or, for a ratio, Modal({ratio:g}).")
+            fields["C"] = None
+        sizes = {name: fields[name].shape[0] for name in ("C", "K") if hasattr(fields[name], "shape")}
+        vectors = {"x0": self.x0, "v0": self.v0} | {f"influence[{way!r}]": r for way, r in self._influences.items()}
+        sizes |= {"names": len(self.names)} | {name: len(values) for name, values in vectors.items() if len(values) > 1}
+        for name, length in sizes.items():
+            if length != size:
+                raise Error(f"Structure: M has {size} coordinate(s) and {name} has {length}; they must be alike.")
+        if len(self._influences) > 1 and size > 1 and any(len(r) == 1 and r.any() for r in self._influences.values()):
+            raise Error("Structure: with several directions, give each a whole influence vector.")
+        self._check_mass(self._sparse("M"))
+        for name in (name for name in ("C", "K") if name in sizes):
+            rows, columns = self._sparse(name).nonzero()
+            if (rows < columns).any() != (rows > columns).any():
+                raise Error(f"Structure: {name} holds only one triangle. Give the whole matrix.")
+        if isinstance(self.C, Rayleigh | Modal):
+            fields["C"] = square(self.C.matrix(self.M, self.K), "Structure: C")
+        if not self._heavy.all():
+            self._check_massless(np.flatnonzero(~self._heavy))
+
+    @property
+    def _influences(self) -> dict[str, np.ndarray]:
+        return self.influence or {}
+
+    def _sparse(self, name: str) -> Any:
+        from scipy.sparse import csr_array
+
+        return csr_array(self.M.shape if vars(self)[name] is None else vars(self)[name], dtype=float)
+
+    @functools.cached_property
+    def _heavy(self) -> np.ndarray:
+        """A mask of the coordinates that have mass."""
+        return abs(self._sparse("M")).sum(axis=1) != 0
+
+    def _check_mass(self, M: Any) -> None:
+        if (bad := (M.diagonal() <= 0) & (self._heavy | ~self._heavy.any())).any():
+            i = int(np.argmax(bad))
+            raise Error(f"Structure: the mass of {self.names[i]!r} is {M.diagonal()[i]:g}; it must be positive.")
+        if not is_symmetric(M):
+            raise Error("Structure: M is not symmetric. Give the whole matrix, not one triangle.")
+        if _pivots(M[self._heavy][:, self._heavy], diag_pivot_thresh=0, permc_spec="MMD_AT_PLUS_A").min() < 1e-13:
+            raise Error("Structure: M is not positive definite, so some motion has no mass. Check its entries.")
+
+    def _check_massless(self, light: Ids) -> None:
+        C, K = self._sparse("C")[light], self._sparse("K")[light]
+        if abs(_pivots(K[:, light])).min() < 1e-13:
+            raise Error("Structure: K does not hold the coordinates that have no mass. Give them mass, or remove them.")
+        share = C[:, light].diagonal().sum() / K[:, light].diagonal().sum()
+        if (bad := abs(C - share * K).sum(axis=1) > 1e-6 * abs(C).sum(axis=1)).any():
+            raise Error(
+                f"Structure: {self.names[light[np.argmax(bad)]]!r} has no mass, and damping that is not proportional "
+                "to the stiffness, so it cannot be condensed. Give it a small mass, or use Series for that damper."
+            )
+
+    def __repr__(self) -> str:
+        return f"Structure({', '.join(self.names[:6])}{f', ... ({len(self.names)} in all)' * (len(self.names) > 6)})"
+
+    def directions(self) -> list[frozenset[str]]:
+        shares = {way: np.broadcast_to(r, len(self.names))[self._heavy] for way, r in self._influences.items()}
+        return [frozenset(way for way, r in shares.items() if r[i]) for i in range(len(self.nodes))]
+
+    def parameters(self) -> dict[str, float]:
+        return {}
+
+    @property
+    def kind(self) -> Any:
+        return Structure, id(self)
+
+    @functools.cached_property
+    def nodes(self) -> tuple[str, ...]:  # type: ignore[override]
+        return tuple(name for name, heavy in zip(self.names, self._heavy) if heavy)
+
+    @functools.cached_property
+    def inputs(self) -> tuple[str, ...]:  # type: ignore[override]
+        return tuple(f"{node}.force" for node in self.nodes)
+
+    @property
+    def summing(self) -> tuple[str, ...]:  # type: ignore[override]
+        return self.inputs
+
+    @functools.cached_property
+    def outputs(self) -> tuple[str, ...]:  # type: ignore[override]
+        return tuple(f"{n}.{port}" for n, heavy in zip(self.names, self._heavy) for port in MOTION[: 4 if heavy else 2])
+
+    @functools.cached_property
+    def ports(self) -> tuple[str, ...]:  # type: ignore[override]
+        """The outputs, and the vectors `x`, `v`, `a` and `a_abs` over the coordinates that have mass."""
+        return *self.outputs, *(entry for port in MOTION for entry in vector(port, len(self.nodes)))
+
+    def lower(self, group: Group, ports: Ports) -> Ports:
+        applied = np.array([ports[name] for name in self.inputs]).T
+        copies = [self._equations(group.circuit, name, forces) for name, forces in zip(group.names, applied)]
+        light, ports = [name for name, heavy in zip(self.names, self._heavy) if not heavy], dict(ports)
+        for port in copies[0]:
+            signals = np.array([copy[port] for copy in copies]).T
+            ports.update(zip((f"{name}.{port}" for name in (*self.nodes, *light)), signals))
+            ports.update(zip(vector(port, len(self.nodes)) if port in MOTION else (), signals))
+        return ports
+
+    def _equations(self, circuit: Circuit, name: str, applied: Ids) -> Ports:
+        """Each port's signals: first for the coordinates with mass, and then, in `x` and `v`, for the others."""
+        order, size = np.argsort(~self._heavy, kind="stable"), len(self.nodes)
+        M, C, K = (self._sparse(key)[order][:, order] for key in ("M", "C", "K"))
+        M, labels = M[:size, :size], [f"{name}.{self.names[i]}" for i in order]
+        points, whole = labels[:size], [name] * size
+
+        def entries(values: np.ndarray) -> np.ndarray:
+            return np.broadcast_to(values, len(order))[order[:size]]
+
+        def product(matrix: Any, signals: Ids) -> Ids:
+            circuit.add_matrix(result := circuit.signals(points, "force"), signals, matrix)
+            return result
+
+        def condensed(port: str, signals: Ids) -> Ids:
+            if size < len(order):
+                unknowns, balance = circuit.unknown(labels[size:], port)
+                signals = np.append(signals, unknowns)
+                circuit.add_matrix(balance, signals, K[size:] / abs(K[size:]).max(axis=1).toarray()[:, None])
+            return signals
+
+        x, x_rate = circuit.state(points, "x", "x", entries(self.x0))
+        v, a = circuit.state(points, "v", "v", entries(self.v0))
+        ports = {"x": condensed("x", x), "v": condensed("v", v), "a": a, "_restoring": circuit.signals(points, "force")}
+        elastic, masses = product(K[:size], ports["x"]), M.diagonal()
+        resisting = circuit.combine(points, "force", (elastic, 1), (product(C[:size], ports["v"]), 1))
+        net = ((applied, 1 / masses), (ports["_restoring"], 1 / masses), (resisting, -1 / masses))
+        a_abs = circuit.combine(points, "a_abs", *net)
+        if M.nnz > size:
+            lumped, (a_abs, balance) = a_abs, circuit.unknown(points, "a_abs")
+            circuit.add_matrix(balance, a_abs, M / masses[:, None])
+            circuit.add(balance, lumped, -1)
+        ground = circuit.combine(
+            points, "a", *((circuit.ground(way), entries(r)) for way, r in self._influences.items())
+        )
+        circuit.add(x_rate, v)
+        circuit.add(a, circuit.combine(points, "a", (a_abs, 1), (ground, -1)))
+        circuit.accounts += [
+            Account("kinetic", whole, product(M / 2, v), v),
+            Account("input", whole, circuit.combine(points, "force", (applied, 1), (product(M, ground), -1)), v),
+            Account("work", whole, resisting, v),
+            Account("stored", whole, circuit.combine(points, "force", (elastic, 0.5)), x),
+        ]
+        return ports | {"a_abs": a_abs}

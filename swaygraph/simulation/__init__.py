@@ -1,0 +1,1 @@
+"""What users call and get: runs, steps, states, and many cases of one model."""

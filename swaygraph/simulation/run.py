@@ -1,0 +1,178 @@
+"""`Run`: the result of a simulation."""
+
+import contextlib
+import contextvars
+import functools
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from swaygraph.display import Shown
+from swaygraph.errors import Error, caution, strict
+from swaygraph.graphs.model import Model
+from swaygraph.signals.waveform import Waveform
+from swaygraph.simulation import export
+from swaygraph.solvers.methods import Solver
+from swaygraph.solvers.solution import Solution, Statistics
+
+if TYPE_CHECKING:
+    import pandas
+
+    from swaygraph.simulation.energy import Energy
+    from swaygraph.simulation.verification import Verification
+
+MARGIN = 0.02  # of a training range, within which a run does not count as outside it
+_drawing = contextvars.ContextVar("drawing", default=False)
+
+
+@contextlib.contextmanager
+def for_drawing() -> Iterator[None]:
+    """Within this, a port can be read even if the run has said that it is rough. A picture may still show it."""
+    token = _drawing.set(True)
+    try:
+        yield
+    finally:
+        _drawing.reset(token)
+
+
+class Run(Shown):
+    """`run.t` and `run["floor2.x"]` are arrays over the output times. A port is computed when it is asked for."""
+
+    def __init__(self, solution: Solution) -> None:
+        self._solution, self._plan = solution, solution.plan
+        self.extrapolated: dict[str, str] = {}
+        """How each learned block left its training range, if it did."""
+        self._plan.lowered.caution_loose()
+        self.cautions = tuple(solution.cautions)
+        """What the solver has warned of."""
+        for message in solution.cautions:
+            caution(message)
+        for name, bounds in self._plan.lowered.trained.items():
+            self._check_range(name, bounds)
+
+    @property
+    def model(self) -> Model:
+        """The model as it was when it ran."""
+        return self._plan.lowered.model.copy()
+
+    @property
+    def ground(self) -> Mapping[str, Waveform]:
+        """The ground motion, by direction."""
+        return self._solution.loading.ground
+
+    @property
+    def forces(self) -> Mapping[str, Waveform]:
+        return self._solution.loading.forces
+
+    @property
+    def solver(self) -> Solver:
+        return self._solution.solver
+
+    @property
+    def statistics(self) -> Statistics:
+        return self._solution.statistics
+
+    @property
+    def dt(self) -> float:
+        return float(self._solution.loading.dt or 0)
+
+    @property
+    def duration(self) -> float:
+        return self._solution.loading.duration
+
+    @functools.cached_property
+    def t(self) -> np.ndarray:
+        return self._solution.timeline.outputs.copy()
+
+    @property
+    def ports(self) -> list[str]:
+        """The outputs of every block. States, inputs and the ports of a sum's parts can be read too."""
+        return [f"{name}.{port}" for name, block in self._plan.lowered.flat.blocks.items() for port in block.outputs]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.ports)
+
+    def __contains__(self, name: str) -> bool:
+        try:
+            return bool(self._signals(name))
+        except Error:
+            return False
+
+    def __repr__(self) -> str:
+        positions = {port: float(np.abs(self[port]).max()) for port in self.ports if port.endswith(".x")}
+        largest = set(sorted(positions, key=positions.__getitem__)[-10:])
+        lines = [f"Run of {self.t[-1]:g} s at {len(self.t)} times, by {self.solver!r}"]
+        lines += [f"  peak {port:<20} {self.peak(port):.4g}" for port in positions if port in largest]
+        return "\n".join(lines + [f"  and {len(positions) - 10} smaller"] * (len(positions) > 10))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A run travels as the call that makes it, since its programs belong to one process."""
+        from swaygraph.simulation.simulate import simulate
+
+        return simulate, (self.model, self.ground, self.forces, self.duration, self.dt, self.solver)
+
+    def _signals(self, name: str) -> list[int]:
+        lowered = self._plan.lowered
+        return [lowered.signal(port) for port in lowered.model.port(name)]
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        """A port's values; for a vector port, one column for each entry."""
+        signals = self._signals(name)
+        for signal in () if _drawing.get() else signals:
+            self._solution.check_port(name, signal)
+        columns = [self._solution.values(signal) for signal in signals]
+        values = np.column_stack(columns) if len(columns) > 1 else columns[0]
+        if not np.isfinite(values).all():
+            when = self.t[np.argwhere(~np.isfinite(values))[0, 0]]
+            raise Error(f"{name} is NaN or infinite at t = {when:g} s. Check the laws and signals that feed it.")
+        return values
+
+    @strict
+    def peak(self, name: str, at_samples: bool = False) -> float:
+        """The largest magnitude of a port, between the output times too unless `at_samples`."""
+        if not isinstance(at_samples, bool | np.bool_):
+            raise Error(f"peak takes one port at a time; at_samples is True or False, not {at_samples!r:.60}.")
+        sampled = np.abs(self[name]).max()
+        if at_samples:
+            return float(sampled)
+        return float(max(sampled, *map(self._solution.peak, self._signals(name))))
+
+    @functools.cached_property
+    def energy(self) -> "Energy":
+        """The energy balance: input, kinetic, and what each element stores and dissipates."""
+        from swaygraph.simulation.energy import Energy
+
+        return Energy(self._solution)
+
+    def verify(self) -> "Verification":
+        """Estimate this run's error, and how much it depends on tiny changes of the input."""
+        from swaygraph.simulation.verification import verify
+
+        return verify(self._solution)
+
+    @strict
+    def to_pandas(self, ports: export.Selection = None) -> "pandas.DataFrame":
+        """A column for each of `ports`, by default every block's outputs, indexed by time."""
+        return export.to_pandas(self, ports)
+
+    @strict
+    def to_csv(self, path: Any, ports: export.Selection = None) -> None:
+        """Write `t` and a column for each of `ports`, in SI units and with every digit."""
+        export.to_csv(self, path, ports)
+
+    @strict
+    def to_mat(self, path: Any, ports: export.Selection = None) -> None:
+        """Write `t` and a variable such as `floor2_x` for each of `ports`. The cell array `ports` pairs the names."""
+        export.to_mat(self, path, ports)
+
+    def _check_range(self, name: str, bounds: np.ndarray) -> None:
+        for port, (low, high) in zip(("d", "v"), bounds):
+            values, margin = self[f"{name}.{port}"], MARGIN * (high - low)
+            if values.min() < min(low, 0) - margin or values.max() > max(high, 0) + margin:
+                self.extrapolated[name] = (
+                    f"{name} left its training range: {port} spans {values.min():.3g} to {values.max():.3g}, "
+                    f"and it was trained on {low:.3g} to {high:.3g}. Its force there is an extrapolation."
+                )
+                caution(self.extrapolated[name])
+                return

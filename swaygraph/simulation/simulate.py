@@ -1,0 +1,92 @@
+"""`simulate`."""
+
+import copy
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from swaygraph.errors import Error, strict
+from swaygraph.graphs.model import Model, as_model
+from swaygraph.signals.waveform import Waveform
+from swaygraph.simulation.run import Run
+from swaygraph.simulation.runaway import EARLY, LEFT, REACH, TAIL_OUTPUTS, TRAVEL, run_away
+from swaygraph.solvers.accuracy.refinement import ROUGH_PASS
+from swaygraph.solvers.diagnosis import Diverged, diverged
+from swaygraph.solvers.interrupts import Stopped
+from swaygraph.solvers.loading import Loading, forced, nothing_moves
+from swaygraph.solvers.methods import Solver, chosen
+from swaygraph.solvers.plan import plan_for
+from swaygraph.solvers.solution import Solution
+from swaygraph.solvers.survey import survey
+from swaygraph.solvers.workspace import borrowed
+
+
+@strict
+def simulate(
+    model: Model,
+    ground: Waveform | Mapping[str, Waveform] | None = None,
+    forces: Mapping[str, Waveform] | None = None,
+    duration: float | None = None,
+    dt: float | None = None,
+    solver: Solver | None = None,
+) -> Run:
+    """Run a model under a ground acceleration, applied forces, or its initial motion.
+
+    `ground` is a signal, or one for each direction, as in `{"x": east, "y": north}`. `forces` maps a mass's name to a
+    signal. A `duration` past the end of the input adds free vibration. `dt` is the output spacing, never the accuracy:
+    by default the input's samples or, where there are none, fine enough to draw the response.
+    """
+    plan = plan_for(as_model(model, "simulate"), forced(forces))
+    loading = Loading(plan, ground, forces, duration, dt)
+    if loading.still:
+        raise nothing_moves()
+    if loading.dt is None:
+        loading.dt = drawing_step(loading, every_cycle=True)
+    solution = Solution(loading, chosen(solver))
+    solution.check_rounding()
+    if plan.softens or solution.travel[REACH] > solution.travel[EARLY]:
+        _refuse_collapse(solution)
+    return Run(solution)
+
+
+def _refuse_collapse(solution: Solution) -> None:
+    loading, plan = solution.loading, solution.plan
+
+    def follow(_: np.ndarray, factor: float) -> np.ndarray:
+        tail = factor * loading.duration
+        longer = Loading(plan, loading.ground, loading.forces, loading.duration, tail / TAIL_OUTPUTS, tail)
+        try:
+            return Solution(longer, ROUGH_PASS).travel[None]
+        except Stopped:
+            raise
+        except Error as error:
+            return error.travel[None] if isinstance(error, Diverged) else np.full((1, TRAVEL), np.nan)
+
+    if run_away(solution.travel[None], plan.affine, plan.softens, bool(loading.pieces), follow)[0]:
+        positions = solution.stored[-1, : plan.layout.kinds[0][1]]
+        port = plan.circuit.label(int(np.argmax(plan.layout.place == np.abs(positions).argmax())))
+        raise diverged(port, solution.travel[LEFT] or loading.duration, solution.travel)
+
+
+def drawing_step(loading: Loading, every_cycle: bool = False) -> float:
+    """A round spacing that gives some 40 points to a cycle, judged by the steps of a rough pass.
+
+    These average over the run. With `every_cycle` it also suits a vibration that soon dies out.
+    """
+    loading = copy.copy(loading)
+    survey(loading)
+    with borrowed(loading.plan) as workspace:
+        workspace.load(loading, loading.timeline(checked=True))
+        workspace.attempt(ROUGH_PASS.way, workspace.least_scale())
+        steps, reached = workspace.run.steps, workspace.run.scale.copy()
+    waves = max((loading.duration / pieces.shortest_period for pieces in loading.pieces), default=0)
+    x, v = (reached[first : first + count] for first, count in loading.plan.layout.kinds[:2])
+    if every_cycle and x.max(initial=0) > loading.noise[0] and np.isfinite(reached).all():
+        lengths = np.maximum(x, 1e-3 * x.max()) if len(x) == len(v) else x.max()
+        waves = max(waves, loading.duration * (v / lengths).max(initial=0) / math.tau)
+    points = max(1000, min(max(2 * steps, 40 * waves), 1e6, 5e7 / (loading.plan.layout.kept + 1)))
+    step = min([loading.duration / points, *(max(p, loading.duration / 1e6) for p in loading.plan.periods[:1])])
+    power = 10.0 ** math.floor(math.log10(step))
+    step = max(digit * power for digit in (1, 2, 5) if digit * power <= step * (1 + 1e-9))
+    return loading.duration / math.ceil(loading.duration / step - 1e-9)

@@ -1,0 +1,1 @@
+"""How the default solver knows that a run is right."""

@@ -1,0 +1,1 @@
+"""The methods that take one step. Each is a `Stepper`, which the driver calls."""
