@@ -17,6 +17,7 @@ from .blocks.elements.friction import Dahl as Dahl
 from .blocks.elements.friction import LuGre as LuGre
 from .blocks.elements.gap import Gap as Gap
 from .blocks.elements.mrdamper import MRDamper as MRDamper
+from .blocks.elements.piecewise import PiecewiseLinear as PiecewiseLinear
 from .blocks.elements.series import Series as Series
 from .blocks.elements.viscous import Maxwell as Maxwell
 from .blocks.elements.viscous import Viscous as Viscous
@@ -39,6 +40,7 @@ from .blocks.signal.filters import UnitDelay as UnitDelay
 from .blocks.signal.linear import DiscreteStateSpace as DiscreteStateSpace
 from .blocks.signal.linear import Gain as Gain
 from .blocks.signal.linear import StateSpace as StateSpace
+from .blocks.signal.lookup import Lookup as Lookup
 from .blocks.signal.sampled import Sampled as Sampled
 from .blocks.signal.sampled import SampleHold as SampleHold
 from .blocks.signal.sources import Constant as Constant
@@ -52,13 +54,12 @@ from .blocks.structure.damping import Modal as Modal
 from .blocks.structure.damping import Rayleigh as Rayleigh
 from .blocks.structure.mass import Mass as Mass
 from .blocks.structure.matrices import Structure as Structure
-from .blocks.tables import Lookup as Lookup
-from .blocks.tables import PiecewiseLinear as PiecewiseLinear
 from .errors import Caution as Caution
 from .errors import Error as Error
 from .graphs.buildings import TMD as TMD
 from .graphs.buildings import shear_building as shear_building
 from .graphs.file.reading import load as load
+from .graphs.file.writing import save as save
 from .graphs.model import Model as Model
 from .identification.boucwen_network import BoucWenNetwork as BoucWenNetwork
 from .identification.campaign import Campaign as Campaign
@@ -101,6 +102,7 @@ from .laws.functions import tanh as tanh
 from .laws.functions import where as where
 from .plots.animation import animate as animate
 from .plots.dispatch import plot as plot
+from .plots.notebook import to_html as to_html
 from .plots.report import report as report
 from .signals.excitations import APRBS as APRBS
 from .signals.excitations import Chirp as Chirp

@@ -1,8 +1,8 @@
 """How models and results show in a notebook."""
 
+import swaygraph
+
 
 class Shown:
     def _repr_html_(self) -> str:
-        from swaygraph.plots.notebook import html
-
-        return html(self)
+        return swaygraph.to_html(self)

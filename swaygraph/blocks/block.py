@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
 
+import swaygraph
 from swaygraph.blocks.parameters import Check, check_for, frozen
 from swaygraph.errors import Error, number, unknown
 from swaygraph.laws.audit import audited
@@ -191,9 +192,7 @@ class Block:
 
     def save(self, path: Any) -> None:
         """Write the block to a TOML file, which `load` reads."""
-        from swaygraph.graphs.file import save
-
-        save(self, path)
+        swaygraph.save(self, path)
 
     @property
     def kind(self) -> Any:

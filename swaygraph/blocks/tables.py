@@ -1,4 +1,4 @@
-"""Laws given as a table of points joined by straight lines."""
+"""What `PiecewiseLinear` and `Lookup` share: a table of points joined by straight lines."""
 
 import functools
 import itertools
@@ -8,17 +8,15 @@ from typing import Any
 import numpy as np
 
 from swaygraph.blocks.block import Block
-from swaygraph.blocks.element import Element
-from swaygraph.blocks.values import Row
 from swaygraph.errors import Error
 from swaygraph.laws.expression import Expr, parameter, variable
-from swaygraph.laws.functions import clip, maximum, minimum, where
+from swaygraph.laws.functions import maximum, minimum
 
 MAX_POINTS = 1000
 _MOST_SPIKES = 16
 
 
-def _check_table(kind: str, **columns: Sequence[float]) -> None:
+def check_table(kind: str, **columns: Sequence[float]) -> None:
     (across, xs), (up, ys) = columns.items()
     if len(xs) != len(ys):
         raise Error(f"{kind} has {len(xs)} {across} and {len(ys)} {up}; give as many of each.")
@@ -36,11 +34,11 @@ def _segments(x: Any, xs: Sequence[Any], ys: Sequence[Any]) -> Iterator[tuple[An
         yield low, (high - low) / (right - left), (minimum(right, reached) if i < len(xs) - 2 else reached) - left
 
 
-def _interpolated(x: Any, xs: Sequence[Any], ys: Sequence[Any]) -> Any:
+def interpolated(x: Any, xs: Sequence[Any], ys: Sequence[Any]) -> Any:
     return ys[0] + sum(slope * run for _, slope, run in _segments(x, xs, ys))
 
 
-def _area(x: Any, xs: Sequence[Any], ys: Sequence[Any]) -> Any:
+def area(x: Any, xs: Sequence[Any], ys: Sequence[Any]) -> Any:
     return sum(run * (low + slope * run / 2) for low, slope, run in _segments(x, xs, ys))
 
 
@@ -53,8 +51,8 @@ def _spikes(xs: Sequence[float], ys: Sequence[float]) -> tuple[int, ...]:
     return tuple(j for i, j in turns if alone or x[j + 1] - x[i] < 0.05 * np.abs(x).max())[:_MOST_SPIKES]
 
 
-class _Table(Block):
-    """A table whose narrow turns end a step."""
+class Tabulated(Block):
+    """A block whose law is a table. Each narrow turn of the table ends a step."""
 
     @property
     def _points(self) -> tuple[Any, Any]:
@@ -73,57 +71,4 @@ class _Table(Block):
             return super().law(method)
         field, mirrored = next(iter(self.fields)), bool(getattr(self, "mirrored", False))
         knots = [parameter(f"{field}[{i - mirrored}]") for i in self._turns]
-        return tuple(variable(self.variables[0]) - way * knot for knot in knots for way in (1, -1)[: 1 + mirrored])
-
-
-class PiecewiseLinear(_Table, Element):
-    """An elastic spring through the points (displacements[i], forces[i]). The outer segments go on past the table.
-
-    A table without negative displacements starts from the origin and is `mirrored` into compression.
-    """
-
-    displacements: Row
-    forces: Row
-    mirrored: bool | None = None
-
-    def check(self) -> None:
-        fields = vars(self)
-        if self.mirrored is None:
-            fields["mirrored"] = bool(self.displacements[0] >= 0)
-        if self.mirrored and self.displacements[0] == self.forces[0] == 0 and len(self.displacements) > 1:
-            fields.update(displacements=self.displacements[1:], forces=self.forces[1:])
-        if self.mirrored and self.displacements[0] <= 0:
-            raise Error(
-                f"PiecewiseLinear: a mirrored table starts at the origin, not at displacements[0] = "
-                f"{self.displacements[0]:g}. Give both sides, or mirrored=False."
-            )
-        _check_table("PiecewiseLinear", displacements=self._points[0], forces=self._points[1])
-
-    @property
-    def _points(self) -> tuple[list[Any], list[Any]]:
-        origin = [0.0] if self.mirrored else []
-        return [*origin, *self.displacements], [*origin, *self.forces]
-
-    def force(self, d: float) -> float:
-        way = where(d < 0, -1, 1) if self.mirrored else 1
-        return way * _interpolated(way * d, *self._points)
-
-    def energy(self, d: float) -> float:
-        return _area(abs(d) if self.mirrored else d, *self._points) - _area(0.0, *self._points)
-
-
-class Lookup(_Table):
-    """y = `values` interpolated at u between the `points`, and held beyond them."""
-
-    points: Row
-    values: Row
-
-    def check(self) -> None:
-        _check_table("Lookup", points=self.points, values=self.values)
-
-    @property
-    def _points(self) -> tuple[Any, Any]:
-        return self.points, self.values
-
-    def output(self, u: float) -> float:
-        return _interpolated(clip(u, self.points[0], self.points[-1]), self.points, self.values)
+        return tuple(variable(self.variables[0]) - side * knot for knot in knots for side in (1, -1)[: 1 + mirrored])

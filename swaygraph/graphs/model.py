@@ -4,6 +4,7 @@ import types
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import swaygraph
 from swaygraph.blocks.block import Block
 from swaygraph.display import Shown
 from swaygraph.errors import Error, strict, unknown
@@ -304,9 +305,7 @@ class Model(Shown):
 
     def save(self, path: Any) -> None:
         """Write the model to a TOML file, which `load` reads."""
-        from swaygraph.graphs.file import save
-
-        save(self, path)
+        swaygraph.save(self, path)
 
 
 def _names(ports: Any) -> Sequence[str]:

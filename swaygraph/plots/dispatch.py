@@ -41,6 +41,8 @@ PICTURES = {
     "SteppedSine": "linear.draw_stepped",
     "Linearisation": "linear.draw_poles",
 }
+_CURVES = ("Waveform", "Measurement", "Spectrum", "DuctilitySpectrum", "Fragility", "Trials")
+"""The kinds of which several can share one axes."""
 
 
 @strict
@@ -78,9 +80,7 @@ def drawer(thing: Any) -> Callable[..., "Page"]:
 @for_drawing()
 def page(thing: Any, *names: Any, **options: Any) -> "Page":
     if isinstance(thing, Mapping | Sequence) and not isinstance(thing, str) and not has_picture(thing):
-        from swaygraph.plots.overlay import overlay
-
-        return overlay(thing, *names, **options)
+        return _together(thing, *names, **options)
     draw, where = drawer(thing), f"plot of a {type(thing).__name__}"
     accepted = inspect.signature(draw).parameters.values()
     keywords = [one.name for one in accepted if one.kind is one.KEYWORD_ONLY]
@@ -94,3 +94,16 @@ def page(thing: Any, *names: Any, **options: Any) -> "Page":
         if not isinstance(name, str):
             raise Error(f"{where}: {name!r:.60} is not a name. Pass an axes as ax=, and draw one thing at a time.")
     return draw(thing, *flat, **options)
+
+
+def _together(things: Mapping[Any, Any] | Sequence[Any], *names: Any, **options: Any) -> "Page":
+    """Several things of one kind in one axes. The keys of a dictionary name the curves."""
+    from swaygraph.plots.overlay import overlay
+
+    named = dict(things) if isinstance(things, Mapping) else dict(enumerate(things))
+    if not named or not any(all(kind in kinds(one) for one in named.values()) for kind in _CURVES):
+        raise Error(
+            "plot: a list or dictionary must hold signals, measurements, spectra or fragility curves, all of one kind. "
+            "Wrap samples as Signal(values, dt), set two runs side by side with compare, or reuse one ax=."
+        )
+    return overlay({key: page(one, *names, **options) for key, one in named.items()})

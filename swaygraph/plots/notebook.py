@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from swaygraph.errors import Error
+from swaygraph.errors import Error, strict
 from swaygraph.plots.dispatch import page
 from swaygraph.plots.markup import picture, tag
 
 
-def html(thing: Any) -> str:
-    """A thing's picture over its printed summary; the summary alone if there is nothing to draw."""
+@strict
+def to_html(thing: Any) -> str:
+    """What a notebook shows: a thing's picture over its printed summary, or the summary alone if it has no picture."""
     summary, kind = tag("pre", repr(thing)), type(thing).__name__
     try:
         drawn = picture(page(thing), kind, vector=kind == "Model")

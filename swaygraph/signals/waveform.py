@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 
+import swaygraph
 from swaygraph.display import Shown
 from swaygraph.errors import Error, number, strict
 
@@ -106,8 +107,6 @@ class Waveform(Shown):
     @strict
     def sampled(self, dt: float) -> "Signal":
         """The values every `dt` from t = 0 to the end, as a Signal."""
-        from swaygraph.signals.signal import Signal
-
         pieces, where = self.pieces, f"{type(self).__name__}.sampled"
         dt = number(dt, f"{where}: dt", above=0)
         if not np.isfinite(pieces.end):
@@ -118,7 +117,7 @@ class Waveform(Shown):
         if steps < 1:
             raise Error(f"{where}: dt={dt:g} s is longer than the signal, which lasts {pieces.end:g} s.")
         stepped = pieces.coefficients.shape[1] == 1 and not len(pieces.tones)
-        return Signal(self(dt * np.arange(steps + 1)), dt, "hold" if stepped else "linear")
+        return swaygraph.Signal(self(dt * np.arange(steps + 1)), dt, "hold" if stepped else "linear")
 
     @strict
     def to_csv(self, path: Any, dt: float | None = None) -> None:

@@ -11,7 +11,6 @@ from PIL import Image
 
 import swaygraph as sg
 from swaygraph.plots.elevation import Elevation
-from swaygraph.plots.notebook import html
 
 
 class Parsed(HTMLParser):
@@ -57,7 +56,7 @@ def test_names_stay_text_in_pages(tmp_path):
     page = written(run, tmp_path, title="</title><i>")
     assert {name, "<b>", "</title><i>"} <= set(page.words)
     ElementTree.fromstring(base64.b64decode(page.sources[0].partition(",")[2]))
-    for parsed in (page, Parsed(html(model)), Parsed(html(run))):
+    for parsed in (page, Parsed(sg.to_html(model)), Parsed(sg.to_html(run))):
         assert not {"script", "b", "i"} & parsed.tags
         assert "img" in parsed.tags
 
@@ -83,7 +82,7 @@ def test_a_refused_report_leaves_the_file_alone(run, tmp_path):
 
 
 def test_a_thing_without_a_picture_shows_as_text():
-    assert html(sg.RK4()) == "<pre>RK4(substeps=1)</pre>"
+    assert sg.to_html(sg.RK4()) == "<pre>RK4(substeps=1)</pre>"
 
 
 def test_an_animation_follows_the_motion(tmp_path):

@@ -12,8 +12,8 @@ from swaygraph.blocks.elements.degrading import DegradingBoucWen
 from swaygraph.blocks.elements.friction import Dahl, LuGre
 from swaygraph.blocks.elements.gap import SIDES, Gap
 from swaygraph.blocks.elements.mrdamper import MRDamper
+from swaygraph.blocks.elements.piecewise import PiecewiseLinear
 from swaygraph.blocks.elements.viscous import Maxwell, Viscous
-from swaygraph.blocks.tables import PiecewiseLinear
 from swaygraph.identification.fitting.sizes import Scale
 
 Values = Mapping[str, Any]
