@@ -14,7 +14,7 @@ import time
 import numpy as np
 
 import swaygraph as sg
-from swaygraph.identification.ensemble import Ensemble, Recipe
+from swaygraph.identification.ensemble import Ensemble, Hyperparameters
 from swaygraph.identification.samples import pool
 
 MEMBERS, DRAWS, NOISE = 10, 9, 0.03
@@ -58,7 +58,7 @@ def optimistix_trainer(ensemble):
 
 
 def our_trainer(ensemble):
-    recipe, samples = Recipe(held_out=0, stall=0), ensemble.rows.shape[1]
+    recipe, samples = Hyperparameters(held_out=0, stall=0), ensemble.rows.shape[1]
     ensemble.split(np.arange(samples), 0)
 
     def train(starts, steps):
@@ -81,7 +81,7 @@ def main():
 
     rig = sg.ShakeTable(sg.Duffing(k=39.48, k3=10, c=1.25), mass=1, noise=NOISE)
     ensemble, random = Ensemble(pool([rig.run(sg.Sine(19.26, 1.25, 20), seed=0)]), (2, 2)), np.random.default_rng(0)
-    draws = np.array([[ensemble.start(random, Recipe.start) for _ in range(MEMBERS)] for _ in range(DRAWS)])
+    draws = np.array([[ensemble.start(random, Hyperparameters.start) for _ in range(MEMBERS)] for _ in range(DRAWS)])
     medians = {}
     with jax.enable_x64():
         for name, train in {"optimistix": optimistix_trainer(ensemble), "swaygraph": our_trainer(ensemble)}.items():

@@ -53,7 +53,7 @@ class Latch(NamedTuple):
     hint: bool = False
 
 
-class Delay(NamedTuple):
+class DelayLine(NamedTuple):
     ids: Ids
     inputs: Ids
     seconds: np.ndarray
@@ -79,7 +79,7 @@ class Circuit:
         self.applications: list[Application] = []
         self.unknowns: list[Unknowns] = []
         self.latches: list[Latch] = []
-        self.delays: list[Delay] = []
+        self.delays: list[DelayLine] = []
         self.accounts: list[Account] = []
         self.elements: list[Any] = []
         """Every group of elements, the parts of sums included."""
@@ -170,7 +170,7 @@ class Circuit:
 
     def delay(self, names: Sequence[str], port: str, inputs: Ids, seconds: np.ndarray) -> Ids:
         """`inputs` as they were some positive `seconds` ago, and zero before the start."""
-        self.delays.append(Delay(self.signals(names, port), inputs, seconds))
+        self.delays.append(DelayLine(self.signals(names, port), inputs, seconds))
         return self.delays[-1].ids
 
     def apply(

@@ -24,7 +24,7 @@ _SLICE = 3e9  # multiplications between two looks at Ctrl-C
 
 
 @dataclasses.dataclass(frozen=True)
-class Recipe:
+class Hyperparameters:
     """How each member is trained."""
 
     start: float = 0.3
@@ -43,7 +43,7 @@ class Recipe:
     """An RMS error, over the force's standard deviation, that is small enough."""
 
 
-PAPER = Recipe(
+PAPER = Hyperparameters(
     start=1.0, tries=1, held_out=0.2, own_split=True, patience=6, stall=0.0, nielsen=False, epochs=1000, goal=0.0
 )
 """The defaults of MATLAB's trainlm, which Milicevic and Altay used."""
@@ -114,7 +114,7 @@ class Ensemble:
             trial=np.zeros(size),
         )
 
-    def members(self, number: int, seed: int | None, recipe: Recipe) -> Iterator[Member]:
+    def members(self, number: int, seed: int | None, recipe: Hyperparameters) -> Iterator[Member]:
         random, samples = np.random.default_rng(seed), self.rows.shape[1]
         held = math.ceil(recipe.held_out * samples)
         for member in range(number):
@@ -125,7 +125,7 @@ class Ensemble:
                 (self._member(random, recipe, held or samples) for _ in range(tries)), key=lambda each: each.error
             )
 
-    def _member(self, random: np.random.Generator, recipe: Recipe, judged: int) -> Member:
+    def _member(self, random: np.random.Generator, recipe: Hyperparameters, judged: int) -> Member:
         best = self.descend(self.start(random, recipe.start), recipe)
         return Member(self._network(best), math.sqrt(self.state.least / judged) / self.spread, self.state.epoch)
 
@@ -146,7 +146,7 @@ class Ensemble:
             layers.append(np.column_stack([weights, biases]).ravel())
         return share * np.concatenate([*layers, random.uniform(-1, 1, self.widths[-2] + 1)])
 
-    def descend(self, start: np.ndarray, recipe: Recipe) -> np.ndarray:
+    def descend(self, start: np.ndarray, recipe: Hyperparameters) -> np.ndarray:
         """Train one member, and return its best parameters."""
         state: Any = self.state
         best, samples = start.copy(), state.samples

@@ -10,7 +10,7 @@ from swaygraph.blocks.learned.network import ACTIVATIONS, Network
 from swaygraph.display import Shown
 from swaygraph.errors import caution, count, strict, unknown
 from swaygraph.identification import hysteresis
-from swaygraph.identification.ensemble import Ensemble, Recipe, as_hidden
+from swaygraph.identification.ensemble import Ensemble, Hyperparameters, as_hidden
 from swaygraph.identification.fitting.request import require_passive
 from swaygraph.identification.freerun.motion import motion_of
 from swaygraph.identification.learners.passive import passive_fit
@@ -90,7 +90,7 @@ def train(
     anchored = Samples(*np.hstack([samples._replace(force=samples.force - offset), at_rest]))
     found = []
     with progress_bar("train", members, show=progress) as advance:
-        for member in Ensemble(anchored, widths, activation).members(members, seed, Recipe()):
+        for member in Ensemble(anchored, widths, activation).members(members, seed, Hyperparameters()):
             found.append(member)
             advance(1, f"least error {min(each.error for each in found):.3g}")
     blocks = tuple(_unloaded(member.block) for member in found)

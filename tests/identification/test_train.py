@@ -4,7 +4,7 @@ from scipy.optimize import least_squares
 
 import swaygraph as sg
 from swaygraph.blocks.learned.network import ACTIVATIONS
-from swaygraph.identification.ensemble import Ensemble, Recipe
+from swaygraph.identification.ensemble import Ensemble, Hyperparameters
 from swaygraph.identification.samples import Samples
 from tests.identification.duffing import RIG, SWEEP, sweep_test
 
@@ -34,7 +34,7 @@ def test_one_step_is_a_damped_gauss_newton_step(activation):
 
     jacobian = least_squares(residual, start, max_nfev=1).jac
     ensemble.split(np.arange(300), 0)
-    step = ensemble.descend(start.copy(), Recipe(epochs=1)) - start
+    step = ensemble.descend(start.copy(), Hyperparameters(epochs=1)) - start
     gram, gradient = jacobian.T @ jacobian, -jacobian.T @ residual(start)
     dampings = 2.0 ** np.cumsum(np.arange(6))  # Nielsen's, after each rejected step
     assert min(np.abs(step - np.linalg.solve(gram + mu * np.eye(37), gradient)).max() for mu in dampings) < 1e-4

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from swaygraph.blocks.element import Element
-from swaygraph.blocks.learned.terms import TERMS, Term
+from swaygraph.blocks.learned.terms import TERMS, Basis
 from swaygraph.blocks.parameters import Array
 from swaygraph.errors import Error, unknown
 from swaygraph.laws.functions import clip, maximum, minimum, where
@@ -57,7 +57,7 @@ class PassiveNetwork(Element):
         terms = ", ".join([f"preload {self.preload:.4g}"] * bool(self.preload) + list(self.terms))
         return f"PassiveNetwork({terms}; d from {d_low:.3g} to {d_high:.3g}, v from {v_low:.3g} to {v_high:.3g})"
 
-    def _summands(self) -> Iterator[tuple[Term, Any, list[Any]]]:
+    def _summands(self) -> Iterator[tuple[Basis, Any, list[Any]]]:
         shapes = iter(self.shapes)
         for name, coefficient in zip(self.terms, self.coefficients):
             yield TERMS[name], coefficient, [next(shapes) for _ in TERMS[name].shape]

@@ -11,7 +11,7 @@ from swaygraph.laws.functions import clip, copysign, exp, log, maximum, minimum,
 _CREEP = 1e-3  # the scaled speed below which a fractional power turns linear, so that its slope is finite
 
 
-class Term(NamedTuple):
+class Basis(NamedTuple):
     force: Callable[..., Any]
     """Of x, y and the shape parameters."""
     energy: Callable[..., Any] | None = None
@@ -35,37 +35,37 @@ def _odd(x: Any, power: Any) -> Any:
 _GAP, _STEEPNESS, _CENTRE, _WEIGHT = (0.0, 0.97), (1.0, 100.0), (-1.0, 1.0), (-30.0, 30.0)
 
 TERMS = {
-    "d": Term(lambda x, y: x, lambda x: x**2 / 2),
-    "d^2": Term(lambda x, y: x * x, lambda x: x**3 / 3),
-    "d^3": Term(lambda x, y: x * x * x, lambda x: x**4 / 4),
-    "d^5": Term(lambda x, y: (x * x) ** 2 * x, lambda x: x**6 / 6),
-    "d^p": Term(lambda x, y, p: _odd(x, p), lambda x, p: abs(x) ** (p + 1) / (p + 1), ((1.2, 9.0),)),
-    "tanh(d)": Term(lambda x, y, a: tanh(a * x), lambda x, a: _log_cosh(a * x) / a, ((0.5, 200.0),)),
-    "gap(d)": Term(lambda x, y, g: _past(x, g), lambda x, g: _past(x, g) ** 2 / 2, (_GAP,)),
-    "gap(d)^p": Term(
+    "d": Basis(lambda x, y: x, lambda x: x**2 / 2),
+    "d^2": Basis(lambda x, y: x * x, lambda x: x**3 / 3),
+    "d^3": Basis(lambda x, y: x * x * x, lambda x: x**4 / 4),
+    "d^5": Basis(lambda x, y: (x * x) ** 2 * x, lambda x: x**6 / 6),
+    "d^p": Basis(lambda x, y, p: _odd(x, p), lambda x, p: abs(x) ** (p + 1) / (p + 1), ((1.2, 9.0),)),
+    "tanh(d)": Basis(lambda x, y, a: tanh(a * x), lambda x, a: _log_cosh(a * x) / a, ((0.5, 200.0),)),
+    "gap(d)": Basis(lambda x, y, g: _past(x, g), lambda x, g: _past(x, g) ** 2 / 2, (_GAP,)),
+    "gap(d)^p": Basis(
         lambda x, y, g, p: _odd(_past(x, g), p),
         lambda x, g, p: abs(_past(x, g)) ** (p + 1) / (p + 1),
         (_GAP, (1.2, 4.0)),
     ),
-    "upper stop": Term(lambda x, y, g: maximum(0.0, x - g), lambda x, g: maximum(0.0, x - g) ** 2 / 2, (_GAP,)),
-    "lower stop": Term(lambda x, y, g: minimum(0.0, x + g), lambda x, g: minimum(0.0, x + g) ** 2 / 2, (_GAP,)),
-    "neuron(d)": Term(
+    "upper stop": Basis(lambda x, y, g: maximum(0.0, x - g), lambda x, g: maximum(0.0, x - g) ** 2 / 2, (_GAP,)),
+    "lower stop": Basis(lambda x, y, g: minimum(0.0, x + g), lambda x, g: minimum(0.0, x + g) ** 2 / 2, (_GAP,)),
+    "neuron(d)": Basis(
         lambda x, y, a, c: tanh(a * (x - c)) + tanh(a * c),
         lambda x, a, c: (_log_cosh(a * (x - c)) - _log_cosh(a * c)) / a + tanh(a * c) * x,
         (_STEEPNESS, _CENTRE),
     ),
-    "v": Term(lambda x, y: y),
-    "|v|": Term(lambda x, y: abs(y)),
-    "v|v|": Term(lambda x, y: y * abs(y)),
-    "v^3": Term(lambda x, y: y * y * y),
-    "v^p": Term(lambda x, y, p: y * (y * y + _CREEP**2) ** ((p - 1) / 2), shape=((0.1, 5.0),)),
-    "tanh(v)": Term(lambda x, y, a: tanh(a * y), shape=((0.5, 1 / _CREEP),)),
-    "gap(v)": Term(lambda x, y, g: _past(y, g), shape=(_GAP,)),
-    "neuron(v)": Term(lambda x, y, a, c: tanh(a * (y - c)) + tanh(a * c), shape=(_STEEPNESS, _CENTRE)),
-    "d v": Term(lambda x, y: x * y),
-    "|d| v": Term(lambda x, y: abs(x) * y),
-    "d^2 v": Term(lambda x, y: x * x * y),
-    "|d| tanh(v)": Term(lambda x, y, a: abs(x) * tanh(a * y), shape=((0.5, 1 / _CREEP),)),
-    "gate(d) v": Term(lambda x, y, a, c: (1 + tanh(a * (x - c))) * y, shape=(_STEEPNESS, _CENTRE)),
-    "neuron(d, v)": Term(lambda x, y, a, b, c: tanh(a * x + b * y + c) - tanh(a * x + c), shape=(_WEIGHT,) * 3),
+    "v": Basis(lambda x, y: y),
+    "|v|": Basis(lambda x, y: abs(y)),
+    "v|v|": Basis(lambda x, y: y * abs(y)),
+    "v^3": Basis(lambda x, y: y * y * y),
+    "v^p": Basis(lambda x, y, p: y * (y * y + _CREEP**2) ** ((p - 1) / 2), shape=((0.1, 5.0),)),
+    "tanh(v)": Basis(lambda x, y, a: tanh(a * y), shape=((0.5, 1 / _CREEP),)),
+    "gap(v)": Basis(lambda x, y, g: _past(y, g), shape=(_GAP,)),
+    "neuron(v)": Basis(lambda x, y, a, c: tanh(a * (y - c)) + tanh(a * c), shape=(_STEEPNESS, _CENTRE)),
+    "d v": Basis(lambda x, y: x * y),
+    "|d| v": Basis(lambda x, y: abs(x) * y),
+    "d^2 v": Basis(lambda x, y: x * x * y),
+    "|d| tanh(v)": Basis(lambda x, y, a: abs(x) * tanh(a * y), shape=((0.5, 1 / _CREEP),)),
+    "gate(d) v": Basis(lambda x, y, a, c: (1 + tanh(a * (x - c))) * y, shape=(_STEEPNESS, _CENTRE)),
+    "neuron(d, v)": Basis(lambda x, y, a, b, c: tanh(a * x + b * y + c) - tanh(a * x + c), shape=(_WEIGHT,) * 3),
 }

@@ -15,11 +15,11 @@ from swaygraph.identification.fitting.inference import errors, refine, white
 from swaygraph.identification.fitting.learned import weight_axes, with_constant_gains, with_range
 from swaygraph.identification.fitting.marquardt import Point, marquardt, visit
 from swaygraph.identification.fitting.progress import Progress
-from swaygraph.identification.fitting.responses import Response, responses
+from swaygraph.identification.fitting.responses import DynamicTest, responses
 from swaygraph.identification.fitting.results import Calibration, estimate
 from swaygraph.identification.fitting.search import best_of
 from swaygraph.identification.fitting.sizes import Scale
-from swaygraph.identification.fitting.system import System, histories
+from swaygraph.identification.fitting.system import ModelUpdating, histories
 from swaygraph.identification.fitting.terms import Leaf
 from swaygraph.identification.freerun.force import laws_of
 from swaygraph.solvers.loading import Loading, forced
@@ -68,7 +68,7 @@ def calibrate(
     for path in learned:
         weights, own = weight_axes(model[path], min(test.dt for test in tests))
         axes, shrinkage = axes + [each._replace(name=f"{path}.{each.name}") for each in weights], shrinkage + own
-    problem = System(model, axes, tests)
+    problem = ModelUpdating(model, axes, tests)
     if (total := sum(len(values) for _, values in problem.series)) <= len(named) + offset * len(problem.series):
         raise Error(f"calibrate: {total} samples are too few for {len(named)} parameters. Give a longer test.")
     problem.shrinkage = np.append(shrinkage, np.zeros(len(problem.series)))
@@ -116,7 +116,7 @@ def _leaves(path: str, block: Any) -> Iterator[tuple[str, Any]]:
         yield from _leaves(f"{path}.{label}", part)
 
 
-def _solved(model: Model, test: Response) -> Solution:
+def _solved(model: Model, test: DynamicTest) -> Solution:
     return Solution(Loading(plan_for(model, forced(test.drive.forces)), *test.drive), Auto(1e-2))
 
 
@@ -124,7 +124,7 @@ def _port(solution: Solution, port: str) -> np.ndarray:
     return solution.values(solution.plan.signal(port))
 
 
-def _axis(model: Model, name: str, bounds: tuple[float, float], tests: Sequence[Response], run: Solution) -> Axis:
+def _axis(model: Model, name: str, bounds: tuple[float, float], tests: Sequence[DynamicTest], run: Solution) -> Axis:
     """A parameter's size is its value. An element's may follow an exponent, as it does in `fit`."""
     path, _, key = name.rpartition(".")
     block = model[path]
@@ -138,7 +138,7 @@ def _axis(model: Model, name: str, bounds: tuple[float, float], tests: Sequence[
     return found
 
 
-def _felt(model: Model, name: str, test: Response) -> float:
+def _felt(model: Model, name: str, test: DynamicTest) -> float:
     """For a parameter that is zero, a value that changes the response by about a tenth."""
     size, change, before = 1.0, 0.0, histories(model, test, {}, Auto(1e-4))
     for value in _DECADES:
@@ -156,7 +156,7 @@ def _felt(model: Model, name: str, test: Response) -> float:
 
 
 def _search(
-    problem: System, active: np.ndarray, learned: bool, steps: int, rng: np.random.Generator, watch: Progress
+    problem: ModelUpdating, active: np.ndarray, learned: bool, steps: int, rng: np.random.Generator, watch: Progress
 ) -> Point:
     """Descend, refining the mesh as the misfit falls."""
     x = np.append(problem.coordinates.locate(problem.model.parameters()), np.zeros(len(problem.series)))
@@ -183,11 +183,11 @@ def _search(
     return point
 
 
-def _poor(problem: System, point: Point) -> bool:
+def _poor(problem: ModelUpdating, point: Point) -> bool:
     return point.cost > _POOR**2 and not white(problem, point)
 
 
-def _growing(problem: System, x: np.ndarray, active: np.ndarray, steps: int, watch: Progress) -> Point:
+def _growing(problem: ModelUpdating, x: np.ndarray, active: np.ndarray, steps: int, watch: Progress) -> Point:
     """Fit ever more of each test, since a short run cannot drift a whole cycle out of phase."""
     for share in (1 / 16, 1 / 8, 1 / 4, 1 / 2):
         part = problem.on([test.beginning(share) for test in problem.tests])
@@ -195,7 +195,7 @@ def _growing(problem: System, x: np.ndarray, active: np.ndarray, steps: int, wat
     return marquardt(problem, x, active, 1e-1, steps, watch)
 
 
-def _scattered(problem: System, x: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+def _scattered(problem: ModelUpdating, x: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
     """Points within a factor of about ten of x, the best first."""
     size = len(problem.coordinates)
     points = np.tile(x, (_SCATTER, 1))
@@ -206,7 +206,7 @@ def _scattered(problem: System, x: np.ndarray, rng: np.random.Generator) -> Iter
 
 
 def _summary(
-    problem: System, point: Point, active: np.ndarray, named: Mapping[str, Any], learned: list[str]
+    problem: ModelUpdating, point: Point, active: np.ndarray, named: Mapping[str, Any], learned: list[str]
 ) -> Calibration:
     model, size = problem.built(point.x), len(problem.coordinates)
     runs = [_solved(model, test) for test in problem.tests] if learned else []

@@ -10,7 +10,7 @@ from swaygraph.blocks.block import Block
 from swaygraph.blocks.element import Element
 from swaygraph.errors import Error
 from swaygraph.identification.fitting.coordinates import Coordinates
-from swaygraph.identification.fitting.marquardt import Problem, Record, visit
+from swaygraph.identification.fitting.marquardt import Misfit, Problem, visit
 from swaygraph.identification.fitting.terms import Term
 from swaygraph.identification.freerun.lanes import Accuracy
 from swaygraph.identification.freerun.motion import Motion, deviation, spans_of
@@ -78,7 +78,7 @@ class Device(Problem):
             return False
         return True
 
-    def records(self, x: np.ndarray, cost: float, slopes: bool) -> list[Record] | None:
+    def records(self, x: np.ndarray, cost: float, slopes: bool) -> list[Misfit] | None:
         if not self.allows(x):
             return None
         size, own = len(self.coordinates), x[self.own]
@@ -101,7 +101,7 @@ class Device(Problem):
                 found[1:] *= per_step[rows, None]
                 out[rows], out[size] = found[1:], self.spread
         spans = zip(spans_of(self.motions, self.every), self._columns)
-        return [Record(residual[span], columns, out[:, span] if slopes else None) for span, columns in spans]
+        return [Misfit(residual[span], columns, out[:, span] if slopes else None) for span, columns in spans]
 
 
 class Seat(NamedTuple):

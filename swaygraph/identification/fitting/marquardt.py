@@ -13,7 +13,7 @@ _LONGEST = 1.5  # the largest change of any coordinate in one step
 _ROUNDING = 1e-20  # a cost below this is zero
 
 
-class Record(NamedTuple):
+class Misfit(NamedTuple):
     """The misfit to one measured series and, if asked for, its slopes along some `columns` of x, as rows."""
 
     residual: np.ndarray
@@ -38,7 +38,7 @@ class Problem:
     eager = False
     """Whether slopes cost so little more than a residual that every trial should have them."""
 
-    def records(self, x: np.ndarray, cost: float, slopes: bool) -> list[Record] | None:
+    def records(self, x: np.ndarray, cost: float, slopes: bool) -> list[Misfit] | None:
         """At an accuracy that suits a fit of about this `cost`; None where the model refuses x."""
         raise NotImplementedError
 
@@ -62,7 +62,7 @@ class Problem:
 class Point(NamedTuple):
     x: np.ndarray
     cost: float
-    records: list[Record]
+    records: list[Misfit]
     converged: bool = True
 
 
@@ -73,7 +73,7 @@ def visit(problem: Problem, x: np.ndarray, cost: float, slopes: bool) -> Point:
         return Point(x, math.inf, []) if records is None else _point(problem, x, records)
 
 
-def _point(problem: Problem, x: np.ndarray, records: list[Record]) -> Point:
+def _point(problem: Problem, x: np.ndarray, records: list[Misfit]) -> Point:
     total = problem.weights.dot([record.residual.dot(record.residual) for record in records])
     if not isinstance(problem.shrinkage, float):
         total *= np.exp((problem.shrinkage * x) @ x)
@@ -81,7 +81,7 @@ def _point(problem: Problem, x: np.ndarray, records: list[Record]) -> Point:
 
 
 def _extrapolated(problem: Problem, point: Point, step: np.ndarray) -> Point:
-    moved = [Record(r + step[columns] @ slopes, columns, slopes) for r, columns, slopes in point.records]
+    moved = [Misfit(r + step[columns] @ slopes, columns, slopes) for r, columns, slopes in point.records]
     return _point(problem, point.x + step, moved)
 
 

@@ -17,7 +17,7 @@ _SHORTEST = 100  # samples in the beginning of a test
 _TAIL = 512  # samples of a periodic input beyond the test's end, which keep the edge of its sinc series away
 
 
-class Response(NamedTuple):
+class DynamicTest(NamedTuple):
     """The first measured sample is output number `first` of the run, at the time `start` of the test."""
 
     drive: Drive
@@ -26,7 +26,7 @@ class Response(NamedTuple):
     start: float
     dt: float
 
-    def beginning(self, share: float) -> "Response":
+    def beginning(self, share: float) -> "DynamicTest":
         """The first part of the test."""
         size = max(map(len, self.measured.values()))
         kept = min(size, max(_SHORTEST, round(share * size)))
@@ -36,7 +36,7 @@ class Response(NamedTuple):
 
 def responses(
     model: Model, measured: Any, ground: Any, forces: Any, dt: Any, warm_up: float, skip: float
-) -> list[Response]:
+) -> list[DynamicTest]:
     """One for each test. An argument that is not a list holds for all of them."""
     given = {"measured": measured, "ground": ground, "forces": forces}
     lengths = {name: len(value) for name, value in given.items() if isinstance(value, list | tuple)}
@@ -52,7 +52,7 @@ def responses(
 
 def _response(
     model: Model, measured: Any, ground: Any, forces: Any, dt: float | None, warm_up: float, skip: float
-) -> Response:
+) -> DynamicTest:
     if not isinstance(measured, Mapping) or not measured:
         raise Error(
             f"calibrate: measured must map ports to signals, as in {{'floor1.x': signal}}, not {measured!r:.60}."
@@ -77,7 +77,9 @@ def _response(
     if lead:
         grounds, loads = ({name: _repeated(s, lead * step) for name, s in each.items()} for each in (grounds, loads))
     duration = step * (lead + skipped + max(map(len, series.values())) - 1)
-    return Response(Drive(grounds or None, loads or None, duration, step), series, lead + skipped, skipped * step, step)
+    return DynamicTest(
+        Drive(grounds or None, loads or None, duration, step), series, lead + skipped, skipped * step, step
+    )
 
 
 def _lead(inputs: list[Waveform], step: float, warm_up: float) -> int:

@@ -9,8 +9,8 @@ import numpy as np
 from swaygraph.errors import Error
 from swaygraph.graphs.model import Model
 from swaygraph.identification.fitting.coordinates import Axis, Coordinates
-from swaygraph.identification.fitting.marquardt import Problem, Record
-from swaygraph.identification.fitting.responses import Response
+from swaygraph.identification.fitting.marquardt import Misfit, Problem
+from swaygraph.identification.fitting.responses import DynamicTest
 from swaygraph.simulation.batch import Wanted, solve_cases
 from swaygraph.solvers.loading import forced
 from swaygraph.solvers.methods import RK4, Auto, Solver
@@ -19,7 +19,9 @@ from swaygraph.solvers.plan import plan_for
 _MOST_SUBSTEPS = 32
 
 
-def histories(model: Model, test: Response, values: Mapping[str, np.ndarray], solver: Solver) -> dict[str, np.ndarray]:
+def histories(
+    model: Model, test: DynamicTest, values: Mapping[str, np.ndarray], solver: Solver
+) -> dict[str, np.ndarray]:
     """By port, an array (cases, samples) that matches the measured series; NaN for a case that fails."""
     cases, ports = max(map(len, values.values()), default=1), list(test.measured)
     wanted = Wanted(histories=ports, at_samples=True)
@@ -33,7 +35,7 @@ def histories(model: Model, test: Response, values: Mapping[str, np.ndarray], so
     return found
 
 
-class System(Problem):
+class ModelUpdating(Problem):
     """After the parameters, x holds the offset of each measured series.
 
     Slopes are differences between runs on one fixed mesh. Where no mesh will do, the runs are error-controlled.
@@ -41,7 +43,7 @@ class System(Problem):
 
     solver: Solver
 
-    def __init__(self, model: Model, axes: Sequence[Axis], tests: Sequence[Response]) -> None:
+    def __init__(self, model: Model, axes: Sequence[Axis], tests: Sequence[DynamicTest]) -> None:
         self.model, self.tests, self.coordinates = model, tests, Coordinates(axes)
         self.series = [(port, values) for test in tests for port, values in test.measured.items()]
         self.extend(len(self.series))
@@ -55,7 +57,7 @@ class System(Problem):
     def built(self, x: np.ndarray) -> Model:
         return self.model.with_parameters(self.coordinates.named(x))
 
-    def on(self, tests: Sequence[Response]) -> "System":
+    def on(self, tests: Sequence[DynamicTest]) -> "ModelUpdating":
         """The same problem, on parts of its tests."""
         other = copy.copy(self)
         other.tests, other.series = tests, [each for test in tests for each in test.measured.items()]
@@ -92,7 +94,7 @@ class System(Problem):
         self.eager = fixed and len(self.coordinates) < 8
         return self.solver != before
 
-    def records(self, x: np.ndarray, cost: float, slopes: bool) -> list[Record] | None:
+    def records(self, x: np.ndarray, cost: float, slopes: bool) -> list[Misfit] | None:
         size = len(self.coordinates)
         values, steps = self.coordinates.around(x[:size], self.step)
         try:
@@ -107,5 +109,5 @@ class System(Problem):
                 rows[1:] -= rows[0]
                 rows[1:] /= steps[:, None]
                 rows[0] = spread
-            records.append(Record(residual, np.append(size + i, np.arange(size)), rows if slopes else None))
+            records.append(Misfit(residual, np.append(size + i, np.arange(size)), rows if slopes else None))
         return records

@@ -6,7 +6,7 @@ import numpy as np
 
 from swaygraph.blocks.learned.network import ACTIVATIONS, Network
 from swaygraph.errors import count, unknown
-from swaygraph.identification.ensemble import PAPER, Ensemble, Recipe, as_hidden
+from swaygraph.identification.ensemble import PAPER, Ensemble, Hyperparameters, as_hidden
 from swaygraph.identification.learners.base import Learner
 from swaygraph.identification.samples import pool
 from swaygraph.signals.measurement import Measurement
@@ -30,7 +30,7 @@ class Perceptron(Learner):
 
     def learn(self, data: Sequence[Measurement], seed: int) -> list[Network]:
         ensemble = Ensemble(pool(data), self.hidden, self.activation, self.final_activation)
-        return [member.block for member in ensemble.members(self.members, seed, Recipe())]
+        return [member.block for member in ensemble.members(self.members, seed, Hyperparameters())]
 
 
 class Paper(Learner):

@@ -7,7 +7,7 @@ import numpy as np
 
 from swaygraph.blocks.learned.passive import LEAST_REACH, PassiveNetwork
 from swaygraph.identification.learners.base import Learner
-from swaygraph.identification.learners.selection import CONSTANT, Fit, Regression, Search
+from swaygraph.identification.learners.selection import CONSTANT, Expansion, Regression, Search
 from swaygraph.identification.samples import Samples, pool
 from swaygraph.signals.measurement import Measurement
 
@@ -54,7 +54,7 @@ def passive_fit(samples: Samples, seed: int) -> PassiveNetwork:
     return bare.replace(tails=tails, preload=float(size * constant))
 
 
-def _correlation_length(fit: Fit) -> float:
+def _correlation_length(fit: Expansion) -> float:
     """How many neighbouring residuals count as one, as with a filtered load cell."""
     likeness = np.clip(fit.residual[1:] @ fit.residual[:-1] / (fit.residual @ fit.residual + 1e-300), 0, 0.8)
     return float((1 + likeness) / (1 - likeness))

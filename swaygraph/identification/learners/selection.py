@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swaygraph.blocks.learned.terms import TERMS, Term
+from swaygraph.blocks.learned.terms import TERMS, Basis
 
 CONSTANT = "preload"
 MOST_TERMS = 20
-_TERMS = TERMS | {CONSTANT: Term(lambda x, y: np.ones(len(x)))}
+_TERMS = TERMS | {CONSTANT: Basis(lambda x, y: np.ones(len(x)))}
 _PENALTY = 1.4  # times the criterion's own, since each term is the best of many
 _PLAIN = ("d", "v", "d^3", "d^p")  # win a tie against the other terms
 _FLOOR = 1e-8  # a mean square error, in units of the force's variance, that is not worth reducing
@@ -20,7 +20,7 @@ Unit = tuple[str, tuple[float, ...]]
 """A term's name and its shape parameters."""
 
 
-class Fit(NamedTuple):
+class Expansion(NamedTuple):
     units: tuple[Unit, ...]
     columns: np.ndarray
     coefficients: np.ndarray
@@ -51,15 +51,17 @@ class Regression:
     def column(self, unit: Unit) -> np.ndarray:
         return self.weight * _TERMS[unit[0]].force(self.x, self.y, *unit[1])
 
-    def solve(self, units: tuple[Unit, ...], columns: np.ndarray | None = None) -> Fit:
+    def solve(self, units: tuple[Unit, ...], columns: np.ndarray | None = None) -> Expansion:
         """The best coefficients for these shapes."""
         if columns is None:
             columns = np.array([self.column(unit) for unit in units])
         coefficients = _ridge(columns, self.target)
         residual = self.target - coefficients @ columns
-        return Fit(units, columns, coefficients, residual, residual @ residual + _RIDGE * coefficients @ coefficients)
+        return Expansion(
+            units, columns, coefficients, residual, residual @ residual + _RIDGE * coefficients @ coefficients
+        )
 
-    def refine(self, fit: Fit, steps: int = 12) -> Fit:
+    def refine(self, fit: Expansion, steps: int = 12) -> Expansion:
         """Levenberg-Marquardt on the shapes, with the coefficients projected out."""
         places = [(i, j) for i, (_, shape) in enumerate(fit.units) for j in range(len(shape))]
         if not places:
@@ -87,7 +89,7 @@ class Regression:
                 break
         return fit
 
-    def _slope(self, fit: Fit, i: int, j: int) -> np.ndarray:
+    def _slope(self, fit: Expansion, i: int, j: int) -> np.ndarray:
         name, shape = fit.units[i]
         step = 1e-6 * (1 + abs(shape[j]))
         nudged = self.column((name, (*shape[:j], shape[j] + step, *shape[j + 1 :])))
@@ -96,15 +98,15 @@ class Regression:
     def price(self, unit: Unit) -> float:
         return _PENALTY * math.log(len(self.x)) * (1 + len(unit[1])) + 2 * (unit[0] not in _PLAIN)
 
-    def criterion(self, fit: Fit) -> float:
+    def criterion(self, fit: Expansion) -> float:
         """Lower is better. Powers carry hardening on, so they are preferred to a subtracted saturation."""
         subtracted = sum(name.startswith("tanh") and c < 0 for (name, _), c in zip(fit.units, fit.coefficients))
         return self.independent * math.log(fit.loss + _FLOOR) + sum(map(self.price, fit.units)) + 8 * subtracted
 
-    def without(self, fit: Fit, i: int) -> Fit:
+    def without(self, fit: Expansion, i: int) -> Expansion:
         return self.solve(fit.units[:i] + fit.units[i + 1 :], np.delete(fit.columns, i, axis=0))
 
-    def prune(self, fit: Fit) -> Fit:
+    def prune(self, fit: Expansion) -> Expansion:
         """Drop terms for as long as the criterion gains."""
         while len(fit.units) > 1:
             fewer = self.refine(min((self.without(fit, i) for i in range(len(fit.units))), key=self.criterion), 5)
@@ -124,7 +126,7 @@ class Search:
         self.squares = np.einsum("ij,ij->i", self.columns, self.columns)
         self.prices = np.array([regression.price(unit) for unit in self.units])
 
-    def run(self) -> Fit:
+    def run(self) -> Expansion:
         regression = self.regression
         fit = regression.solve((("d", ()), ("v", ())))
         for _ in range(2 * MOST_TERMS):
@@ -139,7 +141,7 @@ class Search:
                 break
         return regression.prune(fit)
 
-    def _extended(self, fit: Fit, tries: int) -> Fit:
+    def _extended(self, fit: Expansion, tries: int) -> Expansion:
         """With one more term: the best, once refined, of the kinds that promise most."""
         regression, overlap = self.regression, fit.columns @ self.columns.T
         known = np.einsum("ij,ij->j", overlap, np.linalg.solve(_gram(fit.columns), overlap))

@@ -19,7 +19,7 @@ _GAP = 2
 _FEW_LOOPS = 5
 
 
-class _Branch(NamedTuple):
+class _Limb(NamedTuple):
     links: list[Link]
     far: str
     ending: str  # "child", "wall", "bar" or "repeat"
@@ -47,7 +47,7 @@ class _Forest:
         graph.add_weighted_edges_from((*ends, order) for order, ends in enumerate(bundles) if ends[0] != ends[1])
         tree = nx.minimum_spanning_tree(graph)
 
-        self.branches: dict[str, list[_Branch]] = collections.defaultdict(list)
+        self.branches: dict[str, list[_Limb]] = collections.defaultdict(list)
         self.reach: dict[str, int] = collections.defaultdict(int)
         depth: dict[str, int] = {}
         roots = []
@@ -57,18 +57,18 @@ class _Forest:
                 depth[root], edges = 0, list(nx.bfs_edges(tree, root))
                 for parent, child in edges:
                     depth[child] = depth[parent] + 1
-                    self.branches[parent].append(_Branch(bundles.pop(tuple(sorted((parent, child)))), child, "child"))
+                    self.branches[parent].append(_Limb(bundles.pop(tuple(sorted((parent, child)))), child, "child"))
         for ends, links in bundles.items():
             near, far = sorted(ends, key=depth.__getitem__)
             close = len(bundles) <= len(depth) and nx.shortest_path_length(tree, near, far) <= 3
             close |= len(bundles) < len(depth) / 2 + 1 and depth[far] - depth[near] <= 1
-            self.branches[near].append(_Branch(links, far, "bar" if close or len(bundles) <= _FEW_LOOPS else "repeat"))
+            self.branches[near].append(_Limb(links, far, "bar" if close or len(bundles) <= _FEW_LOOPS else "repeat"))
         for name, links in grounded.items():
-            self.branches[name].append(_Branch(links, GROUND, "wall"))
+            self.branches[name].append(_Limb(links, GROUND, "wall"))
         self.depth, self.roots, self.grounded = depth, roots, set(grounded)
 
     def lay_out(self) -> list[Piece]:
-        def importance(branch: _Branch) -> tuple[bool, int]:
+        def importance(branch: _Limb) -> tuple[bool, int]:
             """The longest branch goes straight on, unless it is another structure, with its own footing."""
             return branch.ending == "child", self._columns(branch) - 3 * (branch.far in self.grounded)
 
@@ -93,10 +93,10 @@ class _Forest:
                 if branch.ending == "bar" and id(branch.links) in distant:
                     branches[i] = branch._replace(ending="repeat")
 
-    def _columns(self, branch: _Branch) -> int:
+    def _columns(self, branch: _Limb) -> int:
         return {"child": 2 + self.reach[branch.far], "repeat": 2}.get(branch.ending, 1)
 
-    def _piece(self, root: str, branches: list[_Branch], to_ground: list[Link], again: bool) -> None:
+    def _piece(self, root: str, branches: list[_Limb], to_ground: list[Link], again: bool) -> None:
         self.columns: dict[int, list[Body | Stack]] = collections.defaultdict(list)
         stack = Stack(to_ground, self.wired, left="wall") if to_ground else None
         self._grow(Body(root, self.outline.bodies[root], again), stack, branches, 1, 0, 2 * self.across + 1)
@@ -112,7 +112,7 @@ class _Forest:
         part.rect = part.rect._replace(y=y)
         self.columns[column].append(part)
 
-    def _grow(self, body: Body, stack: Stack | None, branches: list[_Branch], column: int, y: float, last: int) -> None:
+    def _grow(self, body: Body, stack: Stack | None, branches: list[_Limb], column: int, y: float, last: int) -> None:
         """Place a body, the stack on its left, and all that hangs on its right."""
         self._put(body, column, y)
         if stack:

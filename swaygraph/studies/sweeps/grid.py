@@ -24,7 +24,7 @@ class Cases(NamedTuple):
     parameters: Columns
 
 
-class Grid:
+class CaseGrid:
     """`axes` maps each dimension to the columns that vary along it; a "record" column holds indices into the suite."""
 
     def __init__(self, model: Model, suite: Suite, scales: Any, gridded: Columns, paired: Columns) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from swaygraph.errors import Error, caution
 from swaygraph.simulation.cases import CHAOTIC, DIVERGENT, FAILED, STATUSES, Wanted
-from swaygraph.studies.sweeps.grid import RECORD, Grid
+from swaygraph.studies.sweeps.grid import RECORD, CaseGrid
 from swaygraph.studies.sweeps.suite import Suite
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def quietly() -> Iterator[None]:
 
 
 class Results:
-    def __init__(self, suite: Suite, grid: Grid, wanted: Wanted) -> None:
+    def __init__(self, suite: Suite, grid: CaseGrid, wanted: Wanted) -> None:
         self.suite, self.grid, self.wanted = suite, grid, wanted
         self.times = suite.output_times() if wanted.histories else [np.zeros(0)]
         steps = max(map(len, self.times))

@@ -13,7 +13,7 @@ from swaygraph.studies.arguments import displacements, names
 from swaygraph.studies.executors import parallel_map, worker_count
 from swaygraph.studies.progress import progress_bar
 from swaygraph.studies.sweeps.chunks import chunks, solve
-from swaygraph.studies.sweeps.grid import Grid, columns, set_moving
+from swaygraph.studies.sweeps.grid import CaseGrid, columns, set_moving
 from swaygraph.studies.sweeps.peaking import Peaking, peaking_for
 from swaygraph.studies.sweeps.results import Results
 from swaygraph.studies.sweeps.settling import Settling, settling_for
@@ -67,7 +67,7 @@ def sweep(
     gridded, paired = columns(parameters, "parameters"), columns(samples, "samples")
     given, model = model, set_moving(model, gridded | paired)
     suite = Suite(model, ground, forces, duration, dt, 0.0 if tail is None or isinstance(tail, Tail) else tail)
-    grid = Grid(model, suite, scales, gridded, paired)
+    grid = CaseGrid(model, suite, scales, gridded, paired)
     for port in (*wanted.peaks, *wanted.rms, *wanted.finals, *wanted.histories, *wanted.limits):
         suite.plan.signal(port)
     settling: Settling | Peaking | None = None
