@@ -14,6 +14,7 @@ VECTOR, BITS = ir.VectorType(DOUBLE, WIDTH), ir.VectorType(INT, WIDTH)
 _ARITHMETIC = {"add": "fadd", "subtract": "fsub", "multiply": "fmul", "divide": "fdiv"}
 _COMPARISONS = {"less": "<", "less_equal": "<=", "equal": "=="}
 _INTRINSICS = {"absolute": "fabs", "arctan": "atan"}
+_MOSTLY = 1000  # the odds that all lanes take one side of a branch, which LLVM lays the code out for
 
 
 def module(law: Expr, symbol: str) -> llvm.ModuleRef:
@@ -62,37 +63,69 @@ def _emit(builder: Any, root: Expr, known: dict[Expr, Any]) -> Any:
     stack = [root]
     while stack:
         item = stack[-1]
-        needed = item.args[:2] if item.op == "shortcut" else item.args
+        needed = _needed(item)
         if item in known:
             stack.pop()
         elif missing := [arg for arg in needed if arg not in known]:
             stack += missing
-        elif item.op == "shortcut":
-            known[item] = _shortcut(builder, item, known)
+        elif item.op == "branch":
+            known[item] = _branch(builder, item, known)
+        elif item.op == "apart":
+            known[item] = _apart(builder, item.args[0], known)
         else:
             known[item] = _operation(builder, item, *(known[arg] for arg in needed))
     return known[root]
 
 
-def _shortcut(builder: Any, item: Expr, known: dict[Expr, Any]) -> Any:
-    holds, cheap = _holds(builder, known[item.args[0]]), known[item.args[1]]
-    before, mask = builder.block, ir.IntType(WIDTH)
-    with builder.if_then(builder.icmp_unsigned("!=", builder.bitcast(holds, mask), mask(-1))):
-        emit = _emit if item.args[2].op == "shortcut" else _apart
-        mixed, inside = builder.select(holds, cheap, emit(builder, item.args[2], dict(known))), builder.block
+def _needed(item: Expr) -> tuple[Expr, ...]:
+    """The arguments to emit before an operation. A `branch` emits its two sides itself, and `apart` its argument."""
+    if item.op == "branch":
+        condition, _, _, *shared = item.args
+        return condition, *shared
+    return () if item.op == "apart" else item.args
+
+
+def _branch(builder: Any, item: Expr, known: dict[Expr, Any]) -> Any:
+    """A `where` that computes each side only if some lane takes it."""
+    holds, mask = _holds(builder, known[item.args[0]]), ir.IntType(WIDTH)
+    lanes, start = builder.bitcast(holds, mask), builder.block
+    some, others, both, end = (builder.append_basic_block() for _ in range(4))
+    none = builder.icmp_unsigned("==", lanes, mask(0))
+    builder.cbranch(none, others, some)
+
+    builder.position_at_end(some)
+    first = _emit(builder, item.args[1], dict(known)), builder.block
+    builder.cbranch(builder.icmp_unsigned("==", lanes, mask(-1)), end, others).set_weights([_MOSTLY, 1])
+
+    builder.position_at_end(others)
+    kept = _merged(builder, first, (VECTOR(ir.Undefined), start))
+    second = _emit(builder, item.args[2], dict(known)), builder.block
+    builder.cbranch(none, end, both).set_weights([_MOSTLY, 1])
+
+    builder.position_at_end(both)
+    mixed = builder.select(holds, kept, second[0]), both
+    builder.branch(end)
+
+    builder.position_at_end(end)
+    return _merged(builder, first, second, mixed)
+
+
+def _merged(builder: Any, *arrivals: tuple[Any, Any]) -> Any:
+    """Of several pairs of a value and a basic block, the value whose block ran last."""
     value = builder.phi(VECTOR)
-    value.add_incoming(cheap, before)
-    value.add_incoming(mixed, inside)
+    for arrival in arrivals:
+        value.add_incoming(*arrival)
     return value
 
 
 def _apart(builder: Any, root: Expr, known: dict[Expr, Any]) -> Any:
-    """`_emit` as a function of its own; inline, its many constants would be loaded on every call of the kernel."""
+    """`_emit` for rare values, as a function of its own. Inline, its constants would be loaded on every call."""
     given = [item for item in walk(root) if item in known and item.op != "constant"]
     kind = ir.FunctionType(VECTOR, [VECTOR] * len(given))
     function = ir.Function(builder.module, kind, builder.module.get_unique_name("apart"))
     function.linkage = "internal"
     function.attributes.add("noinline")
+    function.attributes.add("cold")
     inner = ir.IRBuilder(function.append_basic_block())
     inner.ret(_emit(inner, root, dict(zip(given, function.args))))
     return builder.call(function, [known[item] for item in given])
@@ -120,9 +153,15 @@ def _operation(builder: Any, item: Expr, *args: Any) -> Any:
     if op == "two_to_the":  # of the integer in the lowest bits
         biased = builder.add(builder.bitcast(args[0], BITS), BITS([1023] * WIDTH))
         return builder.bitcast(builder.shl(biased, BITS([52] * WIDTH)), VECTOR)
-    if op == "exponent":
-        biased = builder.lshr(builder.bitcast(args[0], BITS), BITS([52] * WIDTH))
-        return builder.sitofp(builder.sub(biased, BITS([1023] * WIDTH)), VECTOR)
+    if op == "bit":  # of the integer in the lowest bits, at a constant place
+        masked = builder.and_(builder.bitcast(args[0], BITS), BITS([1 << int(item.args[1].value)] * WIDTH))
+        return builder.uitofp(builder.icmp_unsigned("!=", masked, BITS(None)), VECTOR)
+    if op in ("exponent", "mantissa"):  # k and m of a normal float 2^k m, with m from sqrt(1/2) to sqrt(2)
+        least = builder.bitcast(VECTOR([0.5**0.5] * WIDTH), BITS)
+        above = builder.sub(builder.bitcast(args[0], BITS), least)
+        if op == "mantissa":
+            return builder.bitcast(builder.add(builder.and_(above, BITS([2**52 - 1] * WIDTH)), least), VECTOR)
+        return builder.sitofp(builder.ashr(above, BITS([52] * WIDTH)), VECTOR)
     name = f"llvm.{_INTRINSICS.get(op, op)}.v{WIDTH}f64"
     kind = ir.FunctionType(VECTOR, [VECTOR] * len(args))
     return builder.call(builder.module.globals.get(name) or ir.Function(builder.module, kind, name), args)

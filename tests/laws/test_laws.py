@@ -106,6 +106,35 @@ def test_powers_with_mixed_exponents():
         np.testing.assert_allclose(compiled(X**Y, {"x": x, "y": y}), x**y, rtol=2e-14)
 
 
+@pytest.mark.parametrize("n", [-7.3, -2, -0.7, 1e-9, 0.3, 0.5, 1.3, 1.5, 2.5, 2.7, 4, 5, 10, 15, 15.5, 16, 19.9])
+def test_powers_against_the_c_library(n):
+    reach, rng = 140 / max(1, abs(n)), np.random.default_rng(1)
+    x = np.append(10 ** rng.uniform(-reach, reach, 4000), rng.uniform(0.5, 2, 4000))
+    for exponent in (K, n):
+        np.testing.assert_allclose(compiled(X**exponent, {"x": x, "k": n}), [math.pow(a, n) for a in x], rtol=1e-14)
+
+
+def awkward_powers():
+    """Every pair of an awkward base and an exponent, shuffled so that each vector holds several kinds."""
+    x = np.array([0, 5e-324, 3e-310, 2.3e-308, 1e-200, 1e-31, 0.7, 1, 1.4, 2, 1e31, 1e200, 1.7e308, np.inf, np.nan, 3])
+    n = [-1100, -3, -2, -1, -0.7, 0, 0.3, 0.5, 1, 1.3, 1.5, 2, 2.5, 3, 5, 10, 15, 16, 17, 900.5, 1100, 1e300]
+    return np.random.default_rng(2).permutation([(a, b) for a in (*x, *-x) for b in n]).T
+
+
+def test_powers_at_the_ends_of_the_range_of_floats():
+    x, y = awkward_powers()
+    with np.errstate(all="ignore"):
+        expected = np.where((x < 0) & (y % 1 != 0), np.nan, x**y)
+        np.testing.assert_allclose(compiled(X**Y, {"x": x, "y": y}), expected, rtol=2e-13, atol=1e-323)
+        np.testing.assert_allclose(compiled(abs(X) ** Y, {"x": x, "y": y}), abs(x) ** y, rtol=2e-13, atol=1e-323)
+
+
+def test_a_power_does_not_depend_on_the_other_lanes():
+    x, y = awkward_powers()
+    alone = compiled(X**Y, {"x": np.repeat(x, 8), "y": np.repeat(y, 8)})[::8]
+    np.testing.assert_array_equal(compiled(X**Y, {"x": x, "y": y}), alone)
+
+
 def test_branches_are_traced():
     def law(x, y):
         if x > 0 and y > 0:
