@@ -10,14 +10,15 @@ from swaygraph.errors import Error, unknown
 
 G = 9.80665
 _POUND = 0.45359237 * G
-_LENGTHS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048, "um": 1e-6, "nm": 1e-9}
+_LENGTHS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048, "um": 1e-6, "nm": 1e-9, "mil": 2.54e-5}
 UNITS = {
     "acceleration": {"g": G, **{f"{name}/s2": size for name, size in _LENGTHS.items()}}
-    | {"gal": 0.01, "mg": G / 1000, "%g": G / 100, "g/10": G / 10},
+    | {"gal": 0.01, "mGal": 1e-5, "mg": G / 1000, "ug": G / 1e6, "%g": G / 100, "g/10": G / 10},
     "velocity": {f"{name}/s": size for name, size in _LENGTHS.items()},
     "displacement": _LENGTHS,
-    "force": {"N": 1.0, "kN": 1e3, "MN": 1e6, "mN": 1e-3, "daN": 10.0, "kgf": G, "tf": 1000 * G}
-    | {"lbf": _POUND, "lb": _POUND, "kip": 1000 * _POUND},
+    "force": {"N": 1.0, "kN": 1e3, "MN": 1e6, "mN": 1e-3, "daN": 10.0, "kgf": G, "kp": G, "tf": 1000 * G}
+    | {"lbf": _POUND, "lb": _POUND, "kip": 1000 * _POUND, "klbf": 1000 * _POUND}
+    | {"short tonf": 2000 * _POUND, "long tonf": 2240 * _POUND},
     "time": {"s": 1.0, "ms": 1e-3, "us": 1e-6, "min": 60.0, "h": 3600.0},
 }
 """For each quantity, the size of each unit in SI."""
@@ -36,9 +37,12 @@ _SPELLINGS = (
     (r"inch(es)?", "in"),
     (r"newtons?", "n"),
     (r"/s/s$|/ss$|\.?s[-\u2212]2$", "/s2"),
-    (r"^(g|gal|kip|lb)'?s$", r"\1"),
+    (r"^([mu]?g|m?gal|kip|k?lb|mil)'?s(?=$|/)", r"\1"),
+    (r"^kponds?$", "kp"),
+    (r"^klb$", "klbf"),
+    (r"^(tonne|metricton)s?-?f(orce)?$", "tf"),
 )
-_KNOWN = {name.lower(): (kind, size) for kind, table in UNITS.items() for name, size in table.items()}
+_KNOWN = {name.lower().replace(" ", ""): (kind, size) for kind, sizes in UNITS.items() for name, size in sizes.items()}
 _RARE_TIMES = dict.fromkeys(["ns", "nsec", "nanos", "nanoseconds"], 1e-9) | {"day": 86400.0, "days": 86400.0}
 _RATE = re.compile(
     r"(kilo|k|m)?(?:hz|hertz|sps|(?:1|s|sa|samples?|scans?|points|pts)? ?(?:/|per ) ?s(?:ec(?:ond)?)?)", re.IGNORECASE
@@ -69,6 +73,15 @@ def hertz(text: str) -> float | None:
     return match and {"": 1.0, "k": 1e3, "K": 1e3, "kilo": 1e3, "M": 1e6}.get(match[1] or "")
 
 
+def check_no_tons(text: str) -> None:
+    """Refuse a unit or a heading that ends in tons, of which there are three."""
+    if match := re.search(r"(?i)(?<![a-z])tons?(?:[ _-]?f(?:orce)?)?(?=\W*$)", text[-200:]):
+        raise Error(
+            f'{match[0]!r} may be metric, short or long tons of force. Give the units as "tf" (1,000 kgf), '
+            '"short tonf" (2,000 lbf) or "long tonf" (2,240 lbf).'
+        )
+
+
 def in_si(units: Any, quantity: str, where: str) -> float:
     """The size in SI of the `units` that a caller names."""
     if isinstance(units, str):
@@ -83,6 +96,7 @@ def in_si(units: Any, quantity: str, where: str) -> float:
                 f"{where}: {units!r} is a unit of {found[0]}, not of {quantity}. "
                 f"Give the {quantity} itself, in one of: {', '.join(UNITS[quantity])}."
             )
+        check_no_tons(units)
     raise unknown(f"{quantity} units", units, UNITS[quantity], where)
 
 

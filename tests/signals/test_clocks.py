@@ -25,6 +25,8 @@ CLOCKS = [
     *((name, MILLIS) for name in IN_MILLIS),
     *(("Timestamp", [moment.strftime(form) for moment in MOMENTS]) for form in STAMPS),
     ("When", [moment.strftime("%m/%d/%Y %I:%M:%S.%f %p") for moment in MOMENTS]),
+    *(("Time", [moment.strftime(form)[:-3] for moment in MOMENTS]) for form in ("%H:%M:%S:%f", "%M:%S.%f", "%M:%S:%f")),
+    ("Time", [moment.strftime("%d/%m/%Y %H:%M:%S:%f") for moment in MOMENTS]),
     ("Timestamp", 1.7e9 + TIMES),
     ("Timestamp", 1_700_000_000_000 + MILLIS),
     ("time", 1_700_000_000_000_000_000 + 10**6 * MILLIS),
@@ -75,7 +77,7 @@ def test_simulink_output(tmp_path):
         ("Timestamp", MILLIS),
         ("Time (ticks)", 7 * MILLIS),
         ("dt", [0.01] * 42),
-        ("Logged", [f"{moment:%H:%M:%S:%f}" for moment in MOMENTS]),
+        ("Logged", [f"{moment:%H:%M:%S:%f}"[:-4] for moment in MOMENTS]),
     ],
 )
 def test_times_in_doubt_are_asked_about(tmp_path, name, times):

@@ -56,11 +56,13 @@ def test_times_in_a_doubtful_unit_need_a_step(file, header):
 
 
 @pytest.mark.parametrize("header", ["Time,Acc (g)", "Units: g"])
-def test_only_a_record_cannot_have_bare_times_seconds_apart(file, header):
+def test_bare_times_far_apart_have_no_sure_unit(file, header):
     path = file(header, 5 * np.arange(5), VALUES)
     with pytest.raises(sg.Error, match="dt="):
         sg.read_record(path)
-    assert (sg.read_record(path, dt=0.005).dt, sg.read_signal(path).dt) == (0.005, 5)
+    with pytest.raises(sg.Error, match="dt="):
+        sg.read_signal(path)
+    assert (sg.read_record(path, dt=0.005).dt, sg.read_signal(path, dt=5).dt) == (0.005, 5)
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import gzip
 import io
 import runpy
+import struct
 import sys
 import types
 from pathlib import Path
@@ -34,6 +35,35 @@ def test_variants_of_agency_files(tmp_path, text):
     record = sg.read_record(write(tmp_path, "a", text))
     assert record.dt == pytest.approx(0.01)
     assert record.values == pytest.approx(VALUES / 100)
+
+
+@pytest.mark.parametrize("name", ["new.AT2", "old.AT2", "esm.ASC", "knet.NS"])
+def test_records_joined_in_one_file(tmp_path, name):
+    with pytest.raises(sg.Error, match="a file of its own"):
+        sg.read_record(write(tmp_path, name, 2 * samples.RECORDS[name]))
+
+
+def test_a_velocity_may_follow_the_acceleration(tmp_path):
+    text = samples.RECORDS["old.AT2"]
+    record = sg.read_record(write(tmp_path, "a", text + text.replace("ACCELERATION", "VELOCITY")))
+    assert record.values == pytest.approx(VALUES / 100)
+
+
+def test_a_spectrum_of_an_acceleration_is_no_record(tmp_path):
+    title = "6 FOURIER AMPLITUDE SPECTRA OF CORRECTED ACCELERATION"
+    with pytest.raises(sg.Error, match="spectra"):
+        sg.read_record(write(tmp_path, "a", samples.RECORDS["usgs.smc"].replace("2 CORRECTED ACCELEROGRAM", title)))
+
+
+def test_knet_csv_loses_its_offset(tmp_path):
+    names = "N-S(gal),E-W(gal),U-D(gal)"
+    header = "#K-NET CSV\n#OriginTime,Latitude,Longitude,Depth(km),Magnitude\n#2000/01/01 00:00:00,36.7,141,32,4\n"
+    header += f"#Record\n#SamplingFrequency(Hz)\n#100\n#Offset\n#{names}\n#-18.60,1.40,0.00\n"
+    stamps = [f"2000/01/01 00:00:{t:05.2f}" for t in TIMES]
+    body = rows(",", stamps, TIMES, *np.round([VALUES - 18.6, 1.4 - VALUES, VALUES], 3))
+    record = sg.read_record(write(tmp_path, "a.csv", f"{header}#Time,RelativeTime(s),{names}\n{body}"), channel="N-S")
+    assert record.dt == 0.01
+    assert record.values == pytest.approx(VALUES / 100, abs=1e-6)
 
 
 def saved(save):
@@ -140,6 +170,36 @@ def test_channels_keep_their_own_steps(tmp_path):
     assert sg.read_measurement(path, dt=0.01).dt == 0.01
     text = write(tmp_path, "b", "t,a,t,b\n" + rows(",", TIMES, VALUES, 2 * TIMES, VALUES))
     assert [sg.read_signal(text, channel=i).dt for i in (0, 1)] == [0.01, 0.02]
+
+
+def test_times_that_matlab_keeps_as_an_object(tmp_path):
+    parts = [(6, struct.pack("<II", 17, 0)), (1, b"t"), (1, b"MCOS"), (1, b"duration"), (14, b"")]
+    opaque = b"".join(struct.pack("<II", kind, len(x)) + x + bytes(-len(x) % 8) for kind, x in parts)
+    content = samples.mat(disp_mm=VALUES, force_N=VALUES) + struct.pack("<II", 14, len(opaque)) + opaque
+    mat73(new := tmp_path / "new.mat")
+    with pytest.importorskip("h5py").File(new, "r+") as file:
+        del file["test/fs"]
+        file["t"] = np.ones((1, 6), "u4")
+        file["t"].attrs.update(MATLAB_class=np.bytes_("duration"), MATLAB_object_decode=3)
+    for path in (write(tmp_path, "old.mat", content), new):
+        with pytest.raises(sg.Error, match=r"duration.*dt="):
+            sg.read_measurement(path)
+        assert sg.read_measurement(path, dt=0.01).d == pytest.approx(VALUES / 1000)
+
+
+def test_uff_labels_that_cannot_be_trusted(tmp_path):
+    uff(path := tmp_path / "a")
+    text = path.read_text(encoding="ascii")
+
+    def in_system(length):
+        factors = samples.wrapped([length, 1, 1, 0], "25.17E", 3)
+        return write(tmp_path, "b", f"    -1\n   164\n{9:10d}{'USER':<20}{2:10d}\n{factors}    -1\n{text}")
+
+    assert sg.read_measurement(in_system(1000)).d == pytest.approx(VALUES / 1000)
+    with pytest.raises(sg.Error, match="in doubt"):
+        sg.read_measurement(in_system(1 / 0.0254))
+    with pytest.raises(sg.Error, match="not clear"):
+        sg.read_measurement(write(tmp_path, "c", text.replace(" s  ", " rev")))
 
 
 def test_a_spectrum_is_not_taken_for_a_history(tmp_path):

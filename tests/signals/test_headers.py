@@ -15,6 +15,7 @@ VALUES, TIMES, rows, write = samples.VALUES, samples.TIMES, samples.rows, sample
 SERIES = "acc (gal)\n" + rows("", VALUES)
 STEPS = {
     0.01: [
+        *("100 SPS", "Rate: 100 SPS", "Recorded at 100 samples per second", "# 0.1 kS/s", "Kobe, 100 sps"),
         *("Sample Rate: 0.01 s", "Sampling rate: 10 ms", "Sampling interval: 100 Hz", "dt = 1/100 s", "dt=1/100"),
         *("dt = 10000 µs", "dt = 10000 \u03bcs", "Δt = 10 msec", "DT = 1.0D-02 SEC.", "dt = 0,01 s", "dt_ms = 10"),
         *("#SampleRate(Hz): 100", "Sample rate [kHz] = 0.1", "Fs=100Hz", "fs = 100", "dt = 10 (ms)", "dt in ms: 10"),
@@ -35,7 +36,7 @@ DOUBTFUL = [
     *("Sampling rate: 2k", "dt (ms) = 0.02 s", "dt = 0.02 s\nSampling rate: 200 Hz", "Max time step: 0.1 s"),
     *("Original sampling rate: 200 Hz", "Sampling rate: 200 Hz\nDecimation: 2", "Sampling time: 30 s"),
     *("Sampling rate: 1 kHz / 10", "dt = 0.000 5 s", "Rate: 20 Hz", "Sampling rate: 6000 per minute"),
-    *("Sampling rate: ~200 Hz", "Recorded at 200 Hz", "200 samples per second"),
+    *("Sampling rate: ~200 Hz", "Recorded at 200 Hz", "Up to 200 SPS", "1 000 SPS", "GPS: 1 sps", "100 sps, 3000"),
 ]
 NO_STEPS = ["Load cell FS: 50 kN", "FS = 50", "LVDT fs: 25", "FS: 2 g", "dT = 0.5 K", "Loading rate: 2 Hz", "LVDT 0.5"]
 

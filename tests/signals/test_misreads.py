@@ -1,10 +1,13 @@
 """Files that look plain and are not. Expected values are those that the files were written from."""
 
+import datetime
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import swaygraph as sg
+from tests.signals.samples import write, xlsx
 
 T = 0.01 * np.arange(500)
 D, V = 20 * np.sin(3 * T), 60 * np.cos(3 * T)
@@ -72,7 +75,21 @@ def test_tdms_channels_that_start_apart(tmp_path, key, start, lag):
         sg.read_measurement(path, force="Load")
 
 
-@pytest.mark.parametrize("speed", [abs(V), 0 * V + 60, 0 * V, -V])
+@pytest.mark.parametrize(
+    "speed",
+    [
+        abs(V),
+        0 * V + 60,
+        0 * V,
+        -V,
+        0.85 * V,
+        1.03 * V,
+        V + 2,
+        60 * np.cos(3 * T - 0.06),
+        np.clip(V, -50, 50),
+        V + 5 * np.random.default_rng(0).normal(size=500),
+    ],
+)
 def test_a_speed_that_contradicts_the_displacement(tmp_path, speed):
     path = saved(tmp_path, "Time,Disp (mm),Load (kN),Speed (mm/s)", T, D, V, speed)
     assert sg.read_measurement(path).v == pytest.approx(V / 1000, abs=1e-6)
@@ -81,13 +98,28 @@ def test_a_speed_that_contradicts_the_displacement(tmp_path, speed):
 
 def test_a_true_speed_beside_a_noisy_displacement(tmp_path):
     noisy = D + np.random.default_rng(0).normal(0, 0.5, 500)
-    assert sg.read_measurement(saved(tmp_path, "Time,Disp (mm),Load (kN),Speed (mm/s)", T, noisy, V, V)).v_measured
+    for gain in (1, 0.95, 1.1):
+        path = saved(tmp_path, "Time,Disp (mm),Load (kN),Speed (mm/s)", T, noisy, V, gain * V)
+        assert sg.read_measurement(path).v_measured == (gain == 1)
 
 
-@pytest.mark.parametrize("code", [9.9e37, -9.9e37, 9.91e37, 3.4e38])
+@pytest.mark.parametrize("code", [9.9e37, -9.9e37, 9.91e37, 3.4e38, 9999, -9999, 32767, -32768, 99999, -999.9, 1e20])
 def test_an_overload_is_no_sample(tmp_path, code):
     with pytest.raises(sg.Error, match=r"line 202 .* overload"):
         sg.read_measurement(saved(tmp_path, "Time,Disp (mm),Load (kN)", T, D, np.where(np.arange(500) == 200, code, V)))
+
+
+@pytest.mark.parametrize("where", [[0], [499], [7, 8, 9, 300]])
+def test_codes_within_the_range_of_the_readings(tmp_path, where):
+    load = np.round(50_000 * np.cos(T))
+    load[where] = -9999
+    with pytest.raises(sg.Error, match=f"line {where[0] + 2} .* overload"):
+        sg.read_signal(saved(tmp_path, "Time,Load (N)", T, load))
+
+
+@pytest.mark.parametrize("load", [9999 * np.sin(np.pi * T), np.arange(500.0) + 800, 1e4 * (T > 1), 99.0 * (T > 1)])
+def test_readings_that_look_like_codes(tmp_path, load):
+    assert sg.read_signal(saved(tmp_path, "Time,Load (N)", T, load)).values == pytest.approx(load)
 
 
 @pytest.mark.parametrize("size", [300, 20_000])
@@ -143,12 +175,57 @@ def test_a_commanded_velocity_is_not_a_measured_one(tmp_path, name):
     assert sg.read_measurement(path, v=3).v == pytest.approx(1.15 * V / 1000)
 
 
-def test_whole_times_are_seconds_only_from_the_start_of_a_test(tmp_path):
-    names, ticks = "Time,Disp (mm),Load (kN)", 10 * np.arange(500)
-    assert sg.read_measurement(saved(tmp_path, names, ticks, D, V)).dt == 10
+@pytest.mark.parametrize(("start", "step"), [(0, 1), (0, 10), (10, 10), (1234, 10), (0, 2.5)])
+def test_bare_times_of_one_or_more_may_be_milliseconds(tmp_path, start, step):
+    path = saved(tmp_path, "Time,Disp (mm),Load (kN)", start + step * np.arange(500), D, V)
     with pytest.raises(sg.Error, match="not clear"):
-        sg.read_measurement(path := saved(tmp_path, names, 1234 + ticks, D, V))
-    assert [sg.read_measurement(path, dt=dt).dt for dt in (0.01, 10)] == [0.01, 10]
+        sg.read_measurement(path)
+    for unit, dt in {"ms": step / 1000, "s": step}.items():
+        assert sg.read_measurement(path, dt=dt).dt == sg.read_measurement(path, units={"t": unit}).dt == dt
+
+
+def test_durations_in_a_workbook_are_seconds(tmp_path):
+    times = [datetime.timedelta(seconds=86_390 + 2 * i) for i in range(500)]
+    path = write(tmp_path, "a.xlsx", xlsx(a=[("Time", "Disp (mm)", "Load (kN)"), *zip(times, D, V)]))
+    assert sg.read_measurement(path).dt == 2
+
+
+def test_series_that_share_their_times_without_labels(tmp_path):
+    path = saved(tmp_path, "Time,Acc (g)", np.repeat(T, 2), np.c_[D, 0.9 * D + 1].ravel())
+    with pytest.raises(sg.Error, match="in turn to 2 series"):
+        sg.read_record(path)
+
+
+def test_a_nameless_column_that_rises_is_not_resampled_to_an_unlike_step(tmp_path):
+    np.savetxt(path := tmp_path / "a.txt", np.c_[D, V][:45])
+    with pytest.raises(sg.Error, match="may not hold times"):
+        sg.read_signal(path, dt=0.01)
+
+
+@pytest.mark.parametrize(
+    ("unit", "size"),
+    [
+        *(("µg", 9.80665e-6), ("ug", 9.80665e-6), ("mGal", 1e-5), ("mil", 2.54e-5), ("mils/s", 2.54e-5)),
+        *(("klbf", 4448.2216), ("kp", 9.80665), ("tonne-force", 9806.65), ("short tonf", 8896.4432)),
+        ("long tonf", 9964.0164),
+    ],
+)
+def test_rarer_units(tmp_path, unit, size):
+    assert sg.read_signal(saved(tmp_path, f"Time,Value ({unit})", T, D)).values == pytest.approx(size * D)
+
+
+@pytest.mark.parametrize("name", ["Load (tonf)", "Load_tonf", "Load (tons)"])
+def test_tons_must_be_named(tmp_path, name):
+    path = saved(tmp_path, f"Time,Disp (mm),{name}", T, D, V)
+    for read in (sg.read_measurement, lambda path: sg.read_signal(path, channel=1)):
+        with pytest.raises(sg.Error, match="metric, short or long"):
+            read(path)
+    assert sg.read_measurement(path, units={"force": "tf"}).force == pytest.approx(9806.65 * V)
+
+
+def test_the_ground_is_not_in_micro_g(tmp_path):
+    with pytest.raises(sg.Error, match="units="):
+        sg.read_record(saved(tmp_path, "Time,acc_ug", T, D))
 
 
 @pytest.mark.parametrize(

@@ -67,6 +67,21 @@ def test_a_first_sample_stays(tmp_path, values, timed):
     assert sg.read_signal(tmp_path / "a.csv", dt=0.02).values == pytest.approx(values)
 
 
+@pytest.mark.parametrize("timed", [False, True])
+@pytest.mark.parametrize("first", [0.01, 0.05, 1, 5, 100])
+@pytest.mark.parametrize("rate", [-70, -20 + 60j])
+def test_a_round_first_sample_in_the_general_format(tmp_path, rate, first, timed):
+    values = first * np.exp(rate * TIMES[:40]).real
+    np.savetxt(tmp_path / "a.csv", np.c_[TIMES[:40], values] if timed else values, "%g")
+    assert sg.read_signal(tmp_path / "a.csv", dt=0.02).values == pytest.approx(values, rel=1e-5)
+
+
+def test_the_heading_that_pandas_gives_one_column(tmp_path):
+    pd.Series(np.r_[QUAKE, 0]).to_csv(tmp_path / "a.csv", index=False)
+    with pytest.raises(sg.Error, match="unlike"):
+        sg.read_signal(tmp_path / "a.csv", dt=0.02)
+
+
 @pytest.mark.parametrize(
     ("row", "gap"), [("{}", '""'), ("{}", "########"), ("{0},{0}", ","), ("{0}\t{0}", "\t"), ("{0},{0}", "####,0.1")]
 )

@@ -1,11 +1,13 @@
 """The text formats of strong-motion archives: PEER, CSMIP, COSMOS, USGS SMC, ESM and K-NET."""
 
+import functools
 import re
 from collections.abc import Callable
 
 import numpy as np
 
 from swaygraph.errors import Error, number
+from swaygraph.signals.readers.delimited import text_table
 from swaygraph.signals.readers.ending import check_ending
 from swaygraph.signals.readers.formats import opening
 from swaygraph.signals.readers.notes import Step, stated_unit
@@ -37,6 +39,7 @@ def agency_tables(content: bytes) -> list[Table] | None:
         (r"\A *corrected accelerogram +\S.{0,80}(chan|data)", _csmip),
         (r"^SAMPLING_INTERVAL_S *:", _esm),
         (r"\AOrigin Time.*\nLat\.", _knet),
+        (r"\A#K-NET CSV", _knet_csv),
         (_PEER.pattern + r"|\APEER (NGA )?STRONG MOTION", _peer),
     ]
     for mark, parse in formats:
@@ -63,7 +66,7 @@ def _find(pattern: str | re.Pattern[str], text: str, what: str) -> re.Match[str]
 def _numbers(text: str, size: int, width: int | None = None) -> np.ndarray:
     """The `size` numbers that `text` starts with, between spaces or in fields of `width` characters."""
     end = re.search(r"\n[ \t]*(?!nan|inf)[a-z*/|#&]", "\n" + text, re.IGNORECASE)
-    text = text[: end.start()] if end else text
+    text, rest = (text[: end.start()], text[end.start() :]) if end else (text, "")
     words = text.split()
     if len(words) != size:
         words = split_numbers(text)
@@ -78,7 +81,11 @@ def _numbers(text: str, size: int, width: int | None = None) -> np.ndarray:
         if bad := [word for word in words if not re.fullmatch(NUMBER, word.strip())]:
             raise Error(f"{bad[0][:40]!r} among its values is not a number. It is damaged or truncated.") from None
         values = np.array([to_number(word) for word in words])
-    return counted(values, size)
+    values = counted(values, size)
+    more = re.search(r"(?m)(^[-+ \t]*[.\d][-+.\deE \t]*\n){3}", rest)
+    if more and (re.search("(?i)acc", rest) or not re.search("(?i)veloc|displ", rest)):
+        raise Error("another series follows the one that its header describes. Give each record a file of its own.")
+    return values
 
 
 def counted(values: np.ndarray, size: int) -> np.ndarray:
@@ -148,7 +155,7 @@ def _cosmos(text: str) -> list[Table]:
 
 def _smc(text: str) -> list[Table]:
     lines = text.lstrip("\n").split("\n")
-    check_acceleration(lines[0])
+    check_acceleration(lines[0].upper().partition(" OF ")[0])  # as in "spectra of corrected acceleration"
     integers, reals = _numbers("\n".join(lines[11:17]), 48, 10), _numbers("\n".join(lines[17:27]), 50, 15)
     rate, size = reals[1], number(integers[16], "the number of values in its header", least=0)
     if not 0 < rate < 1e30:
@@ -179,3 +186,12 @@ def _knet(text: str) -> list[Table]:
     factor = to_number(scale[1]) / number(to_number(scale[3]), "its scale factor", above=0)
     name = _find(r"^Dir\. *(\S*)", text, "the direction")[1].replace("-", "")
     return [_channel(factor * (counts - counts.mean()), 1 / rate, scale[2], name)]
+
+
+def _knet_csv(text: str) -> list[Table]:
+    """The values in gal still hold the sensor's offset, which is their mean."""
+    table = text_table(text)
+    for column in table.columns:
+        if column.unit == "gal":
+            column.load = functools.partial(np.subtract, values := column.values(), values.mean())
+    return [table]

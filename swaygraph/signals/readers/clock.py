@@ -135,6 +135,11 @@ def grid_of(
             raise Error(f"its header leaves the time step in doubt: it says {header.doubt}. Give dt=, in seconds.")
         return Grid(step) if (step := dt or header.dt) else None
     grid = fitted(clock, _scale(table, clock, dt, units, record), dt)
+    if dt and not clock.name and grid.times is not None and not 0.25 < np.diff(grid.times).mean() / dt < 4:
+        raise Error(
+            f"its first column rises unevenly, in steps far from dt={dt:g}, so it may not hold times. "
+            "Add a line of column names."
+        )
     if not dt and grid.times is None and header.contradicts(grid.dt) and abs(grid.dt / (header.dt or 1) - 1) > 2e-3:
         raise Error(
             f"its header gives a step of {header.dt:g} s, but its times are {grid.dt:g} s apart. "
@@ -216,14 +221,14 @@ def _scale(table: Table, clock: Column, dt: float | None, units: str | None, rec
     words = words_of(clock.name)
     named = not record and (not words or (re.search(_IN_SECONDS, words) and not re.search(_COUNTED, words)))
     in_days = times[0] > 3e4 and step < 2e-5
-    # A microcontroller counts whole milliseconds from when it was switched on, but a slow test starts at 0.
-    ticks = step >= 2 and (times[0] > 1.5 * step or table.step.doubt) and (times % 1 == 0).all()
-    if not (doubt or clock.unit or in_days or ticks or (step >= 0.5 and not named)):
+    unclear = doubt or clock.unit or in_days or (step >= 0.5 and not named)
+    if not unclear and step < 1:  # longer steps are as likely to be a logger's milliseconds as a slow test's seconds
         return 1.0
-    if dt:
+    if dt and unclear:
         return dt / (float(np.median(np.diff(times))) or step)
     said = f": the file says {doubt!r}" if doubt else ""
     raise Error(
         f"the times in column {clock.heading!r} rise by {step:g}, in a unit that is not clear{said}. "
-        'Give dt=, in seconds, or head the column as in "time (ms)".'
+        'Give that step as dt=, in seconds, or head the column as in "time (s)" or "time (ms)". '
+        'A test also takes units={"t": "ms"}.'
     )

@@ -35,14 +35,17 @@ def numbers_the_columns(body: list[str], separator: str, width: int, named: bool
     if all(map(_continues, row, values)):
         return False
     abrupt = any(_jump(x, column) > 4 and np.ptp(column) > 0 for x, column in zip(row, values))
-    pointed = not any(_is_whole(cell) for column in texts for cell in column)  # pandas writes even 1 as 1.0
+    # pandas writes every digit, and even 1 as 1.0. The format %g writes six digits, and 1 as 1.
+    pointed = not any(_is_whole(cell) for column in texts for cell in column) and any(
+        _is_padded(column) or any(x != float(f"{x:g}") for x in numbers) for column, numbers in zip(texts, values)
+    )
     if not abrupt and any(x and np.ptp(column) > 0 and _continues(x, column) for x, column in zip(row[1:], values[1:])):
         if not pointed or _is_clock(values[0]):
             return False
     elif _is_clock(values[0]):
         if not (_has_decimals(texts[1]) and (abrupt or pointed)):
             return False
-    elif abrupt or width > 2 or (pointed and any(re.fullmatch(r"\d+[.,]0", x) for column in texts for x in column)):
+    elif abrupt or width > 2 or any(map(_by_pandas, texts)):
         return True
     raise _doubt(body[0])
 
@@ -51,6 +54,8 @@ def check_first_rows(body: list[str], separator: str, width: int, named: bool) -
     """Refuse a table that starts with a year, a count, a step or azimuths, which are unlike the numbers below them."""
     for i, line in enumerate(body[: max(0, min(3, len(body) - _NEAR))]):
         cells = cells_of(line, separator)
+        if cells == ["0"] and width == 1 and not (named or i) and _by_pandas(_below(body, i, separator, width)[0][0]):
+            raise _doubt(line)
         if not all(_is_whole(cell) or _is_step(cell) for cell in cells) or not any(map(to_number, cells)):
             return
         if named and i:
@@ -58,9 +63,11 @@ def check_first_rows(body: list[str], separator: str, width: int, named: bool) -
         texts, values = _below(body, i, separator, width)
         if width > 1 and all(map(_is_whole, cells)) and _off_clock(float(cells[0]), values[0]):
             raise _doubt(line)
-        times = values[0]
-        if width > 1 and _is_clock(times) and _continues(to_number(cells[0]), times) and any(map(_is_whole, texts[0])):
+        fits = [_continues(to_number(cell), column) for cell, column in zip(cells, values)]
+        if fits[0] and _is_clock(values[0]) and not _is_padded(texts[0]):
             return  # it is on the clock, and its time is written as other times are
+        if any(fit and to_number(cell) and not _is_padded(below) for fit, cell, below in zip(fits, cells, texts)):
+            return  # a motion starts from a round number
         steps = width == 1 or not any(_is_clock(column) for column in values)
         for cell, below, column in zip([] if named else cells, texts, values):
             if _stands_out(cell, below, column) if _is_whole(cell) else steps and _is_shorter(cell, below, column):
@@ -98,9 +105,26 @@ def _jump(value: float, column: np.ndarray) -> float:
 
 
 def _continues(value: float, column: np.ndarray) -> bool:
-    """Whether the column starts smoothly, and leads back to `value`."""
-    start = np.r_[value, column[:_NEAR]]
-    return len(start) > 3 and bool(np.abs(np.diff(start, 3)).max() <= 0.5 * np.abs(np.diff(start[1:])).max())
+    """Whether the column leads back to `value`: smoothly, or as a decay or a vibration with few samples to a cycle."""
+    start = np.r_[value, column[:_NEAR]] - column[0]
+    if len(start) < 4 or not np.isfinite(start).all():
+        return False
+    if np.abs(np.diff(start, 3)).max() <= 0.5 * np.abs(np.diff(start[1:])).max():
+        return True
+    start /= np.abs(start).max()
+    later = np.column_stack([start[1:-1], start[2:], np.ones(len(start) - 2)])  # each sample follows from the next two
+    misfit = later @ np.linalg.lstsq(later[1:], start[1:-2], rcond=None)[0] - start[:-2]
+    return len(start) > _NEAR and bool(np.abs(misfit).max() < 0.05 * abs(start[0]))
+
+
+def _is_padded(cells: list[str]) -> bool:
+    """Whether the writer keeps zeros at the end of the decimals, and so would not have written a short number."""
+    return any(re.search(r"[.,]\d*0($|[eE])", cell) for cell in cells)
+
+
+def _by_pandas(cells: list[str]) -> bool:
+    """Whether the numbers are as short as can be, but for the ".0" that pandas puts on every whole one."""
+    return any(re.fullmatch(r"-?\d+[.,]0", cell) for cell in cells) and not any(map(_is_whole, cells))
 
 
 def _decimals(cell: str) -> int:
@@ -128,7 +152,6 @@ def _is_shorter(cell: str, below: list[str], column: np.ndarray) -> bool:
     if len(below) < 2 or not column.any():
         return False
     decimals = np.array([_decimals(one) for one in below])
-    padded = np.ptp(decimals) == 0 and any(re.search(r"[.,]\d+0($|[eE])", one) for one in below)
-    if padded:
+    if np.ptp(decimals) == 0 and _is_padded(below):
         return bool(_decimals(cell) < decimals[0])
     return bool(np.mean((decimals <= _decimals(cell)) & (column != 0)) < 0.05 and _jump(to_number(cell), column) > 2)

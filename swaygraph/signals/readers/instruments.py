@@ -3,6 +3,7 @@
 import datetime
 import functools
 import io
+import itertools
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from swaygraph.signals.readers.layout import check_width
 from swaygraph.signals.readers.notes import Step
 from swaygraph.signals.readers.source import check_size, decoding, optional
 from swaygraph.signals.readers.table import Column, Table, headed
-from swaygraph.signals.units import seconds
+from swaygraph.signals.units import agree, recognised, seconds
 
 _EPOCH = datetime.datetime(1904, 1, 1)  # LabVIEW writes this where no start time is set
 
@@ -70,8 +71,15 @@ def uff_table(path: Path, content: bytes) -> Table:
         if not content.rstrip(b" \r\n\x1a").endswith(b"    -1"):
             raise ValueError("its last data set has no end mark")
         file = pyuff.UFF(str(path))
-        functions = [file.read_sets(int(i)) for i in np.flatnonzero(np.asarray(file.get_set_types()) == 58)]
+        kinds = np.asarray(file.get_set_types())
+        functions, systems = ([file.read_sets(int(i)) for i in np.flatnonzero(kinds == kind)] for kind in (58, 164))
         columns = [_uff_column(function) for function in functions if _is_history(function)]
+        for column, system in itertools.product(columns, systems):
+            # Data set 164 says how many of the file's units make a metre and a newton. A label is only text.
+            if (unit := recognised(column.unit)) and "g" not in column.unit.lower() and unit[0] != "time":
+                factor = system["force" if unit[0] == "force" else "length"]
+                if factor != 1 and not agree(factor * unit[1], 1):
+                    column.doubt = f"{column.unit}, in the system of units {system['units_description']}"
     if not columns:
         raise Error("this UFF file holds no time history, only other data such as spectra or modes. Export a history.")
     check_width(len(columns))
@@ -88,12 +96,13 @@ def _uff_column(function: dict[str, Any]) -> Column:
     def text(key: str) -> str:
         return "" if (word := str(function.get(key) or "").strip()).upper() == "NONE" else word
 
+    if function.get("fp_format") in (1, 3):
+        raise Error("its numbers are in DEC's or IBM's binary form, which is not read. Export it as ASCII.")
     size = function["num_pts"]
     values, times = function["data"][:size], function["x"][:size]
     if len(values) < size or function["data"][size:].any():
         raise ValueError(f"a data set promises {size} values and holds {len(function['data'])}")
     name = text("id1") or text("ordinate_axis_lab") or f"{function['rsp_node']}:{function['rsp_dir']}"
     column = headed(name, lambda: values, text("ordinate_axis_units_lab"))
-    along = text("abscissa_axis_units_lab")
-    column.clock = Column("time", lambda: times, along if seconds(along) else "s")
+    column.clock = Column("time", lambda: times, text("abscissa_axis_units_lab") or "s", "time")
     return column

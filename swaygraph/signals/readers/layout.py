@@ -8,6 +8,7 @@ from typing import Self
 
 from swaygraph.errors import Error
 from swaygraph.signals.readers.source import GROUPED, MAX_COLUMNS, NUMBER, split_numbers, to_number
+from swaygraph.signals.units import hertz
 
 is_number = re.compile(f"{NUMBER}|{GROUPED}", re.ASCII).fullmatch
 _is_gap = re.compile(r"|[-+]?(nan|inf(inity)?)|n/?a|null|none|#[a-z/0]+[!?]?|-+|\?", re.IGNORECASE).fullmatch
@@ -40,8 +41,8 @@ class Layout:
         cells = cells_of(line, self.separator)
         if len(cells) > self.width and self.separator == " " and not all(map(is_number, cells)):
             return False  # a title that starts with a number
-        if self.numeric[0] and cells and _lead(cells[0]) == "word" and "word" not in self.leads:
-            return False  # a setting and its value, above rows that start with a time stamp or an empty cell
+        if self.numeric[0] and cells and _lead(cells[0]) not in {"other", *self.leads}:
+            return False  # a setting or a comment, above rows that start with a time stamp or an empty cell
         lead = next((cell for j in self.numeric[: len(cells)] if j < len(cells) and (cell := cells[j])), "")
         if lead.startswith("###") and not lead.strip("#"):  # Excel shows this for a number too wide for its column
             return len(cells) == self.width and any(map(is_number, cells))
@@ -105,6 +106,8 @@ def _is_round_step(cell: str, sample: str) -> bool:
 
 
 def _lead(cell: str) -> str:
+    if cell.startswith(COMMENTS) and not (cell.startswith("###") or _is_gap(cell)):
+        return "comment"
     return "word" if re.match(r"[^\W\d]", cell) else "other"
 
 
@@ -113,10 +116,12 @@ def _is_remark(line: str) -> bool:
 
 
 def _begins(line: str, separator: str) -> bool:
-    """Whether a line that starts as data does is data, and not a heading such as "-,kN" or "1,Force"."""
+    """Whether a line that starts as data does is data, and not a heading such as "-,kN" or "200 SPS"."""
     cells = [cell for cell in cells_of(line, separator) if cell]
     spoilt = r"(?i)[-+]?(nan|inf)|#[a-z/0]+[!?]|#n/a" + ("|n/?a" if len(cells) == 1 else "")
-    return any(map(is_number, cells)) or all(re.fullmatch(spoilt, cell) for cell in cells)
+    return (any(map(is_number, cells)) and not any(map(hertz, cells))) or all(
+        re.fullmatch(spoilt, cell) for cell in cells
+    )
 
 
 def cells_of(line: str, separator: str) -> list[str]:

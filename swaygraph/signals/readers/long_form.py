@@ -45,6 +45,21 @@ def check_not_long(table: Table, clock: Column | None) -> None:
                     "each in a file of its own, or pivot the table so that each has its own column. If the rows are "
                     "one series, delete that column."
                 )
+    if clock and (count := _turns(table, clock)):
+        raise Error(
+            f"each of its times comes {count} times, with values that belong in turn to {count} series. "
+            "Give each series a column or a file of its own."
+        )
+
+
+def _turns(table: Table, clock: Column) -> int:
+    """The number of series that share each time without labels, or 0 if the rows run on as one series."""
+    runs = np.diff(np.flatnonzero(np.diff(clock.load()[:_ROWS])))
+    if len(runs) < 5 or (count := int(np.median(runs))) < 2 or np.mean(runs == count) < 0.9:
+        return 0
+    others = (one.load() for one in table.columns if one is not clock and len(one.load()) == len(clock.load()))
+    turns = (np.abs(np.diff(x)).mean() > 1.5 * np.abs(x[count:] - x[:-count]).mean() > 0 for x in others)
+    return count if any(turns) else 0
 
 
 def _cycle(codes: np.ndarray, count: int) -> bool:

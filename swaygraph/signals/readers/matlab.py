@@ -16,13 +16,15 @@ from typing import Any
 import numpy as np
 
 from swaygraph.errors import Error
+from swaygraph.signals.readers.notes import Step
 from swaygraph.signals.readers.source import MAX_BYTES, MAX_COLUMNS, check_size, decoding, optional, text_of
 from swaygraph.signals.readers.table import Column, Table, headed
 
 _TYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 9: "f8", 12: "i8", 13: "u8"}
 _TEXT_TYPES = {**_TYPES, 16: "u1", 17: "u2", 18: "u4"}
 _MATRIX, _COMPRESSED = 14, 15
-_STRUCT, _CHAR, _NUMERIC, _COMPLEX = 2, 4, range(6, 16), 0x800
+_STRUCT, _CHAR, _NUMERIC, _OBJECT, _COMPLEX = 2, 4, range(6, 16), 17, 0x800
+_CLOCKS = {b"duration": "a duration object", b"datetime": "a datetime object"}  # MATLAB does not publish their form
 _MAX_DEPTH = 16
 
 
@@ -46,7 +48,8 @@ def mat_table(content: bytes) -> Table:
                 columns[-1].heading = name if len(series) == 1 else f"{name}[{j}]"
     if not columns:
         raise Error("it holds no vector or matrix of real numbers. Save the series as plain arrays, or in a struct.")
-    return Table(columns, notes="\n".join(notes))
+    unread = [f"{note}, which is not read" for note in notes if note.endswith(tuple(_CLOCKS.values()))]
+    return Table(columns, Step(doubt="".join(unread[:1])), "\n".join(notes))
 
 
 def _variables(content: bytes) -> Iterator[tuple[str, np.ndarray | str]]:
@@ -87,6 +90,8 @@ def _hdf5_variables(content: bytes) -> Iterator[tuple[str, np.ndarray | str]]:
         for path, item in found.items():
             if path.startswith("#") or not isinstance(item, h5py.Dataset) or item.dtype.kind not in "fiu":
                 continue  # cells, objects and complex numbers
+            if clock := _CLOCKS.get(bytes(np.bytes_(item.attrs.get("MATLAB_class", "")))):
+                yield path.replace("/", "."), clock
             marks = {"MATLAB_empty", "MATLAB_object_decode", "MATLAB_sparse"} & {*item.attrs, *item.parent.attrs}
             if marks or item.external or item.is_virtual:
                 continue
@@ -128,6 +133,10 @@ def _matrix(data: memoryview, order: str, path: str, depth: int) -> Iterator[tup
 
     flags = int(array()[0])
     kind = flags & 0xFF
+    if kind == _OBJECT:
+        label, _, form = (array().tobytes() for _ in range(3))
+        if form in _CLOCKS:
+            yield path + label.decode("utf-8"), _CLOCKS[form]
     if flags & _COMPLEX or kind not in (_STRUCT, _CHAR, *_NUMERIC):
         return
     shape = array()[:64].tolist()

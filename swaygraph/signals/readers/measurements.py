@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 
 from swaygraph.errors import Error, number, strict, unknown
 from swaygraph.files import as_path
-from swaygraph.signals.differentiation import derivative
+from swaygraph.signals.differentiation import difference
 from swaygraph.signals.measurement import Measurement
 from swaygraph.signals.readers.clock import (
     as_clock,
@@ -117,7 +118,7 @@ def read_measurement(
 
         def follows_d(column: Column, step: float) -> bool:
             try:
-                return with_d(column) and _is_slope(in_si("v", column), series["d"], step)
+                return with_d(column) and _is_slope(in_si("v", column), Measurement(step, series["d"], series["force"]))
             except Error:
                 return False
 
@@ -181,18 +182,28 @@ def _candidates(columns: list[Column], role: str) -> list[Column]:
     return [one for one in columns if _quantity(one) == quantity or (one.called(pattern) and not _quantity(one))]
 
 
-def _is_slope(speed: np.ndarray, d: np.ndarray, step: float) -> bool:
-    """Whether `speed` is within 20% of the slope of `d`, plain or smoothed, and is neither a setting nor unsigned."""
-    if len(speed) != len(d) or np.ptp(speed) == 0:
+def _is_slope(speed: np.ndarray, test: Measurement) -> bool:
+    """Whether `speed` is the slope of `d`, plain or smoothed, within 1% and what the noise on `d` leaves open.
+
+    White noise on `d` disturbs its slope at high frequencies only, while a wrong gain, an offset or a lag shows at
+    those of the motion. So the misfit is summed from the lowest frequency upwards, and must stay under the noise's sum.
+    """
+    size, dt = len(test), test.dt or 1.0
+    if len(speed) != size or np.ptp(speed) == 0:
         return False
+    # Differences of order 8 leave the noise and little of the motion.
+    on_d, on_v = (np.diff(x, 8) / math.comb(16, 8) ** 0.5 if size > 16 else np.zeros(1) for x in (test.d, speed))
+    noise = np.sqrt(np.mean(on_d**2))
+    if 1.5 * np.median(np.abs(on_v)) > speed.std() * max(0.03, 2 * noise / test.d.std()):
+        return False  # it is noisier than the derived velocity would be
+    taper = np.minimum(1, 10 * np.sin(np.pi * (np.arange(size) + 0.5) / size))
+    noises = (noise * 2 * np.pi * np.fft.rfftfreq(size, dt)) ** 2
+    allowed = 0.01**2 * (speed @ speed) / 2 + 3 * np.cumsum(noises)
 
     def fits(slope: np.ndarray) -> bool:
-        unsigned = any(
-            (sign * speed).min() >= 0 and (sign * slope).min() < -0.2 * np.abs(slope).max() for sign in (1, -1)
-        )
-        return not unsigned and bool(np.linalg.norm(speed - slope) < 0.2 * np.linalg.norm(slope))
+        return bool((np.cumsum(np.abs(np.fft.rfft(taper * (speed - slope))) ** 2) / size <= allowed).all())
 
-    return fits(np.gradient(d, step)) or fits(derivative(d, step))
+    return fits(difference(test.d) / dt) or fits(test.v)
 
 
 def _recognise(table: Table, columns: list[Column], role: str) -> Column:

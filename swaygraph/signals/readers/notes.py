@@ -33,10 +33,12 @@ _UNIT = re.compile(
     rf'[ \t,;|"]{{0,40}}(?:in )?[(\[]?((?![-+.]?\d){_WORD}(?: ?(?:/|per ) ?(?!ch)\w+)?|1/s\w*)[)\]]?', re.IGNORECASE
 )
 _END = re.compile(r'[ \t".)\]]*($|[,;|(#%]|[^\W\d][\w .]{0,30}[=:])')
+_IN_SAMPLES = r"(?:(?:samples?|sa|s) ?(?:per |/ ?)s(?:ec(?:ond)?)?|sps)\b"
 _MENTION = re.compile(
     r"(?i)(sampl(ing|ed|e[ _]?(rate|freq|interval))|(recorded|logged|acquired) at)\b.{0,30}?\d *(k?Hz|[mu\xb5]?s)\b"
-    r"|\d *k?(samples? ?(per |/)s\w*|sps|S/s)\b"
+    rf"|\d *k?{_IN_SAMPLES}"
 )
+_BARE_RATE = re.compile(rf"(?i)(?<![\w./-])(?<!\d[ ,])(\d[\d.,]{{0,20}})(?<!,) ?(k?){_IN_SAMPLES}(?! ?[=:])")
 _OTHER_SERIES = re.compile(
     r"\b(orig|raw|native|m(ax|in)(imum)?\b|video|camera|filter|solver|integration|analysis|gps|gnss|control|tempera)"
 )
@@ -45,7 +47,7 @@ _OWN_SERIES = re.compile(
     r"|points|samples|acc\w*|time|series|history|digital|daq|adc?|acquisition|ch(?:annel)?"
     r"|actual|effective|final|new|nominal|uniform(?:ly)?"
     r"|constant|fixed|equal(?:ly)?|even(?:ly)?|is|are|was|were|of|in"
-    r"|ground|motion|test|measurement|stream)\b)*+$"
+    r"|rate|sampling|ground|motion|test|measurement|stream)\b)*+$"
 )
 """The words before a label that leave it the step of the table itself."""
 _THINNED = re.compile(
@@ -90,11 +92,9 @@ class Step:
 
 def stated_step(notes: str, comma: bool = False) -> Step:
     """The step from words such as "dt = 0.01" or "Sampling rate: 2 kHz". `comma` says that decimals follow a comma."""
-    lines = notes.split("\n")
+    lines = [_BARE_RATE.sub(_labelled, line[:2000]) for line in notes.split("\n")]
     thinned = [line for line in lines if _THINNED.search(line)]
-    steps = [
-        step for line in lines for match in _STATEMENT.finditer(line[:2000]) if (step := _step(match, comma, thinned))
-    ]
+    steps = [step for line in lines for match in _STATEMENT.finditer(line) if (step := _step(match, comma, thinned))]
     known = sorted((step for step in steps if step.dt), key=lambda step: step.slack)
     if not known:
         mention = _MENTION.search(notes[:100_000])
@@ -103,8 +103,14 @@ def stated_step(notes: str, comma: bool = False) -> Step:
     for step in rivals:
         if best.dt and step.dt and abs(best.dt / step.dt - 1) > min(step.slack, 0.15):
             return Step(doubt=f"both {best.dt:g} s and {step.dt:g} s")
-    rival = None if thinned else next((line for line in lines if _has_other_rate(line[:2000], best)), None)
+    rival = None if thinned else next((line for line in lines if _has_other_rate(line, best)), None)
     return Step(doubt=f"both {best.dt:g} s and {rival.strip()[:60]!r}") if rival else best
+
+
+def _labelled(rate: re.Match[str]) -> str:
+    """A rate such as "200 SPS" in hertz, with the label that its unit implies if it has none."""
+    labelled = any(one.end() == rate.end(1) and not one["vague"] for one in _STATEMENT.finditer(rate.string))
+    return f"{'' if labelled else 'sample rate '}{rate[1]} {rate[2]}Hz"
 
 
 def _has_other_rate(line: str, step: Step) -> bool:

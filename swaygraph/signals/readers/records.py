@@ -23,7 +23,7 @@ from swaygraph.signals.readers.tables import read_table
 from swaygraph.signals.readers.wrapping import unwrapped
 from swaygraph.signals.record import Record
 from swaygraph.signals.signal import Signal
-from swaygraph.signals.units import recognised
+from swaygraph.signals.units import check_no_tons, recognised
 
 _COMPANIONS = re.compile(
     r"^([._~]|readme|licen[cs]e|thumbs\.db|desktop\.ini)|\.([vd]t2|xml|md|pdf|png|jpe?g|html?|zip|json|py|m|tdms_index)$"
@@ -70,6 +70,8 @@ def read_signal(
     with reading(path) as content, np.errstate(all="ignore"):
         column, grid = _series([_tidied(read_table(path, content, sheet), channel)], dt, channel, None)
         unit = recognised(column.unit if units is None else str(units))
+        if unit is None:
+            check_no_tons(column.unit or column.name if units is None else str(units))
         if unit is None and units is not None and str(units).upper() != "SI":
             raise Error(f"units={units!r} is not a known unit of force, displacement, velocity or acceleration.")
         unit = unit or recognised(column.unit)

@@ -11,7 +11,7 @@ import numpy as np
 from swaygraph.errors import Error, unknown
 from swaygraph.signals.readers.factors import alters_unit, differs, has_factor
 from swaygraph.signals.readers.notes import Step
-from swaygraph.signals.units import UNITS, agree, in_si, recognised
+from swaygraph.signals.units import UNITS, agree, check_no_tons, in_si, recognised
 
 _PLACES = re.compile(
     r"(?i)(?<![a-z])(sensor|level|floor|store?y|point|node|joint|station|site|ga[u]?ge|ch|chan|channel|line|grid|axis"
@@ -23,6 +23,10 @@ _QUANTITIES = {
     "S": r"time|zeit|temp|^t$|elapsed",
 }
 _OVERLOAD = 1e30  # instruments write 9.9E+37, 3.4E+38 and the like for a reading that is out of range
+_NINES = [round(10**whole - 0.1**decimals, 4) for whole in range(2, 11) for decimals in range(5)]
+_CODES = [*_NINES, *(float(np.float32(code)) for code in _NINES if np.float32(code) % 10), 999.25]
+_CODES += [2**bits - less for bits in (15, 16, 23, 24, 31, 32) for less in (0, 1)] + [10.0**n for n in range(10, 30)]
+"""The smaller numbers that loggers write for an overload or a lost reading, with either sign."""
 
 
 @dataclasses.dataclass(eq=False)
@@ -55,11 +59,11 @@ class Column:
             first = int(np.argmin(np.isfinite(values)))
             remedy = "The file may be truncated." if first == len(values) - 1 else "Correct it, or fill it in."
             raise Error(f"{self.place(first)} is missing or not a finite number. {remedy}")
-        if (overloaded := np.abs(values) >= _OVERLOAD).any():
+        if (overloaded := _overloaded(values)).any():
             first = int(np.argmax(overloaded))
             raise Error(
-                f"{self.place(first)} is an instrument's code for an overload ({values[first]:.3g}), not a reading. "
-                "Correct it, or cut the file there."
+                f"{self.place(first)} is an instrument's code for an overload or a lost reading "
+                f"({values[first]:.10g}). Correct it, or cut the file there."
             )
         return values
 
@@ -81,9 +85,22 @@ class Column:
             raise Error(f"units {given!r} contradict the file, which gives {label} in {self.unit}. Leave them out.")
         size = asked if self.doubt or not stated else stated[1]
         if size is None:
+            check_no_tons(self.unit or self.name)
             said = f"the units {self.unit!r} of {label} are unknown" if self.unit else f"{label} has no stated units"
             raise Error(f"{said}. Give {remedy}, one of: {', '.join(UNITS[quantity])}.")
         return 100 * size if self.percent and size == UNITS[quantity].get("%g") else size
+
+
+def _overloaded(values: np.ndarray) -> np.ndarray:
+    """Which samples are codes. 9999 is one only if the series leaps to it twice as far as to any reading."""
+    sizes, leaps = np.abs(values), np.abs(np.diff(values))
+    at = int(np.argmax(leaps))
+    if sizes.max() < _OVERLOAD and np.isin(sizes[at : at + 2], _CODES).any():
+        coded = np.isin(sizes, _CODES)
+        others = np.abs(np.diff(values[~coded]))
+        if len(others) > 2 and leaps[at] > 2 * others.max() and (others.any() or sizes.max() > 999):
+            return coded & (np.maximum(np.r_[0, leaps], np.r_[leaps, 0]) > 2 * others.max())
+    return sizes >= _OVERLOAD
 
 
 def headed(heading: str, load: Callable[[], np.ndarray], unit: str = "") -> Column:
@@ -96,7 +113,8 @@ def headed(heading: str, load: Callable[[], np.ndarray], unit: str = "") -> Colu
     elif not recognised(unit):
         for gap in re.finditer(r" in |[ _,/]+", heading):
             stem, suffix = heading[: gap.start()], heading[gap.end() :].replace("_", "/")
-            subscript = len(stem) < 2 and suffix.lower() in ("g", "in")  # a_g is the ground's, and u_in an input
+            # a_g and "acc ug" are the ground's, and u_in is an input.
+            subscript = (len(stem) < 2 and suffix.lower() in ("g", "in")) or (suffix.lower() == "ug" and gap[0] in " _")
             direction = suffix.upper() in ("N", "H") and not re.match(r"f|load", stem, re.IGNORECASE)
             prefix = "/" in suffix and has_factor(suffix.partition("/")[0])  # time_milli_s is not in m/s
             if (

@@ -1,6 +1,5 @@
 """The table in a sheet of an XLSX workbook."""
 
-import datetime
 import io
 import itertools
 import re
@@ -87,6 +86,4 @@ def _rows(sheet: Any, limit: int) -> list[str]:
 
 
 def _text(cell: Any) -> str:
-    if isinstance(cell, datetime.timedelta):
-        return repr(cell.total_seconds())
     return "" if cell is None else " ".join(cell[:500].replace('"', "").split()) if isinstance(cell, str) else str(cell)
