@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swaygraph.identification.freerun.smoothing import noise_level
+from swaygraph.signals.differentiation import noise_level
 from swaygraph.signals.measurement import Measurement
 
 _CELLS = 16, 12  # over d and v

@@ -7,7 +7,7 @@ import numpy as np
 
 from swaygraph.errors import Error
 from swaygraph.identification.freerun.motion import motion_of
-from swaygraph.identification.freerun.smoothing import noise_level
+from swaygraph.signals.differentiation import noise_level
 from swaygraph.signals.measurement import Measurement
 
 FEWEST = 20

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from swaygraph.signals.correlated import slips
-from swaygraph.signals.differentiation import derivative, difference
-from swaygraph.signals.stretches import stretches
+from swaygraph.signals.differentiation import difference
 
 _ABRUPT = 1e-3  # beside a corner, a straight stretch bends by less than this share of the corner's bend
 _CLEAN = 1e-5  # of the range; samples with less noise than this count as clean
@@ -20,12 +19,6 @@ class Corners(NamedTuple):
     """The change per sample, at every sample."""
     straight: bool
     """Whether the motion is straight from each corner to the next."""
-
-
-def velocity(d: np.ndarray, dt: float) -> np.ndarray:
-    """The slope of a displacement that may have corners."""
-    found = corners(d) or stretches(d)
-    return found.slopes / dt if found else derivative(d, dt)
 
 
 def corners(d: np.ndarray) -> Corners | None:

@@ -1,5 +1,6 @@
 """One test of a device."""
 
+import functools
 import types
 from collections.abc import Mapping
 from typing import Any
@@ -8,8 +9,7 @@ import numpy as np
 
 from swaygraph.display import Shown
 from swaygraph.errors import Error, number, strict
-from swaygraph.signals.corners import velocity
-from swaygraph.signals.differentiation import difference, is_felt
+from swaygraph.signals.kinematics import Kinematics, analyse
 from swaygraph.signals.signal import samples
 
 
@@ -60,11 +60,12 @@ class Measurement(Shown):
     def v(self) -> np.ndarray:
         """The measured velocity, or else the slope of `d`, smoothed as far as the noise on `d` calls for."""
         if self._v is None:
-            v = velocity(self.d, dt := self.dt or 1.0)
-            if is_felt(self.d, self.force, v * dt):
-                v = difference(self.d) / dt
-            self._v = samples(v, "Measurement: the velocity derived from d")
+            self._v = samples(self._kinematics.slopes / (self.dt or 1.0), "Measurement: the velocity derived from d")
         return self._v
+
+    @functools.cached_property
+    def _kinematics(self) -> Kinematics:
+        return analyse(self.d, self.force, lasting=not self.v_measured)
 
     @property
     def v_measured(self) -> bool:

@@ -1,12 +1,12 @@
 """Ramps and holds beneath rounding or noise. Each is smoothed on its own, since one spline would ring at a corner."""
 
 import itertools
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from swaygraph.signals.differentiation import derivative, underlying
+from swaygraph.signals.differentiation import difference, scatter
+from swaygraph.signals.smoothing import curves
 
 _SHORTEST = 5  # samples in a hold
 _REACH = 6  # samples beside a hold in which the motion must show
@@ -27,9 +27,7 @@ def stretches(d: np.ndarray) -> Stretches | None:
     """The motion, if it is made of straight lines or has holds that are no treads of its rounding."""
     if len(d) < 32 or not (span := np.ptp(d)):
         return None
-    fourth = np.abs(np.diff(d, 4))
-    noise = np.partition(fourth, len(fourth) // 2)[len(fourth) // 2] / (0.6745 * math.sqrt(70))
-    step = _resolution(d, span)
+    noise, step = scatter(np.diff(d, 4), 4), _resolution(d, span)
     if max(noise, step) < 1e-9 * span:
         return None
     if lines := _lines(d, step, noise):
@@ -42,8 +40,10 @@ def _resolution(d: np.ndarray, span: float) -> float:
     moves = d[1:] - d[:-1]
     sizes = np.abs(np.concatenate([moves, moves[1:] - moves[:-1]]))
     step = float(sizes.min(where=sizes > 5e-7 * span, initial=span))
-    counts = sizes / step
-    return step if (np.abs(counts - np.rint(counts)) < 0.05 + 1e-3 * np.minimum(counts, 100)).all() else 0.0
+    for counts in (part / step for part in (sizes[:256], sizes)):  # the first few settle most cases
+        if (np.abs(counts - np.rint(counts)) >= 0.05 + 1e-3 * np.minimum(counts, 100)).any():
+            return 0.0
+    return step
 
 
 def _between_holds(d: np.ndarray, step: float, noise: float) -> Stretches | None:
@@ -63,25 +63,27 @@ def _between_holds(d: np.ndarray, step: float, noise: float) -> Stretches | None
     for start, stop in zip([0, *last], [*first, len(d) - 1]):
         if stop > start:
             part = d[start : stop + 1]
-            found = _lines(part, step, noise, fewest=1) or _curve(part)
+            found = _lines(part, step, noise, fewest=1) or _curve(part, step)
             smooth[start + 1 : stop], slopes[start : stop + 1] = found.d[1:-1], found.slopes
             straight = straight and found.straight
     slopes[np.concatenate([first[first > 0], last[last < len(d) - 1]])] /= 2
     return Stretches(smooth, slopes, straight)
 
 
-def _curve(d: np.ndarray) -> Stretches:
+def _curve(d: np.ndarray, step: float) -> Stretches:
     """A curve between two samples that belong to holds, and so need not lie on it."""
     smooth, slopes, inner = d.copy(), np.gradient(d), d[1:-1]
-    if len(inner) >= 32:  # fewer samples do not show their noise, which differences of high order would magnify
-        smooth[1:-1], slopes[1:-1] = underlying(inner, 1.0) or (inner, derivative(inner, 1.0))
+    if curve := next(curves(inner), None):
+        smooth[1:-1], slopes[1:-1] = curve.values, curve.slopes
+    elif len(inner) >= 32 or (len(inner) > 8 and np.abs(np.diff(inner, 3)).max() > 8 * step):
+        slopes[1:-1] = difference(inner)  # on a brief and gentle curve, it would only magnify the rounding
     return Stretches(smooth, slopes, False)
 
 
 def _lines(d: np.ndarray, step: float, noise: float, fewest: int = 2) -> Stretches | None:
     """Least-squares lines from corner to corner, if they leave no more than the rounding and the noise."""
     tolerance = 2 * step + 9 * noise
-    knots = _vertices(d, tolerance) if fewest == 1 or np.ptp(d) > 20 * tolerance else None
+    knots = _vertices(d, tolerance) if fewest == 1 or np.ptp(d) > 12 * tolerance else None
     if knots is None or len(knots) <= fewest:
         return None
     if _is_staircase(d, knots, tolerance):
@@ -128,8 +130,14 @@ def _line(d: np.ndarray, start: int, stop: int, variance: float) -> tuple[float,
 
 def _vertices(d: np.ndarray, tolerance: float) -> list[int] | None:
     """The ends and corners, by splitting each chord at its furthest sample. None as soon as a curve shows."""
-    knots, pending, short = [0], [len(d) - 1], 0
-    while pending:
+    knots, pending, short = [0], list[int](), 0
+    while knots[-1] < len(d) - 1:
+        if not pending:  # a chord reaches well past the next corner, but not through the whole of a long test
+            start, stop = knots[-1], knots[-1] + 64
+            while stop < len(d) and _furthest(d, start, stop)[1] <= _ABRUPT * tolerance:
+                stop += 3 * (stop - start)
+            stop += 3 * (stop - start)
+            pending = [_furthest(d, start, stop)[0] if stop < len(d) else len(d) - 1]
         start, stop = knots[-1], pending[-1]
         at, sag = _furthest(d, start, stop)
         if sag <= tolerance:

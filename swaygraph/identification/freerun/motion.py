@@ -10,11 +10,8 @@ import numpy as np
 
 from swaygraph.errors import Error
 from swaygraph.identification.freerun.march import Track
-from swaygraph.identification.freerun.smoothing import roughness, smoothed
-from swaygraph.signals.corners import Corners, corners
-from swaygraph.signals.differentiation import derivative, difference, is_felt, underlying
 from swaygraph.signals.measurement import Measurement
-from swaygraph.signals.stretches import stretches
+from swaygraph.signals.smoothing import derivative
 from swaygraph.signals.waveform import Waveform
 
 CREEP = 1e-30
@@ -61,8 +58,6 @@ class Motion:
     curved: bool = True
     tangents: np.ndarray | None = None
     quasi_static: bool = False
-    noise: float = 0.0
-    """The standard deviation of the noise that was smoothed out of d."""
     held: bool = False
     """Whether d keeps each value until it jumps to the next."""
     path: "Motion | None" = None
@@ -172,70 +167,11 @@ def motion_of(test: Measurement) -> Motion:
 
 
 def _measured(test: Measurement) -> Motion:
-    raw, dt = test.d, test.dt
+    found, dt = test._kinematics, test.dt
     if dt is None:
-        noise = 0.0 if corners(raw) else roughness(raw)[0]
-        d = smoothed(raw, noise) if noise else raw
-        if noise and _force_follows(test, d):
-            d, noise = raw, 0.0
-        return Motion(1.0, d, creep(d), test.inputs, False, quasi_static=True, noise=noise)
-    if found := corners(raw):
-        slopes = found.slopes / dt
-        tangents = _monotone(raw, found) / dt
-        return Motion(dt, raw, test.v if test.v_measured else slopes, test.inputs, not found.straight, tangents)
-    if not test.v_measured and (parts := stretches(raw)):
-        v, flat = parts.slopes / dt, np.diff(parts.d) == 0
-        if _force_follows(test, parts.d):
-            return Motion(dt, raw, v, test.inputs, curved=False)
-        tangents = np.where(np.append(flat, False) | np.append(False, flat), 0, v)  # so that a hold stays level
-        return Motion(dt, parts.d, v, test.inputs, not parts.straight, tangents, noise=deviation(raw - parts.d))
-    if not test.v_measured and (curve := underlying(raw, dt)):
-        d, slopes = curve
-        noise = deviation(raw - d)
-    else:
-        noise, resolved = roughness(raw)
-        if not noise and _traces_no_curve(raw):
-            v = test.v if test.v_measured or _opposed(np.diff(raw), np.diff(test.force)) else _velocity(raw, dt)
-            return Motion(dt, raw, v, test.inputs, curved=False)
-        d = smoothed(raw, noise) if noise else raw
-        slopes = difference(d) / dt if noise or resolved else derivative(d, dt)
-    if noise and not test.v_measured and is_felt(raw, test.force, slopes * dt):
-        d, slopes, noise = raw, difference(raw) / dt, 0.0
-    v = test.v if test.v_measured else slopes
-    if noise and _force_follows(test, d):
-        return Motion(dt, raw, v, test.inputs, curved=False)
-    return Motion(dt, d, v, test.inputs, tangents=slopes, noise=noise)
-
-
-def _monotone(d: np.ndarray, found: Corners) -> np.ndarray:
-    """The slopes, limited at and beside the corners so that a cubic does not overshoot there."""
-    slopes, at = found.slopes.copy(), np.unique(np.add.outer(found.at, (-1, 0, 1)).clip(1, len(d) - 2))
-    before, after = d[at] - d[at - 1], d[at + 1] - d[at]
-    limit = 3 * np.minimum(abs(before), abs(after)) * (before * after > 0)
-    slopes[at] = np.clip(slopes[at], -limit, limit)
-    return slopes
-
-
-def _traces_no_curve(d: np.ndarray) -> bool:
-    """Whether the samples are the peaks and steps of a protocol, or lie too far apart to show a curve."""
-    moves = d[1:] - d[:-1]
-    bends = moves[1:] - moves[:-1]
-    if ((moves[1:] * moves[:-1] <= 0) | (abs(bends) <= 1e-9 * abs(moves[1:]))).all():
-        return True
-    # The fourth differences of a sine are 2.2 times its second ones at a little under four samples to a cycle.
-    bending = np.mean(bends**2)
-    return len(d) > 4 and bending > (0.2 * deviation(d)) ** 2 and np.mean(np.diff(bends, 2) ** 2) > 2.2**2 * bending
-
-
-def _force_follows(test: Measurement, smooth: np.ndarray) -> bool:
-    """Whether the force shares the reversals and holds that smoothing takes out of d. They are then no noise."""
-    moves, changes = np.diff(test.d), np.diff(test.force)
-    lost = np.sign(moves) != np.sign(np.diff(smooth))
-    if np.count_nonzero(lost) < 12 or _opposed(moves[lost], changes[lost]):
-        return False
-    return bool(np.count_nonzero(moves * changes > 0) > 0.3 * np.count_nonzero(moves))
-
-
-def _opposed(moves: np.ndarray, changes: np.ndarray) -> bool:
-    """Whether over a tenth of the changes in force go another way than d. Under noise, half of them do."""
-    return bool(np.mean((changes != 0) & (np.sign(changes) != np.sign(moves))) > 0.1)
+        return Motion(1.0, found.d, creep(found.d), test.inputs, curved=False, quasi_static=True)
+    v = _velocity(found.d, dt) if found.vertices and not test.v_measured else test.v
+    if found.tangents is None:
+        return Motion(dt, found.d, v, test.inputs, curved=False)
+    same = found.tangents is found.slopes and not test.v_measured
+    return Motion(dt, found.d, v, test.inputs, tangents=v if same else found.tangents / dt)

@@ -1,0 +1,140 @@
+"""What a test's samples say of its motion. The velocity at the samples and the path between them both come from here.
+
+The displacement suggests what it is: clean with corners, straight lines under noise, or a curve under some error.
+The force is the witness. It felt the true motion and none of the errors of the displacement's sensor.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from swaygraph.signals.corners import corners
+from swaygraph.signals.differentiation import difference
+from swaygraph.signals.smoothing import Curve, curves
+from swaygraph.signals.stretches import stretches
+
+_ENOUGH = 2000  # samples, to judge what is the same all through a test
+_PARTS = 16  # stretches of a test, whose disagreement gives a standard error
+
+
+class Kinematics(NamedTuple):
+    d: np.ndarray
+    """The displacement at the samples, less the errors of measurement."""
+    slopes: np.ndarray
+    """The velocity at the samples, as a change per sample."""
+    tangents: np.ndarray | None
+    """The slopes of the cubics that join the samples, or None if straight lines do."""
+    vertices: bool = False
+    """Whether each sample is a corner, at which the velocity has no one value."""
+
+
+def analyse(d: np.ndarray, force: np.ndarray, lasting: bool = True) -> Kinematics:
+    """The motion of a test. Without `lasting`, no error of a curve is sought that lasts for several samples."""
+    if sharp := corners(d):
+        return Kinematics(d, sharp.slopes, None if sharp.straight else _monotone(d, sharp.slopes, sharp.at))
+    moves = d[1:] - d[:-1]
+    if np.count_nonzero(moves[1:] * moves[:-1] < 0) > len(d) / 2 and _is_protocol(moves):
+        return _as_given(d, force)
+    if parts := stretches(d):
+        level = np.flatnonzero(parts.d[1:] == parts.d[:-1])
+        found = Kinematics(parts.d, parts.slopes, None if parts.straight else _monotone(parts.d, parts.slopes, level))
+    elif curve := next((one for one in curves(d, lasting) if _removes_no_motion(one, d, force)), None):
+        found = Kinematics(curve.values, curve.slopes, curve.slopes)
+    else:
+        return _as_given(d, force)
+    return Kinematics(d, found.slopes, None) if _shares_reversals(d, found.d, force) else found
+
+
+def _as_given(d: np.ndarray, force: np.ndarray) -> Kinematics:
+    """A curve through the samples, unless they are the peaks and steps of a protocol or too far apart to show one."""
+    slopes, moves = difference(d), d[1:] - d[:-1]
+    bends = moves[1:] - moves[:-1]
+    protocol = _is_protocol(moves)
+    # The fourth differences of a sine over its second ones are 1 at six samples to a cycle, and 2 at four.
+    coarseness = np.inf
+    if len(d) > 4 and (bending := bends @ bends / len(bends)):
+        coarseness = np.sqrt(np.mean(np.diff(bends, 2) ** 2) / bending) if protocol or bending > d.var() / 25 else 0
+    if coarseness <= 2.2 and not protocol:
+        return Kinematics(d, slopes, slopes)
+    # A sine of six samples to a cycle can have the very samples of a protocol. Only the force tells them apart.
+    vertices = not _opposed(moves, np.diff(force))
+    return Kinematics(d, slopes, None if vertices or coarseness > 1.5 else slopes, vertices)
+
+
+def _is_protocol(moves: np.ndarray) -> bool:
+    """Whether the motion turns, stops, starts or keeps its speed at every sample."""
+    return bool(((moves[1:] * moves[:-1] <= 0) | (abs(moves[1:] - moves[:-1]) <= 1e-9 * abs(moves[1:]))).all())
+
+
+def _monotone(d: np.ndarray, slopes: np.ndarray, at: np.ndarray) -> np.ndarray:
+    """The slopes, limited at and beside some samples so that a cubic does not overshoot there."""
+    slopes, at = slopes.copy(), np.add.outer(at, (-1, 0, 1)).clip(1, len(d) - 2)
+    before, after = d[at] - d[at - 1], d[at + 1] - d[at]
+    limit = 3 * np.minimum(abs(before), abs(after)) * (before * after > 0)
+    slopes[at] = np.clip(slopes[at], -limit, limit)
+    return slopes
+
+
+def _removes_no_motion(curve: Curve, d: np.ndarray, force: np.ndarray) -> bool:
+    """Whether the force bears out that what the curve leaves out of `d` is an error.
+
+    The force has a stiffness and a damping for the curve, and it has others for what was left out. These are zero for
+    an error, and alike for a motion. Where they are half as large, smoothing takes as much motion as it takes error.
+    """
+    every = len(d) // _ENOUGH | 1
+    kept = np.array([curve.values[::every], curve.slopes[::every], force[::every]])
+    kept -= kept.mean(axis=1, keepdims=True)
+    spreads = np.sqrt(np.einsum("ij,ij->i", kept, kept))
+    spare = 0 if curve.doubtful else max(0, len(d) - _ENOUGH) // 2
+    part = slice(spare, len(d) - spare)
+    if not spreads.all() or not (lost := d[part] - curve.values[part]).any():
+        return not curve.doubtful
+    slow, units = _gains(kept[:2], kept[2])[0], spreads[2] / spreads[:2]
+    rows = np.array([lost, difference(lost), force[part] - slow[0] * curve.values[part] - slow[1] * curve.slopes[part]])
+    radian = round(np.sqrt(lost @ lost / (rows[1] @ rows[1] + 1e-300))) or 1  # in samples, of what was lost
+
+    def gains(lag: int) -> np.ndarray:
+        """At periods of a few lags. Means leave out what is faster, and differences the slow part of a force."""
+        lag, bends = min(lag, len(lost) // 32), rows
+        if lag > 1:
+            bends = np.cumsum(rows, axis=1)
+        for _ in range(2 + (lag > 1)):
+            bends = bends[:, lag:] - bends[:, :-lag]
+        return _gains(bends[:2], bends[2]) / units
+
+    quick, errors = gains(radian)
+    if not curve.doubtful:  # a force that was computed from d shares its errors, but shows no speed in them
+        return not max(0.5, 3 * errors[1]) < quick[1] * np.sign(slow[1]) < 2
+    slower, its_errors = gains(
+        min(8 * radian, max(radian, curve.width // 8))
+    )  # white noise may hide a motion from the first
+    felt = (abs(quick) > np.maximum(0.1, 2.5 * errors)) | (abs(slower) > np.maximum(0.25, 3 * its_errors))
+    slow = abs(slow) / units
+    return bool(not felt.any() and ((slow > 0.3) & (abs(quick) + 2 * errors < slow / 2)).any())
+
+
+def _gains(causes: np.ndarray, effect: np.ndarray) -> np.ndarray:
+    """The least-squares gain on each cause, and its standard error."""
+    sizes = np.sqrt(np.einsum("ij,ij->i", causes, causes))
+    sizes[sizes == 0] = 1
+    inverse = np.linalg.inv(causes @ causes.T / sizes / sizes[:, None] + 1e-12 * np.eye(2)) / sizes / sizes[:, None]
+    gains = inverse @ (causes @ effect)
+    parts = np.add.reduceat(causes * (effect - gains @ causes), len(effect) * np.arange(_PARTS) // _PARTS, axis=1)
+    return np.array([gains, np.linalg.norm(inverse @ parts, axis=1)])
+
+
+def _shares_reversals(d: np.ndarray, smooth: np.ndarray, force: np.ndarray) -> bool:
+    """Whether the force has the small reversals and holds that smoothing takes out of `d`."""
+    moves, changes = d[1:] - d[:-1], force[1:] - force[:-1]
+    lost = np.flatnonzero(np.sign(moves) != np.sign(smooth[1:] - smooth[:-1]))
+    lost = lost[:: len(lost) // _ENOUGH + 1]
+    if len(lost) < 12 or _opposed(moves[lost], changes[lost]):
+        return False
+    return all(
+        np.count_nonzero(moves[at] * changes[at]) >= 0.3 * np.count_nonzero(moves[at]) for at in (lost, slice(None))
+    )
+
+
+def _opposed(moves: np.ndarray, changes: np.ndarray) -> bool:
+    """Whether over a tenth of the changes in force go another way than d. Under noise, half of them do."""
+    return bool(np.mean((changes != 0) & (np.sign(changes) != np.sign(moves))) > 0.1)
