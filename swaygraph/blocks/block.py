@@ -89,18 +89,32 @@ class Block:
         for name in keywords:
             if name not in self.fields:
                 if isinstance(getattr(type(self), name, None), int | float) and name != "ends":
-                    raise Error(f"{kind}: {name} is not a parameter. Annotate it in the class, as `{name}: float`.")
-                raise unknown("parameter", name, self.fields, kind)
+                    raise Error(
+                        f"{kind}: {name} is not a parameter. Annotate it in the class, as `{name}: float`.",
+                        block=kind,
+                        parameter=name,
+                    )
+                raise unknown("parameter", name, self.fields, kind, block=kind)
         if len(given | keywords) != len(args) + len(keywords):
-            raise Error(f"{kind} got too many values, or one twice. Its parameters are: {', '.join(self.fields)}.")
+            raise Error(
+                f"{kind} got too many values, or one twice. Its parameters are: {', '.join(self.fields)}.", block=kind
+            )
         given |= keywords
         for name, (check, default) in self.fields.items():
-            if (value := given.get(name, default)) is _REQUIRED:
-                raise Error(f"{kind} needs a value for {name}. Its parameters are: {', '.join(self.fields)}.")
-            self.__dict__[name] = check(value, f"{kind}: {name}")
-        self.check()
-        if not is_builtin(type(self)):
-            self._refuse_unused_laws()
+            try:
+                if (value := given.get(name, default)) is _REQUIRED:
+                    raise Error(f"{kind} needs a value for {name}. Its parameters are: {', '.join(self.fields)}.")
+                self.__dict__[name] = check(value, f"{kind}: {name}")
+            except Error as error:
+                error.block, error.parameter = kind, name
+                raise
+        try:
+            self.check()
+            if not is_builtin(type(self)):
+                self._refuse_unused_laws()
+        except Error as error:
+            error.block = kind
+            raise
 
     def _refuse_unused_laws(self) -> None:
         cls = type(self)
@@ -165,12 +179,16 @@ class Block:
 
     def resolve(self, name: str, known: Iterable[str], what: str, owner: str = "") -> str:
         """The one of the `known` names that `name` means: itself, or the only part's that ends with it."""
-        known = list(known)
+        known, owner = list(known), owner or type(self).__name__
         matches = [name] if name in known else [full for full in known if self.parts and full.endswith(f".{name}")]
         if len(matches) > 1:
-            raise Error(f"{owner or type(self).__name__}: {what} {name!r} could be any of {', '.join(matches)}.")
+            raise Error(
+                f"{owner}: {what} {name!r} could be any of {', '.join(matches)}.",
+                block=owner,
+                parameter=name if what == "parameter" else None,
+            )
         if not matches:
-            raise unknown(what, name, known, owner or type(self).__name__)
+            raise unknown(what, name, known, owner, block=owner)
         return matches[0]
 
     @property
@@ -180,12 +198,15 @@ class Block:
 
     def replace(self, changes: Mapping[str, Any] | None = None, /, **keywords: Any) -> Self:
         """A copy with some parameters changed."""
-        arguments = self.arguments()
+        kind, arguments = type(self).__name__, self.arguments()
         for name, value in {**(changes or {}), **keywords}.items():
             if name not in arguments:
                 name, *index = re.findall(r"[^\[\], ]+", self.resolve(name, self.parameters() | arguments, "parameter"))
                 edited = np.array(arguments[name])
-                edited[tuple(map(int, index))] = number(value, f"{type(self).__name__}: {name}{list(map(int, index))}")
+                try:
+                    edited[tuple(map(int, index))] = number(value, f"{kind}: {name}{list(map(int, index))}")
+                except Error as error:
+                    raise Error(error, block=kind, parameter=name) from None
                 value = edited
             arguments[name] = value
         return type(self)(**arguments)

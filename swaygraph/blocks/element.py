@@ -157,7 +157,13 @@ class Assembly(Element):
                 edits.setdefault(label, {})[rest] = value
             else:
                 parts[label] = value
-        return type(self)(*(part.replace(edits[label]) if label in edits else part for label, part in parts.items()))
+        for label, inner in edits.items():
+            try:
+                parts[label] = parts[label].replace(inner)
+            except Error as error:
+                error.block, error.parameter = type(self).__name__, error.parameter and f"{label}.{error.parameter}"
+                raise
+        return type(self)(*parts.values())
 
     def without(self, *labels: str) -> Element:
         """A copy that lacks some parts."""

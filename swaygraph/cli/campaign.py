@@ -77,7 +77,7 @@ def new(options: Options) -> Answer:
         try:
             learner, *others = elements_of(learner)
         except Error as error:
-            raise Error(f"--learner is one of {', '.join(LEARNERS)}, or an element: {error}") from None
+            raise Error(f"--learner is one of {', '.join(LEARNERS)}, or an element: ", error) from None
         if others:
             raise Error("--learner takes one element. For a sum, give a block's .toml file with any values.")
     campaign = sg.Campaign(
@@ -113,10 +113,7 @@ def ask(options: Options) -> Answer:
     spacing = number(campaign.tests[0].dt if options.spacing is None else options.spacing, "--spacing", above=0)
     meaning = "displacement (m)" if campaign.mass is None else "acceleration (m/s2)"
     if output:
-        try:
-            signal = excitation.sampled(spacing)
-        except Error as error:
-            raise Error(str(error).replace("dt=", "--spacing ")) from None
+        signal = excitation.sampled(spacing)
         save_table(output, ("time (s)", meaning), zip(signal.t.round(12).tolist(), signal.values.tolist()))
     standing = _standing(campaign)
     text = f"Experiment {len(campaign.experiments) + 1}: {excitation!r}, as the rig's {meaning}."

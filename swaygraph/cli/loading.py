@@ -124,7 +124,7 @@ def forces_of(options: Options) -> dict[str, Any] | None:
     try:
         return {mass: _excitation(text) or sg.read_signal(text, *reading) for mass, text in loads.items()} or None
     except Error as error:
-        raise Error(re.sub(r"\b(units|channel)=", r"--load-\1 ", str(error)).replace(" :", ":")) from None
+        raise Error(error.worded({"units": "--load-units", "channel": "--load-channel"})) from None
 
 
 def solver_of(options: Options) -> Any:

@@ -5,11 +5,9 @@ from typing import Any
 
 import swaygraph as sg
 from swaygraph.cli.loading import expanded
-from swaygraph.cli.parser import Options, Parser
+from swaygraph.cli.parser import ROLES, Options, Parser
 from swaygraph.cli.words import items, pairs, scalar
 from swaygraph.errors import unknown
-
-_ROLES = ("d", "force", "v", "t")
 
 
 def declare_measurements(parser: Parser) -> None:
@@ -26,8 +24,8 @@ def declare_measurements(parser: Parser) -> None:
 def measurements_of(options: Options, texts: Iterable[str]) -> list["sg.Measurement"]:
     keywords: dict[str, Any] = {}
     for role, column in pairs(items(options.columns), "--columns").items():
-        if role not in _ROLES:
-            raise unknown("role", role, _ROLES, "--columns")
+        if role not in ROLES:
+            raise unknown("role", role, ROLES, "--columns")
         keywords[role] = False if column.lower() == "none" else scalar(column)
     units = items(options.units)
     keywords["units"] = "SI" if [unit.upper() for unit in units] == ["SI"] else pairs(units, "--units")

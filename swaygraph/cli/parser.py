@@ -10,16 +10,25 @@ from swaygraph.cli.answer import Answer, printable
 from swaygraph.errors import unknown
 
 Options = argparse.Namespace
-_FLAGS = {"forces": "--load", "ground": "a record", "d": "--columns d=", "force": "--columns force="}
-_PHRASES = {
-    "Measurement(dt, d, -force)": "--flip-force",
-    'fit(BoucWen, data), or learner="memory"': "fit BoucWen or MemoryNetwork, or --learner memory",
-    "range (low, high)": "range LOW:HIGH",
+ROLES = ("d", "force", "v", "t")
+
+# How the command line says each `Code` of the library's messages, where that is not the option of the same name.
+_WORDS = {
+    "ground": "a record",
+    "forces": "--load",
+    **{role: f"--columns {role}=" for role in ROLES},
+    **{f'units={{"{role}": ...}}': f"--units {role}=UNIT" for role in ROLES},
+    'units={"t": "ms"}': "--units t=ms",
+    "t=False": "--columns t=none",
     "check_sign=False": "--active",
-    "Call ask() first": "Use 'swaygraph campaign ask' first",
+    "Measurement(dt, d, -force)": "--flip-force",
+    "fit(BoucWen, data)": "fit BoucWen or MemoryNetwork",
+    "(low, high)": "LOW:HIGH",
+    "Call ask()": "Use 'swaygraph campaign ask'",
     "Campaign(..., folder=)": "'swaygraph campaign new'",
     "Campaign.open(folder)": "'swaygraph campaign ask'",
-    "before the file is loaded, or installed": "with --blocks FILE.py, or installed",
+    "before the file is loaded": "with --blocks FILE.py",
+    'learner="memory"': "--learner memory",
 }
 
 
@@ -47,8 +56,8 @@ class Parser(argparse.ArgumentParser):
         parser.add_argument("--force", action="store_true", help="overwrite output files that exist")
         return parser
 
-    def choose(self, arguments: list[str]) -> tuple["Parser", Options]:
-        """The command that the arguments name, and its options."""
+    def choose(self, arguments: list[str]) -> Options:
+        """The options of the command that the arguments name, with its `execute` and its `words`."""
         if self.commands:
             if arguments and arguments[0] in self.commands:
                 return self.commands[arguments[0]].choose(arguments[1:])
@@ -62,22 +71,12 @@ class Parser(argparse.ArgumentParser):
             self.error(str(unknown("option", extra[0].partition("=")[0], self._option_string_actions)))
         if extra:
             self.error(f"{extra[0]!r} is one argument too many. Lists take commas and no spaces, as in 1,2,3.")
-        return self, options
+        options.words = self.words()
+        return options
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, printable(f"{self.prog}: error: {message}\nSee '{self.prog} --help'.\n"))
 
-    def reworded(self, message: str) -> str:
-        """A message of the library's, with this command's options in place of Python's keywords."""
-
-        def flag(match: re.Match[str]) -> str:
-            words = _FLAGS.get(match[1], f"--{match[1].replace('_', '-')}")
-            return words if not words.startswith("-") or words.split()[0] in self._option_string_actions else match[0]
-
-        for python, shell in _PHRASES.items():
-            message = message.replace(python, shell)
-        if "--spacing" in self._option_string_actions and re.search(r"\b[Tt]he run\b", message):
-            message = re.sub(r"\bdt\b(?!=)", "--spacing", message)
-        message = re.sub(r'units=\{"(\w+)": \.\.\.\}', r"--units \1=UNIT", message)
-        message = re.sub(r"\b([tv])=False", r"--columns \1=none", message)
-        return re.sub(r"(?<![\w-])(?<!columns )(\w+)=(?=[ ,.:](?![\d.])|$)", flag, message)
+    def words(self) -> dict[str, str]:
+        """What this command says in place of Python's keywords and calls; see `Message.worded`."""
+        return {flag[2:].replace("-", "_"): flag for flag in self._option_string_actions if flag[1] == "-"} | _WORDS

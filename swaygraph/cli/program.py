@@ -52,13 +52,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _dispatch(arguments: list[str]) -> int:
     try:
-        command, options = build().choose(arguments)
+        options = build().choose(arguments)
     except SystemExit as stop:
         return int(stop.code or 0)
     cautions: list[str] = []
 
     def show(message: object, *_: object, **__: object) -> None:
-        if (line := command.reworded(str(message))) not in cautions:
+        line = str(message.worded(options.words) if isinstance(message, sg.Caution) else message)
+        if line not in cautions:
             cautions.append(line)
             print(printable(f"swaygraph: caution: {line}"), file=sys.stderr)
 
@@ -68,7 +69,7 @@ def _dispatch(arguments: list[str]) -> int:
         try:
             answer = options.execute(options)
         except (sg.Error, MemoryError) as error:
-            cause = command.reworded(str(error)) if isinstance(error, sg.Error) else "out of memory. Ask for less."
+            cause = error.worded(options.words) if isinstance(error, sg.Error) else "out of memory. Ask for less."
             print(printable(f"swaygraph: error: {cause}"), file=sys.stderr)
             return MISTAKE
     print(answer.as_json(cautions) if options.json else printable(answer.as_text()))

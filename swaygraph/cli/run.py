@@ -49,8 +49,9 @@ def execute(options: Options) -> Answer:
         except Error as error:
             if len(loadings) == 1:
                 raise
-            runs.append({"record": name, "error": str(error)})
-            texts.append(f"{name}: failed. {error}")
+            cause = str(error.worded(options.words))
+            runs.append({"record": name, "error": cause})
+            texts.append(f"{name}: failed. {cause}")
             continue
         if table:
             (run.to_mat if table.suffix.lower() == ".mat" else run.to_csv)(table, ports)

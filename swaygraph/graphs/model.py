@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import swaygraph
 from swaygraph.blocks.block import Block
 from swaygraph.display import Shown
-from swaygraph.errors import Error, strict, unknown
+from swaygraph.errors import Code, Error, strict, unknown
 
 GROUND = "ground"
 GROUND_PORTS = {"ground.a": "x", "ground.a_x": "x", "ground.a_y": "y", "ground.a_z": "z"}
@@ -92,7 +92,7 @@ class Model(Shown):
         for step in str(name).split("."):
             inside = found._blocks if isinstance(found, Model) else found.parts
             if step not in inside:
-                raise unknown("block", step, inside, "" if step == name else name)
+                raise unknown("block", step, inside, "" if step == name else name, block=str(name))
             found = inside[step]
         return found
 
@@ -102,19 +102,21 @@ class Model(Shown):
         self._change()
         _check_name(name, self.terminals)
         if name in self._blocks:
-            raise Error(f"The name {name!r} is already taken. Choose another, or use model.replace({name!r}, ...).")
+            raise Error(
+                f"The name {name!r} is already taken. Choose another, or use model.replace({name!r}, ...).", block=name
+            )
         if isinstance(block, Model):
             if block._depth >= MAX_DEPTH:
-                raise Error(f"{name}: subsystems may nest {MAX_DEPTH} deep at most.")
+                raise Error(f"{name}: subsystems may nest {MAX_DEPTH} deep at most.", block=name)
             block = block if block._nested else block.copy()
             block._nested = True
         elif not isinstance(block, Block):
             hint = f"; build it first, as in {block.__name__}(...)" if isinstance(block, type) else ""
             hint = "; use its .block" if hasattr(block, "block") else hint
-            raise Error(f"{name}: a {type(block).__name__} is not a block{hint}.")
+            raise Error(f"{name}: a {type(block).__name__} is not a block{hint}.", block=name)
         size = block._size if isinstance(block, Model) else 1
         if self._size + size > MAX_BLOCKS:
-            raise Error(f"{name}: a model may hold {MAX_BLOCKS:,} blocks at most, subsystems included.")
+            raise Error(f"{name}: a model may hold {MAX_BLOCKS:,} blocks at most, subsystems included.", block=name)
         if ends := self._ends(name, block, between):
             self._between[name] = ends
         self._blocks[name] = block
@@ -133,14 +135,24 @@ class Model(Shown):
         if len(ends) != wanted:
             kind = "subsystem" if isinstance(block, Model) else type(block).__name__
             if not wanted:
-                raise Error(f"{name}: a {kind} takes no between=; that is for elements, such as springs.")
+                raise Error(f"{name}: a {kind} takes no between=; that is for elements, such as springs.", block=name)
             example = {1: "'floor1'", 2: "('ground', 'floor1')"}.get(wanted, "(...)")
-            raise Error(f"{name}: this {kind} attaches to {wanted} point(s), as in between={example}; got {between!r}.")
+            raise Error(
+                f"{name}: this {kind} attaches to {wanted} point(s), as in between={example}; got {between!r}.",
+                block=name,
+            )
         for end in ends:
             if end != GROUND and end not in self.terminals:
-                self.node(end, name)
+                try:
+                    self.node(end, name)
+                except Error as error:
+                    error.block = name
+                    raise
         if len(set(ends)) < len(ends):
-            raise Error(f"{name} is between {ends[0]!r} and itself. Attach it to two different masses, or the ground.")
+            raise Error(
+                f"{name} is between {ends[0]!r} and itself. Attach it to two different masses, or the ground.",
+                block=name,
+            )
         return ends
 
     def locate(self, name: str, asker: str = "") -> tuple[str, Block, str]:
@@ -149,16 +161,19 @@ class Model(Shown):
         steps, used = str(name).split("."), 0
         while isinstance(found, Model):
             if used == len(steps):
-                raise Error(f"{name!r} is a subsystem. Name a block in it: {', '.join(list(found)[:12])}.")
+                raise Error(f"{name!r} is a subsystem. Name a block in it: {', '.join(list(found)[:12])}.", block=name)
             if steps[used] in (GROUND, *found.terminals):
                 what = "the ground" if steps[used] == GROUND else "a terminal"
                 raise Error(
                     f"{asker}{': ' if asker else ''}{name!r} names {what}, which is not a block. Name a mass or another"
-                    " block. The ground is moved by ground=, and its acceleration is the output 'ground.a'."
+                    " block. The ground is moved by ",
+                    Code("ground="),
+                    ", and its acceleration is the output 'ground.a'.",
                 )
             if steps[used] not in found._blocks:
                 known = [*found._blocks, *([GROUND] if found is self else [])]
-                raise unknown("block", steps[used], known, asker or (name if len(steps) > 1 else ""))
+                where = asker or (name if len(steps) > 1 else "")
+                raise unknown("block", steps[used], known, where, block=".".join(steps[: used + 1]))
             found, used = found._blocks[steps[used]], used + 1
         return ".".join(steps[:used]), found, ".".join(steps[used:])
 
@@ -166,11 +181,15 @@ class Model(Shown):
         """Check that `name` is a point that elements and forces can act on."""
         path, block, rest = self.locate(name, asker)
         if not block.nodes:
-            raise Error(f"{asker}: {path!r} is a {type(block).__name__}, not a mass. Name a mass, or use Series.")
+            raise Error(
+                f"{asker}: {path!r} is a {type(block).__name__}, not a mass. Name a mass, or use Series.", block=path
+            )
         if rest not in block.nodes:
             if f"{rest}.x" in block.outputs:
-                raise Error(f"{asker}: {name} has no mass, so nothing can attach to it. Give it a small mass.")
-            raise unknown("point", name, (f"{path}.{node}".rstrip(".") for node in block.nodes), asker)
+                raise Error(
+                    f"{asker}: {name} has no mass, so nothing can attach to it. Give it a small mass.", block=path
+                )
+            raise unknown("point", name, (f"{path}.{node}".rstrip(".") for node in block.nodes), asker, block=path)
 
     def port(self, name: str, *, entering: bool = False) -> list[str]:
         """The full names of an output, or of an input if `entering`; several for a vector port."""
@@ -182,7 +201,8 @@ class Model(Shown):
         known = block.inputs if entering else (*block.ports, *block.inputs)
         if not rest:
             raise Error(
-                f"{name!r} is a block. Name one of its ports: {', '.join(f'{name}.{port}' for port in known[:8])}."
+                f"{name!r} is a block. Name one of its ports: {', '.join(f'{name}.{port}' for port in known[:8])}.",
+                block=path,
             )
         if entries := [port for port in known if port.startswith(f"{rest}[")]:
             return [f"{path}.{entry}" for entry in entries]
@@ -195,11 +215,16 @@ class Model(Shown):
         outputs = [port for name in _names(source) for port in self.port(name)]
         inputs = [port for name in _names(target) for port in self.port(name, entering=True)]
         if len(outputs) != len(inputs):
-            raise Error(f"Cannot wire {len(outputs)} value(s) of {source} to the {len(inputs)} of {target}.")
+            raise Error(
+                f"Cannot wire {len(outputs)} value(s) of {source} to the {len(inputs)} of {target}.",
+                block=self.locate(inputs[0])[0] if inputs else None,
+            )
         for i, port in enumerate(inputs):
-            _, block, rest = self.locate(port)
+            path, block, rest = self.locate(port)
             if rest not in block.summing and (self._is_fed(port) or port in inputs[:i]):
-                raise Error(f"{port} is already wired. An input takes one wire; add several signals with Sum.")
+                raise Error(
+                    f"{port} is already wired. An input takes one wire; add several signals with Sum.", block=path
+                )
         self._wires += zip(outputs, inputs)
         self._fed.update(inputs)
         return self
@@ -251,7 +276,7 @@ class Model(Shown):
             for wire in wires:
                 other.wire(*wire)
         except Error as error:
-            raise Error(f"{failure}. {error}") from None
+            raise Error(f"{failure}. ", error) from None
         return other
 
     def parameters(self) -> dict[str, float]:
@@ -277,7 +302,8 @@ class Model(Shown):
                     old.with_parameters(inner) if isinstance(old, Model) else old.replace(inner)
                 )
             except Error as error:
-                raise Error(f"{first}: {error}") from None
+                path = f"{first}.{error.block}" if isinstance(old, Model) else first
+                raise Error(f"{first}: ", error, block=path) from None
             if isinstance(new, Model):
                 new._nested = True
         return other
@@ -296,7 +322,8 @@ class Model(Shown):
                 continue
             if outer[GROUND] != GROUND and block.nodes not in ((), ("",)):
                 raise Error(
-                    f"{prefix}{name}: its matrices tie it to the ground, so it cannot stand on {outer[GROUND]}."
+                    f"{prefix}{name}: its matrices tie it to the ground, so it cannot stand on {outer[GROUND]}.",
+                    block=prefix + name,
                 )
             flat.blocks[prefix + name] = block
             if ends:

@@ -11,7 +11,7 @@ import numpy as np
 
 from swaygraph.blocks.element import Element
 from swaygraph.display import Shown
-from swaygraph.errors import Error, caution, count, number, strict, unknown
+from swaygraph.errors import Code, Error, caution, count, number, strict, unknown
 from swaygraph.identification.choices import as_learner, as_strategy
 from swaygraph.identification.experiment import STATUSES, Experiment
 from swaygraph.identification.folder import Folder, same
@@ -170,7 +170,11 @@ class Campaign(Shown):
 
     def _awaited(self, caller: str) -> Experiment:
         if self.pending is None:
-            raise Error(f"{caller}: no experiment is waiting for its result. Call ask() first, and run what it gives.")
+            raise Error(
+                f"{caller}: no experiment is waiting for its result. ",
+                Code("Call ask()"),
+                " first, and run what it gives.",
+            )
         return self.pending
 
     @contextlib.contextmanager
@@ -209,7 +213,7 @@ class Campaign(Shown):
             try:
                 self._folder.put_result(done)
             except Error as error:
-                caution(f"The measurement is stored, but its block will be learned again on opening. {error}")
+                caution("The measurement is stored, but its block will be learned again on opening. ", error)
         return done
 
     def _data(self, experiment: Experiment) -> list[Measurement]:

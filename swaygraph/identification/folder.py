@@ -14,7 +14,7 @@ import numpy as np
 
 from swaygraph.blocks.block import Block
 from swaygraph.blocks.signal.timing import Source
-from swaygraph.errors import Error
+from swaygraph.errors import Code, Error
 from swaygraph.files import as_path, replacing, write_file
 from swaygraph.graphs.file import kinds
 from swaygraph.graphs.file.reading import decode, load
@@ -84,8 +84,9 @@ class Folder:
     def _refuse(self, changed: Sequence[str]) -> None:
         if changed:
             raise Error(
-                f"{self.path} holds a campaign with another {' and '.join(changed)}. "
-                "Go on with it as it is by Campaign.open(folder), or choose a new folder."
+                f"{self.path} holds a campaign with another {' and '.join(changed)}. Go on with it as it is by ",
+                Code("Campaign.open(folder)"),
+                ", or choose a new folder.",
             )
 
     def check(self, settings: Mapping[str, Any]) -> None:
@@ -94,7 +95,11 @@ class Folder:
 
     def _index(self) -> dict[str, Any]:
         if not self.exists:
-            raise Error(f"{self.path} holds no campaign: it has no {_INDEX}. Start one with Campaign(..., folder=).")
+            raise Error(
+                f"{self.path} holds no campaign: it has no {_INDEX}. Start one with ",
+                Code("Campaign(..., folder=)"),
+                ".",
+            )
         with _reading(self.path / _INDEX) as content:
             index = json.loads(content)
             if index["format_version"] != VERSION:
@@ -186,7 +191,7 @@ def _reading(path: Path) -> Iterator[bytes]:
     try:
         yield path.read_bytes()
     except Error as error:
-        raise Error(f"Cannot read {path}: {error}") from None
+        raise Error(f"Cannot read {path}: ", error) from None
     except Exception as error:  # a damaged file can upset its parser in any way
         problem = f"{type(error).__name__}: {error}"
         raise Error(f"Cannot read {path}: it is missing or damaged ({problem:.120}). Restore it from a copy.") from None

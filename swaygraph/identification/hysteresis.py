@@ -7,12 +7,15 @@ import numpy as np
 
 from swaygraph.blocks.element import Element
 from swaygraph.blocks.elements.series import Series
+from swaygraph.errors import Code, Message
 from swaygraph.identification.freerun.force import free_run
 from swaygraph.identification.freerun.motion import motion_of
 from swaygraph.identification.noise import score
 from swaygraph.signals.measurement import Measurement
 
-ADVICE = 'Use a block with memory: fit(BoucWen, data), or learner="memory" in a campaign.'
+ADVICE = Message(
+    "Use a block with memory: ", Code("fit(BoucWen, data)"), ", or ", Code('learner="memory"'), " in a campaign."
+)
 _LONGEST = 20_000
 _YIELDS = (0.03, 0.07, 0.15, 0.3, 0.6)  # of the largest displacement
 

@@ -88,7 +88,7 @@ class Unstored(Error):
     """A test was run, and its folder would not take it."""
 
     def __init__(self, cause: object, measurement: Measurement | None = None) -> None:
-        super().__init__(f"{cause} This error keeps the test as .measurement, to tell once the folder is mended.")
+        super().__init__(cause, " This error keeps the test as .measurement, to tell once the folder is mended.")
         self.measurement = measurement
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from swaygraph.errors import Error, number, strict, unknown
+from swaygraph.errors import Code, Error, number, strict, unknown
 from swaygraph.signals.waveform import Waveform, waveform
 
 
@@ -31,11 +31,15 @@ class Space:
                     raise unknown("parameter", name, accepted, f"Space of {self.name}")
             for name, each in accepted.items():
                 if name not in parameters and each.default is each.empty:
-                    raise Error(f"Space of {self.name} needs {name}=, as a value or as a range (low, high).")
+                    raise Error(
+                        f"Space of {self.name} needs {name}=, as a value or as a range ", Code("(low, high)"), "."
+                    )
         self.ranges = {name: _range(value, name) for name, value in parameters.items() if _is_pair(value)}
         self.fixed = {name: value for name, value in parameters.items() if name not in self.ranges}
         if not self.ranges:
-            raise Error(f"Space of {self.name}: nothing is left to search. Give a parameter a range (low, high).")
+            raise Error(
+                f"Space of {self.name}: nothing is left to search. Give a parameter a range ", Code("(low, high)"), "."
+            )
         self._whole = {name for name, each in accepted.items() if each.annotation in (int, "int")}
         for corner in (0.0, 1.0):
             self.excitation(self.at(np.full(len(self.ranges), corner)))

@@ -83,7 +83,7 @@ def train(
     plain = passive_fit(samples, 0)
     hysteretic = hysteresis.is_hysteretic(tests, plain)
     if hysteretic:
-        caution(f"train: the data are hysteretic, which a network of d and v cannot show. {hysteresis.ADVICE}")
+        caution("train: the data are hysteretic, which a network of d and v cannot show. ", hysteresis.ADVICE)
     offset = 0.0 if hysteretic else plain.preload
     at_rest = np.zeros((4, _ANCHORS))
     at_rest[3] = np.sqrt(_AT_REST * len(samples.d) / _ANCHORS)

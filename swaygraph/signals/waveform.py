@@ -8,7 +8,7 @@ import numpy as np
 
 import swaygraph
 from swaygraph.display import Shown
-from swaygraph.errors import Error, number, strict
+from swaygraph.errors import Code, Error, Message, number, strict
 
 if TYPE_CHECKING:
     from swaygraph.signals.signal import Signal
@@ -16,12 +16,13 @@ if TYPE_CHECKING:
 EDGE = 1e-9
 """Times closer than this share of a piece count as the same time."""
 MAX_SAMPLES = 100_000_000
+_LARGER_STEP = Message("Use a larger ", Code("dt", name="spacing"), ".")
 
 
-def sample_count(size: float, where: str, remedy: str) -> int:
+def sample_count(size: float, where: str, remedy: str | Message) -> int:
     """`size` rounded down, provided that so many samples may be made."""
     if not size <= MAX_SAMPLES:
-        raise Error(f"{where} would need {size:.3g} samples, and the limit is {MAX_SAMPLES:,}. {remedy}")
+        raise Error(f"{where} would need {size:.3g} samples, and the limit is {MAX_SAMPLES:,}. ", remedy)
     return int(size + EDGE + 1e-15 * size)
 
 
@@ -109,13 +110,14 @@ class Waveform(Shown):
         """The values every `dt` from t = 0 to the end, as a Signal."""
         pieces, where = self.pieces, f"{type(self).__name__}.sampled"
         dt = number(dt, f"{where}: dt", above=0)
+        given = Code("dt=", f"{dt:g}", name="spacing")
         if not np.isfinite(pieces.end):
             raise Error(f"{where}: this signal never ends. Call it with the times that you want.")
         if len(pieces.tones) and 2 * dt >= pieces.shortest_period:
-            raise Error(f"{where}: dt={dt:g} s would alias it. Use a step under {pieces.shortest_period / 2:.3g} s.")
-        steps = sample_count(pieces.end / dt, where, "Use a larger dt.")
+            raise Error(f"{where}: ", given, f" s would alias it. Use a step under {pieces.shortest_period / 2:.3g} s.")
+        steps = sample_count(pieces.end / dt, where, _LARGER_STEP)
         if steps < 1:
-            raise Error(f"{where}: dt={dt:g} s is longer than the signal, which lasts {pieces.end:g} s.")
+            raise Error(f"{where}: ", given, f" s is longer than the signal, which lasts {pieces.end:g} s.")
         stepped = pieces.coefficients.shape[1] == 1 and not len(pieces.tones)
         return swaygraph.Signal(self(dt * np.arange(steps + 1)), dt, "hold" if stepped else "linear")
 

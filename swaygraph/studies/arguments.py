@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from swaygraph.errors import Error, number
+from swaygraph.errors import Code, Error, number
 from swaygraph.graphs.model import GROUND, GROUND_PORTS, Model
 
 
@@ -51,7 +51,7 @@ def output_ports(model: Model, outputs: Any) -> list[str]:
 
 def displacements(model: Model, argument: str) -> list[str]:
     if not (found := [f"{node}.x" for node in nodes(model)]):
-        raise Error(f"This model has no masses, so name the ports that you want in {argument}=.")
+        raise Error("This model has no masses, so name the ports that you want in ", Code(f"{argument}="), ".")
     return found
 
 

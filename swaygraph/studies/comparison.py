@@ -54,7 +54,7 @@ class Comparison(Shown):
             try:
                 values.append(run[port])
             except Error as error:
-                raise Error(f"In the {which} model: {error}") from None
+                raise Error(f"In the {which} model: ", error) from None
         if values[0].shape != values[1].shape:
             raise Error(f"{port} has another width in each model. Compare one entry, such as '{port}[0]'.")
         return values[0], values[1]
@@ -107,5 +107,5 @@ def compare(
     try:
         second = simulate(other, ground, forces, first.duration, first.dt, solver)
     except Error as error:
-        raise type(error)(f"In the second model: {error}") from None
+        raise type(error)("In the second model: ", error) from None
     return Comparison(first, second)

@@ -27,7 +27,7 @@ def test_every_example_in_the_help_is_accepted():
     examples = [line for line in helps.splitlines() if line.startswith("  swaygraph ")]
     assert len(examples) > 15
     for line in examples:
-        assert callable(build().choose(shlex.split(line)[1:])[1].execute)
+        assert callable(build().choose(shlex.split(line)[1:]).execute)
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,9 @@ class DegradingBoucWen(Element):
 
     def check(self) -> None:
         if self.pinching >= 1:
-            raise Error(f"DegradingBoucWen: pinching is {self.pinching:g}; it must be less than 1.")
+            raise Error(
+                f"DegradingBoucWen: pinching is {self.pinching:g}; it must be less than 1.", parameter="pinching"
+            )
 
     def force(self, d: float, z: float) -> float:
         return self.hardening * self.k * d + z

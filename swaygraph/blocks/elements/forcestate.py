@@ -15,9 +15,15 @@ class PolynomialMap(Element):
 
     def check(self) -> None:
         if self.coefficients.ndim != 2 or not 1 <= min(self.coefficients.shape) <= max(self.coefficients.shape) <= 16:
-            raise Error("PolynomialMap: coefficients must be a matrix of at most 16 powers of d by 16 powers of v.")
+            raise Error(
+                "PolynomialMap: coefficients must be a matrix of at most 16 powers of d by 16 powers of v.",
+                parameter="coefficients",
+            )
         if self.trained_range is not None and self.trained_range.shape != (2, 2):
-            raise Error("PolynomialMap: trained_range must be [[least d, greatest d], [least v, greatest v]].")
+            raise Error(
+                "PolynomialMap: trained_range must be [[least d, greatest d], [least v, greatest v]].",
+                parameter="trained_range",
+            )
 
     def force(self, d: Any, v: Any) -> Any:
         return _horner([_horner(row, v) for row in self.coefficients], d)

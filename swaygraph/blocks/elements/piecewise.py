@@ -28,7 +28,8 @@ class PiecewiseLinear(Tabulated, Element):
         if self.mirrored and self.displacements[0] <= 0:
             raise Error(
                 f"PiecewiseLinear: a mirrored table starts at the origin, not at displacements[0] = "
-                f"{self.displacements[0]:g}. Give both sides, or mirrored=False."
+                f"{self.displacements[0]:g}. Give both sides, or mirrored=False.",
+                parameter="displacements",
             )
         check_table("PiecewiseLinear", displacements=self._points[0], forces=self._points[1])
 

@@ -132,9 +132,14 @@ class MemoryNetwork(Element):
         }
         for name, shape in shapes.items():
             if (value := getattr(self, name)) is not None and value.shape != shape:
-                raise Error(f"MemoryNetwork: {name} has the shape {value.shape}, and the other arrays need {shape}.")
+                raise Error(
+                    f"MemoryNetwork: {name} has the shape {value.shape}, and the other arrays need {shape}.",
+                    parameter=name,
+                )
             if name in (*SHAPES, "input_scales") and (value <= 0).any():
-                raise Error(f"MemoryNetwork: {name} holds {value.min():g}; its entries must be positive.")
+                raise Error(
+                    f"MemoryNetwork: {name} holds {value.min():g}; its entries must be positive.", parameter=name
+                )
 
     def __repr__(self) -> str:
         notes = [f"{len(self.reach)} loops", f"{len(self.hidden_biases)} hidden units", *self.input_names]

@@ -72,7 +72,10 @@ class Network(Element):
         if width != 1 or len(self.weights) != len(self.biases):
             raise Error(f"Network: it has {width} outputs. It maps [d, v] to one force, so use out_size=1.")
         if self.trained_range is not None and self.trained_range.shape != (2, 2):
-            raise Error("Network: trained_range must be [[least d, greatest d], [least v, greatest v]].")
+            raise Error(
+                "Network: trained_range must be [[least d, greatest d], [least v, greatest v]].",
+                parameter="trained_range",
+            )
 
     def __repr__(self) -> str:
         return f"Network({'-'.join(['2', *(str(len(bias)) for bias in self.biases)])}, {self.activation})"

@@ -41,15 +41,22 @@ class PassiveNetwork(Element):
         sizes = {"coefficients": (len(self.terms),), "shapes": (len(bounds),), "tails": (2, 2, 3)}
         for name, size in (sizes | {"trained_range": (2, 2)}).items():
             if getattr(self, name).shape != size:
-                raise Error(f"PassiveNetwork: {name} has the shape {getattr(self, name).shape}; it must have {size}.")
+                raise Error(
+                    f"PassiveNetwork: {name} has the shape {getattr(self, name).shape}; it must have {size}.",
+                    parameter=name,
+                )
         if (self.shapes < bounds[:, 0]).any() or (self.shapes > bounds[:, 1]).any():
-            raise Error(f"PassiveNetwork: shapes must lie within {bounds.tolist()}, not at {self.shapes.tolist()}.")
+            raise Error(
+                f"PassiveNetwork: shapes must lie within {bounds.tolist()}, not at {self.shapes.tolist()}.",
+                parameter="shapes",
+            )
         if (self.tails < [0, 0, 1]).any():
             raise Error("PassiveNetwork: a tail's slope and growth must be at least 0, and its power at least 1.")
         low, high = self.trained_range.T
         if (low > 0).any() or (high < 0).any() or (low == high).any():
             raise Error(
-                "PassiveNetwork: trained_range must be [[least d, greatest d], [least v, greatest v]], about 0."
+                "PassiveNetwork: trained_range must be [[least d, greatest d], [least v, greatest v]], about 0.",
+                parameter="trained_range",
             )
 
     def __repr__(self) -> str:

@@ -44,7 +44,7 @@ class Product(Block):
 
     def check(self) -> None:
         if self.factors > MAX_INPUTS:
-            raise Error(f"Product: factors is {self.factors}; it must be at most {MAX_INPUTS}.")
+            raise Error(f"Product: factors is {self.factors}; it must be at most {MAX_INPUTS}.", parameter="factors")
 
     @property
     def inputs(self) -> tuple[str, ...]:  # type: ignore[override]

@@ -42,12 +42,14 @@ class TransferFunction(Block):
         if not self.denominator[0] or not 1 <= order <= MAX_ORDER:
             raise Error(
                 f"TransferFunction: the denominator must have a degree from 1 to {MAX_ORDER}. "
-                "Use Gain for a constant, and StateSpace for a large system."
+                "Use Gain for a constant, and StateSpace for a large system.",
+                parameter="denominator",
             )
         if len(self.numerator) - 1 > order:
             raise Error(
                 f"TransferFunction: the numerator's degree, {len(self.numerator) - 1}, is above the denominator's, "
-                f"{order}, so it would differentiate its input. Add a fast pole."
+                f"{order}, so it would differentiate its input. Add a fast pole.",
+                parameter="numerator",
             )
 
     @property
@@ -82,9 +84,15 @@ class PID(Block):
     def check(self) -> None:
         check_order(self, self.low, self.high)
         if self.kd and self.lag is None:
-            raise Error(f"PID: kd is {self.kd:g}, so it needs lag=, the time constant of the derivative's filter.")
+            raise Error(
+                f"PID: kd is {self.kd:g}, so it needs lag=, the time constant of the derivative's filter.",
+                parameter="lag",
+            )
         if self.ki and not self.kp and self.tracking is None and (self.low, self.high) != (None, None):
-            raise Error("PID: with limits and kp = 0 it needs tracking=, the time in which the integral unwinds.")
+            raise Error(
+                "PID: with limits and kp = 0 it needs tracking=, the time in which the integral unwinds.",
+                parameter="tracking",
+            )
 
     def _slope(self, u: float, filtered: float) -> float:
         return 0 if self.lag is None else (u - filtered) / self.lag

@@ -84,7 +84,8 @@ class Matrices(Block):
             if fields[name].shape != shape:
                 raise Error(
                     f"{type(self).__name__}: {name} has the shape {fields[name].shape}. With {size} state(s), "
-                    f"{inputs} input(s) and {outputs} output(s) it must be {shape}."
+                    f"{inputs} input(s) and {outputs} output(s) it must be {shape}.",
+                    parameter=name,
                 )
 
     @functools.cached_property

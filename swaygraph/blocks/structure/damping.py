@@ -148,7 +148,9 @@ class Rayleigh:
             raise Error("Rayleigh got both modes and hz; give one of them.")
         for name, pair in (("modes", self.modes), ("hz", self.hz)):
             if pair is not None and (len(values := row(pair, f"Rayleigh: {name}")) != 2 or values.min() <= 0):
-                raise Error(f"Rayleigh: {name} is {pair!r:.60}; give two positive numbers, such as (1, 3).")
+                raise Error(
+                    f"Rayleigh: {name} is {pair!r:.60}; give two positive numbers, such as (1, 3).", parameter=name
+                )
 
     def matrix(self, M: Any, K: Any) -> Any:
         """The sparse damping matrix. By default the modes are the first two."""

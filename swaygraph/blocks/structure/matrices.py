@@ -73,21 +73,29 @@ class Structure(Block):
         fields["names"] = self.names or tuple(f"dof{i + 1}" for i in range(size))
         if size > 1 and getattr(self.C, "shape", None) == (1, 1):
             if ratio := self.C[0, 0]:
-                raise Error(f"Structure: C is one number, {ratio:g}. Give a matrix or, for a ratio, Modal({ratio:g}).")
+                raise Error(
+                    f"Structure: C is one number, {ratio:g}. Give a matrix or, for a ratio, Modal({ratio:g}).",
+                    parameter="C",
+                )
             fields["C"] = None
         sizes = {name: fields[name].shape[0] for name in ("C", "K") if hasattr(fields[name], "shape")}
         vectors = {"x0": self.x0, "v0": self.v0} | {f"influence[{way!r}]": r for way, r in self._influences.items()}
         sizes |= {"names": len(self.names)} | {name: len(values) for name, values in vectors.items() if len(values) > 1}
         for name, length in sizes.items():
             if length != size:
-                raise Error(f"Structure: M has {size} coordinate(s) and {name} has {length}; they must be alike.")
+                raise Error(
+                    f"Structure: M has {size} coordinate(s) and {name} has {length}; they must be alike.",
+                    parameter=name,
+                )
         if len(self._influences) > 1 and size > 1 and any(len(r) == 1 and r.any() for r in self._influences.values()):
-            raise Error("Structure: with several directions, give each a whole influence vector.")
+            raise Error(
+                "Structure: with several directions, give each a whole influence vector.", parameter="influence"
+            )
         self._check_mass(self._sparse("M"))
         for name in (name for name in ("C", "K") if name in sizes):
             rows, columns = self._sparse(name).nonzero()
             if (rows < columns).any() != (rows > columns).any():
-                raise Error(f"Structure: {name} holds only one triangle. Give the whole matrix.")
+                raise Error(f"Structure: {name} holds only one triangle. Give the whole matrix.", parameter=name)
         if isinstance(self.C, Rayleigh | Modal):
             fields["C"] = square(self.C.matrix(self.M, self.K), "Structure: C")
         if not self._heavy.all():
@@ -110,16 +118,23 @@ class Structure(Block):
     def _check_mass(self, M: Any) -> None:
         if (bad := (M.diagonal() <= 0) & (self._heavy | ~self._heavy.any())).any():
             i = int(np.argmax(bad))
-            raise Error(f"Structure: the mass of {self.names[i]!r} is {M.diagonal()[i]:g}; it must be positive.")
+            raise Error(
+                f"Structure: the mass of {self.names[i]!r} is {M.diagonal()[i]:g}; it must be positive.", parameter="M"
+            )
         if not is_symmetric(M):
-            raise Error("Structure: M is not symmetric. Give the whole matrix, not one triangle.")
+            raise Error("Structure: M is not symmetric. Give the whole matrix, not one triangle.", parameter="M")
         if _pivots(M[self._heavy][:, self._heavy], diag_pivot_thresh=0, permc_spec="MMD_AT_PLUS_A").min() < 1e-13:
-            raise Error("Structure: M is not positive definite, so some motion has no mass. Check its entries.")
+            raise Error(
+                "Structure: M is not positive definite, so some motion has no mass. Check its entries.", parameter="M"
+            )
 
     def _check_massless(self, light: Ids) -> None:
         C, K = self._sparse("C")[light], self._sparse("K")[light]
         if abs(_pivots(K[:, light])).min() < 1e-13:
-            raise Error("Structure: K does not hold the coordinates that have no mass. Give them mass, or remove them.")
+            raise Error(
+                "Structure: K does not hold the coordinates that have no mass. Give them mass, or remove them.",
+                parameter="K",
+            )
         share = C[:, light].diagonal().sum() / K[:, light].diagonal().sum()
         if (bad := abs(C - share * K).sum(axis=1) > 1e-6 * abs(C).sum(axis=1)).any():
             raise Error(

@@ -10,7 +10,7 @@ from typing import Any
 import swaygraph
 import swaygraph.blocks
 from swaygraph.blocks.block import Block
-from swaygraph.errors import Error, caution, unknown
+from swaygraph.errors import Code, Error, Message, caution, unknown
 from swaygraph.signals.waveform import Waveform
 
 ENTRY_POINTS = "swaygraph.blocks"
@@ -49,11 +49,13 @@ def find(name: str) -> Callable[..., Any]:
     if len(matches) > 1:
         raise Error(f"type {name!r} could be any of {', '.join(matches)}. Write one of these in full.")
     if not matches:
-        advice = "A block of your own must be defined or imported before the file is loaded, or installed."
+        advice = Message(
+            "A block of your own must be defined or imported ", Code("before the file is loaded"), ", or installed."
+        )
         if name != short and not name[:1].isupper():
             source = name.rpartition(".")[0].replace("__main__", "FILE")
-            raise Error(f"unknown type {name!r:.80}. {advice} On the command line, give --blocks {source:.60}.py.")
-        raise Error(f"{unknown('type', name, sorted([*known, *RECIPES, 'Model']))} {advice}")
+            raise Error(f"unknown type {name!r:.80}. ", advice, f" On the command line, give --blocks {source:.60}.py.")
+        raise Error(unknown("type", name, sorted([*known, *RECIPES, "Model"])), " ", advice)
     if name != short and not any(full.startswith("__main__.") for full in (name, *matches)):
         caution(f"The file names the block {name}, which is not defined; {matches[0]} takes its place.")
     return known[matches[0]]

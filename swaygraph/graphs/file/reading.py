@@ -46,12 +46,13 @@ def decode(content: bytes, source: str) -> Any:
 
 
 @contextlib.contextmanager
-def _at(where: str, own: str = "") -> Iterator[None]:
-    """Say where a mistake is, unless its message starts with that place's `own` name already."""
+def _at(where: str, block: str | None = None, subsystem: bool = False, parameter: str | None = None) -> Iterator[None]:
+    """Say where a mistake is. In a `subsystem`, the path of the block at fault starts with that of `block`."""
     try:
         yield
     except Error as error:
-        raise Error(f"{where}: {str(error).removeprefix(f'{own}: ')}") from error.__cause__
+        path = f"{block}.{error.block}" if subsystem and error.block else block
+        raise Error(f"{where}: ", error, block=path, parameter=error.parameter or parameter) from error.__cause__
 
 
 def _expect(value: Any, kind: type, name: str) -> Any:
@@ -125,7 +126,7 @@ class _Reader:
         tables = _expect(table.get("blocks"), dict, "[blocks]")
         built: dict[str, tuple[Any, list[str]]] = {}
         for name, inside in tables.items():
-            with _at(f"block {name!r}"):
+            with _at(f"block {name!r}", name, subsystem=isinstance(inside, dict) and inside.get("type") == "Model"):
                 ends = _names(_expect(inside, dict, "it").pop("between", []), "between")
                 for first in (end.partition(".")[0] for end in ends):
                     if first not in tables and first not in (GROUND, *model.terminals):
@@ -138,7 +139,11 @@ class _Reader:
                 if (first := end.partition(".")[0]) in built:
                     add(first)
             with _at(f"block {name!r}", name):
-                model.add(name, block, ends or None)
+                try:
+                    model.add(name, block, ends or None)
+                except Error as error:  # the block's name is not said twice
+                    error.pieces[0] = str(error.pieces[0]).removeprefix(f"{name}: ")
+                    raise
 
         for name in tables:
             if name in built:
@@ -161,7 +166,7 @@ class _Reader:
         if "use" in table:
             _only(table, "use")
             if (label := _expect(table["use"], str, "use")) not in self._shared:
-                raise Error(f"{unknown('shared block', label, self._shared)} Define it above, as [shared.{label}].")
+                raise Error(unknown("shared block", label, self._shared), f" Define it above, as [shared.{label}].")
             self._count(self._shared[label][1])
             return self._shared[label][0]
         self._count(1)
@@ -188,7 +193,7 @@ class _Reader:
         keywords = {}
         for key, value in table.items():
             if isinstance(value, dict | list):
-                with _at(key):
+                with _at(key, parameter=unescaped(key)):
                     value = self._value(value)
             keywords[unescaped(key)] = value
         return keywords

@@ -13,7 +13,7 @@ import numpy as np
 
 from swaygraph.blocks.block import Block
 from swaygraph.blocks.parameters import Check
-from swaygraph.errors import Error, number
+from swaygraph.errors import Code, Error, number
 
 _REACH = 20.0  # no coordinate goes further from its size
 
@@ -63,7 +63,12 @@ def limits(bounds: Any, name: str) -> tuple[float, float]:
         for value, side in zip(bounds, (-math.inf, math.inf))
     )
     if low >= high:
-        raise Error(f"The bounds on {name} are ({low:g}, {high:g}). Put the lower first; to hold it, use fixed=.")
+        raise Error(
+            f"The bounds on {name} are ({low:g}, {high:g}). Put the lower first; to hold it, use ",
+            Code("fixed="),
+            ".",
+            parameter=name,
+        )
     return low, high
 
 

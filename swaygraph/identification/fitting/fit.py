@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from swaygraph.blocks.learned.memory import MemoryNetwork
-from swaygraph.errors import Error, caution, strict
+from swaygraph.errors import Code, Error, caution, strict
 from swaygraph.identification.fitting.analytic import Data, fitted
 from swaygraph.identification.fitting.learned import train_memory
 from swaygraph.identification.fitting.progress import Progress
@@ -35,13 +35,29 @@ def fit(
     if any(part is MemoryNetwork or isinstance(part, MemoryNetwork) for part in parts):
         base = [part for part in parts if part is not MemoryNetwork]
         if fixed or bounds or len(base) != len(parts) - 1:
-            raise Error("fit takes the class MemoryNetwork once, without fixed= or bounds=. See train_memory for more.")
+            raise Error(
+                "fit takes the class MemoryNetwork once, without ",
+                Code("fixed="),
+                " or ",
+                Code("bounds="),
+                ". See train_memory for more.",
+            )
         return train_memory(data, base or None, offset=offset, check_sign=check_sign, seed=seed, progress=progress)
     with Progress("fit", progress) as watch:
         result, elastic = fitted(block, data, fixed, bounds, offset, initial_state, check_sign, seed, watch)
     if result.undetermined:
         reason = "The test never yields: drive the specimen further" if elastic else "Add a different test"
-        caution(f"fit: these data cannot determine {', '.join(result.undetermined)}. {reason}, or give fixed=.")
+        caution(
+            f"fit: these data cannot determine {', '.join(result.undetermined)}. {reason}, or give ",
+            Code("fixed="),
+            ".",
+        )
     elif not result.converged:
-        caution(f"fit did not converge; its NRMSE was still falling at {result.nrmse:.3g}. Give bounds= or fixed=.")
+        caution(
+            f"fit did not converge; its NRMSE was still falling at {result.nrmse:.3g}. Give ",
+            Code("bounds="),
+            " or ",
+            Code("fixed="),
+            ".",
+        )
     return result

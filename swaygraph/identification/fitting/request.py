@@ -11,7 +11,7 @@ import numpy as np
 from swaygraph.blocks.element import Assembly, Element, Parallel
 from swaygraph.blocks.elements.boucwen import BoucWen, YieldingBoucWen
 from swaygraph.blocks.learned.network import Network
-from swaygraph.errors import Error, caution
+from swaygraph.errors import Code, Error, Message, caution
 from swaygraph.identification import samples
 from swaygraph.identification.fitting.recipes import RECIPES
 from swaygraph.identification.fitting.sizes import Scale
@@ -40,14 +40,23 @@ def require_passive(motions: Sequence[Motion], forces: Sequence[np.ndarray], ine
         explained = stiffness * df + damping * vf
         doubt = 1e-3 + 4 * math.sqrt(max(0, 1 - explained) / len(force))
         name = f"{caller}: the force{f' of data[{i}]' * (len(forces) > 1)}"
-        remedy = "Force is positive in tension: give Measurement(dt, d, -force)"
+        remedy = Message("Force is positive in tension: give ", Code("Measurement(dt, d, -force)"))
         if explained > 0.3 and damping < -doubt and (stiffness < 0 or damping < -0.5):
             raise Error(
-                f"{name} seems to have its sign flipped, since the loops run backward and give out energy. "
-                f"{remedy}. For a device that does give out energy, use check_sign=False."
+                f"{name} seems to have its sign flipped, since the loops run backward and give out energy. ",
+                remedy,
+                ". For a device that does give out energy, use ",
+                Code("check_sign=False"),
+                ".",
             )
         if stiffness < -0.5 and damping < doubt and not inertial:
-            caution(f"{name} falls as d rises, so its sign may be flipped. {remedy}, or use check_sign=False.")
+            caution(
+                f"{name} falls as d rises, so its sign may be flipped. ",
+                remedy,
+                ", or use ",
+                Code("check_sign=False"),
+                ".",
+            )
             return
 
 

@@ -21,7 +21,7 @@ _LISTED = 40
 
 
 class UnknownName(Error, KeyError):
-    __str__ = Exception.__str__
+    """A name that is not in a dict of results."""
 
 
 class ByName(dict[str, Any]):
@@ -33,7 +33,7 @@ class ByName(dict[str, Any]):
         if len(matches) > 1:
             raise UnknownName(f"The parameter {name!r} could be any of {', '.join(matches)}.")
         if not matches:
-            raise UnknownName(str(unknown("fitted parameter", name, self)))
+            raise UnknownName(unknown("fitted parameter", name, self), parameter=name)
         return self[matches[0]]
 
 

@@ -10,7 +10,7 @@ from swaygraph.errors import Error, number
 from swaygraph.signals.readers.delimited import text_table
 from swaygraph.signals.readers.ending import check_ending
 from swaygraph.signals.readers.formats import opening
-from swaygraph.signals.readers.notes import Step, stated_unit
+from swaygraph.signals.readers.notes import StatedStep, stated_unit
 from swaygraph.signals.readers.source import NUMBER, split_numbers, text_of, to_number
 from swaygraph.signals.readers.table import Column, Table
 from swaygraph.signals.units import seconds
@@ -101,7 +101,7 @@ def counted(values: np.ndarray, size: int) -> np.ndarray:
 
 def _channel(values: np.ndarray, dt: float, unit: str, name: str = "") -> Table:
     column = Column(" ".join(name.split()), lambda: values, unit.strip())
-    return Table([column], Step(number(dt, "the time step in its header", above=0)))
+    return Table([column], StatedStep(number(dt, "the time step in its header", above=0)))
 
 
 def _peer(text: str) -> list[Table]:

@@ -5,8 +5,8 @@ import re
 
 import numpy as np
 
-from swaygraph.errors import Error
-from swaygraph.signals.readers.grid import Grid, fitted
+from swaygraph.errors import Code, Error, Message
+from swaygraph.signals.readers.grid import GIVE_STEP, NO_STEP, Grid, fitted
 from swaygraph.signals.readers.long_form import check_not_long
 from swaygraph.signals.readers.notes import stated_unit
 from swaygraph.signals.readers.remarks import time_units
@@ -90,17 +90,17 @@ def time_columns(columns: list[Column]) -> list[Column]:
     return clocks or [column for column in columns[:1] if not column.name and rises(column.load())]
 
 
-def check_no_clock(columns: list[Column], remedy: str) -> None:
+def check_no_clock(columns: list[Column], remedy: Message) -> None:
     """Refuse a table with a column that may hold times, although they cannot be taken as such."""
     for column in columns:
         values = column.load()
         if column.stamps() is not None or _is_time(column) or column.called(r"^(dt|fs)$"):
-            raise Error(f"{column.place(0)} is not a time that rises, in numbers or in ISO form. {remedy}")
+            raise Error(f"{column.place(0)} is not a time that rises, in numbers or in ISO form. ", remedy)
         if len(values) > 3 and not recognised(column.unit) and not is_counter(column) and _never_falls(column):
             ticks = np.diff(np.unique(values))
             if len(ticks) >= 0.9 * (len(values) - 1) or (len(ticks) > len(values) / 8 and rises(np.unique(values))):
                 raise Error(
-                    f"column {column.name or column.heading!r} rises as times do, but is not named so. {remedy}"
+                    f"column {column.name or column.heading!r} rises as times do, but is not named so. ", remedy
                 )
 
 
@@ -130,9 +130,9 @@ def grid_of(
         if dt or header.dt:
             check_unbroken(table)
         if dt and header.contradicts(dt):
-            raise Error(f"dt={dt:g} contradicts the file, whose time step is {header.dt:g} s. Leave dt out.")
+            raise Error(Code("dt=", f"{dt:g}"), f" contradicts the file, whose time step is {header.dt:g} s. ", NO_STEP)
         if header.doubt and not dt:
-            raise Error(f"its header leaves the time step in doubt: it says {header.doubt}. Give dt=, in seconds.")
+            raise Error(f"its header leaves the time step in doubt: it says {header.doubt}. ", GIVE_STEP)
         return Grid(step) if (step := dt or header.dt) else None
     grid = fitted(clock, _scale(table, clock, dt, units, record), dt)
     if dt and not clock.name and grid.times is not None and not 0.25 < np.diff(grid.times).mean() / dt < 4:
@@ -142,8 +142,9 @@ def grid_of(
         )
     if not dt and grid.times is None and header.contradicts(grid.dt) and abs(grid.dt / (header.dt or 1) - 1) > 2e-3:
         raise Error(
-            f"its header gives a step of {header.dt:g} s, but its times are {grid.dt:g} s apart. "
-            f"Correct one, or give dt={grid.dt:g} if the times are right."
+            f"its header gives a step of {header.dt:g} s, but its times are {grid.dt:g} s apart. Correct one, or give ",
+            Code("dt=", f"{grid.dt:g}"),
+            " if the times are right.",
         )
     return grid
 
@@ -178,7 +179,8 @@ def _in_days(clock: Column, known: float | None, stated: bool) -> bool:
         return False
     raise Error(
         f"the times in column {clock.heading!r} rise by {mean:g}, which is {DAY * mean:.4g} s if they are fractions "
-        "of a day, as a sheet keeps them. Give dt=, in seconds."
+        "of a day, as a sheet keeps them. ",
+        GIVE_STEP,
     )
 
 
@@ -197,7 +199,7 @@ def _scale(table: Table, clock: Column, dt: float | None, units: str | None, rec
     if numeric and not asked and _in_days(clock, dt or table.step.dt, bool(stated or clock.unit or doubt)):
         return DAY
     if recognised(clock.unit) and not (doubt and stated):
-        return clock.scale("time", units, "")
+        return clock.scale("time", units, Code('units={"t": ...}'))
     if stated and not doubt:
         if asked and asked != stated:
             raise Error(f"units {units!r} contradict the file's column {clock.heading!r}. Leave them out.")
@@ -229,6 +231,9 @@ def _scale(table: Table, clock: Column, dt: float | None, units: str | None, rec
     said = f": the file says {doubt!r}" if doubt else ""
     raise Error(
         f"the times in column {clock.heading!r} rise by {step:g}, in a unit that is not clear{said}. "
-        'Give that step as dt=, in seconds, or head the column as in "time (s)" or "time (ms)". '
-        'A test also takes units={"t": "ms"}.'
+        "Give that step as ",
+        Code("dt="),
+        ', in seconds, or head the column as in "time (s)" or "time (ms)". A test also takes ',
+        Code('units={"t": "ms"}'),
+        ".",
     )

@@ -14,7 +14,7 @@ from swaygraph.signals.readers.ending import TAIL, check_ending
 from swaygraph.signals.readers.first_row import check_first_rows, numbers_the_columns
 from swaygraph.signals.readers.headings import headings
 from swaygraph.signals.readers.interruptions import missing_row, second_header
-from swaygraph.signals.readers.layout import COMMENTS, Layout, cells_of, check_width, is_number, separator_of
+from swaygraph.signals.readers.layout import COMMENTS, RowFormat, cells_of, check_width, is_number, separator_of
 from swaygraph.signals.readers.source import NUMBER, is_ambiguous, text_of, to_number, ungrouped
 from swaygraph.signals.readers.stamps import DATE, elapsed
 from swaygraph.signals.readers.table import Column, Table, headed
@@ -72,7 +72,7 @@ def text_table(text: str, sheet: bool = False) -> Table:
     sample = [line for line in filled[len(filled) // 2 :: len(filled) // 80 + 1] if not line.startswith(COMMENTS)]
     separator = "\t" if sheet else separator_of(sample, filled[0] if filled else "")
     rows = [cells for line in sample if any(map(is_number, cells := cells_of(line, separator)))]
-    layout = Layout.of(rows, separator)
+    layout = RowFormat.of(rows, separator)
     start, end = layout.span(filled)
     if end == len(filled):
         check_ending(text, separator)

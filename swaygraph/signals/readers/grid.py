@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from swaygraph.errors import Error
+from swaygraph.errors import Code, Error, Message
 from swaygraph.signals.processing import without_aliases
 from swaygraph.signals.readers.table import Column
 from swaygraph.signals.units import agree
@@ -13,6 +13,9 @@ from swaygraph.signals.waveform import sample_count
 
 _JITTER = 1 / 3
 """The width, in steps, of the band about an even grid within which times count as even."""
+
+GIVE_STEP = Message("Give ", Code("dt="), ", in seconds.")
+NO_STEP = Message("Leave ", Code("dt"), " out.")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,14 +70,18 @@ def fitted(clock: Column, scale: float, dt: float | None) -> Grid:
 
     if spread <= 2 * room or fits(slope):
         if dt and not (agree(dt, scale * slope) or fits(dt / scale) or _is_nominal(dt / scale, steps, spread)):
-            raise Error(f"dt={dt:g} contradicts the file, whose time step is {scale * slope:g} s. Leave dt out.")
+            raise Error(
+                Code("dt=", f"{dt:g}"), f" contradicts the file, whose time step is {scale * slope:g} s. ", NO_STEP
+            )
         error = 1.25 * spread + 1e-12 * t[-1]
         return Grid(dt or next(one for one in _simple(scale * slope) if np.ptp(t - one / scale * index) <= error))
     if dt and _is_nominal(dt / scale, steps, spread):
         return Grid(dt)
     _check_gaps(clock, scale, steps)
     if dt and dt > scale * t[-1]:
-        raise Error(f"dt={dt:g} contradicts the file, whose times span only {scale * t[-1]:g} s. Leave dt out.")
+        raise Error(
+            Code("dt=", f"{dt:g}"), f" contradicts the file, whose times span only {scale * t[-1]:g} s. ", NO_STEP
+        )
     return Grid(dt or _step_for(scale * steps[steps > 0]), scale * t)
 
 
@@ -118,7 +125,9 @@ def _check_gaps(clock: Column, scale: float, steps: np.ndarray) -> None:
     if np.mean(steps == 0) > 0.2:
         raise Error(
             f"the times are uneven and too coarse to resample: {clock.place(int(np.argmin(steps)) + 1)} repeats the "
-            "one before. Give dt= if the samples are evenly spaced, or save the times with more digits."
+            "one before. Give ",
+            Code("dt="),
+            " if the samples are evenly spaced, or save the times with more digits.",
         )
     usual, long = np.quantile(steps[steps > 0], [0.5, 0.9], method="lower")
     for i in np.flatnonzero(steps > 3.5 * long + 4 * (long - usual)):

@@ -11,7 +11,7 @@ import numpy as np
 
 from swaygraph.errors import Error
 from swaygraph.signals.readers.layout import check_width
-from swaygraph.signals.readers.notes import Step
+from swaygraph.signals.readers.notes import StatedStep
 from swaygraph.signals.readers.source import check_size, decoding, optional
 from swaygraph.signals.readers.table import Column, Table, headed
 from swaygraph.signals.units import agree, recognised, seconds
@@ -35,7 +35,7 @@ def tdms_table(content: bytes) -> Table:
         raise Error("it holds no channel of numbers. Check that this is the right file.")
     table.notes = "\n".join(f"{key} = {value}" for key, value in settings)
     if any(one.properties.get("wf_increment") == 1 for one in channels):
-        table.step = Step(doubt="wf_increment = 1, as LabVIEW does where no step is set")
+        table.step = StatedStep(doubt="wf_increment = 1, as LabVIEW does where no step is set")
     return table
 
 

@@ -4,7 +4,7 @@ import re
 
 from swaygraph.errors import Error
 from swaygraph.signals.readers.factors import states_factor
-from swaygraph.signals.readers.layout import Layout
+from swaygraph.signals.readers.layout import RowFormat
 from swaygraph.signals.readers.notes import stated_step, stated_unit
 from swaygraph.signals.units import recognised
 
@@ -18,7 +18,7 @@ _SETTING = re.compile(r"\W*([^\W\d][\w ]{0,30}?) *[:=]\s*([^\W\d].*)")
 _SPLIT = "Give each series a file of its own, or delete that line if the samples go on."
 
 
-def missing_row(lines: list[str], layout: Layout, sheet: bool) -> str:
+def missing_row(lines: list[str], layout: RowFormat, sheet: bool) -> str:
     """What to say of the first row of empty cells, or of Excel's "####", that stands for a sample.
 
     A line of text with nothing on it has no cells. An empty row of a `sheet` has.

@@ -17,7 +17,7 @@ _MAX_HEADER = 10_000
 
 
 @dataclasses.dataclass(frozen=True)
-class Layout:
+class RowFormat:
     """What a usual row looks like: its separator, its number of cells, which are numbers, and how it starts."""
 
     separator: str

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from swaygraph.errors import Error
-from swaygraph.signals.readers.notes import Step
+from swaygraph.signals.readers.notes import StatedStep
 from swaygraph.signals.readers.source import MAX_BYTES, MAX_COLUMNS, check_size, decoding, optional, text_of
 from swaygraph.signals.readers.table import Column, Table, headed
 
@@ -49,7 +49,7 @@ def mat_table(content: bytes) -> Table:
     if not columns:
         raise Error("it holds no vector or matrix of real numbers. Save the series as plain arrays, or in a struct.")
     unread = [f"{note}, which is not read" for note in notes if note.endswith(tuple(_CLOCKS.values()))]
-    return Table(columns, Step(doubt="".join(unread[:1])), "\n".join(notes))
+    return Table(columns, StatedStep(doubt="".join(unread[:1])), "\n".join(notes))
 
 
 def _variables(content: bytes) -> Iterator[tuple[str, np.ndarray | str]]:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from swaygraph.errors import Error, number, strict, unknown
+from swaygraph.errors import Code, Error, Message, number, strict, unknown
 from swaygraph.files import as_path
 from swaygraph.signals.differentiation import difference
 from swaygraph.signals.measurement import Measurement
@@ -40,7 +40,6 @@ _COMMANDED = re.compile(
     r"command|cmd|set ?(point|value)|demand|target|desired|request|\b(soll|consigne)"
     r"|\b(set|sp|dmd|ref|reference|nominal|programm?ed|prescribed)\d*\b"
 )
-_QUASI_STATIC = " For a quasi-static test, give t=False."
 
 
 @strict
@@ -105,7 +104,9 @@ def read_measurement(
             if not with_d(column):
                 raise Error(
                     f"its columns {chosen['d'].heading!r} and {column.heading!r} were sampled at different times. "
-                    "Resample them to one clock or, if one time column holds for both, name it with t=."
+                    "Resample them to one clock or, if one time column holds for both, name it with ",
+                    Code("t="),
+                    ".",
                 )
 
         def even(column: Column) -> np.ndarray:
@@ -114,7 +115,7 @@ def read_measurement(
             return grid.even(column.values(), "smooth") if grid else column.values()
 
         def in_si(role: str, column: Column) -> np.ndarray:
-            return even(column) * column.scale(_ROLES[role][0], given.get(role), f'units={{"{role}": ...}}')
+            return even(column) * column.scale(_ROLES[role][0], given.get(role), Code(f'units={{"{role}": ...}}'))
 
         def follows_d(column: Column, step: float) -> bool:
             try:
@@ -152,11 +153,15 @@ def _grid(
     try:
         grid = grid_of(table, clock, dt, unit)
         if grid is None:
-            check_no_clock(spare, "Give t= with the column of times, or dt=.")
+            check_no_clock(spare, Message("Give ", Code("t="), " with the column of times, or ", Code("dt="), "."))
         elif grid.times is not None and clock and clock in table.columns[1:] and not clock.name:
-            raise Error(f"column {table.columns.index(clock)} rises unevenly and has no name. If it is time, give t=.")
+            raise Error(
+                f"column {table.columns.index(clock)} rises unevenly and has no name. If it is time, give ",
+                Code("t="),
+                ".",
+            )
     except Error as error:
-        raise Error(f"{error}{_QUASI_STATIC}") from None
+        raise Error(error, " For a quasi-static test, give ", Code("t=False"), ".") from None
     return grid
 
 
@@ -213,5 +218,9 @@ def _recognise(table: Table, columns: list[Column], role: str) -> Column:
         found += [one for one in columns if not _quantity(one) and not any(_candidates([one], each) for each in _ROLES)]
     if len(found) != 1:
         problem = "several columns could be" if found else "no heading says which column is"
-        raise Error(f"{problem} the {_ROLES[role][0]}. Give {role}=, a name or an index: {listing(table.columns)}.")
+        raise Error(
+            f"{problem} the {_ROLES[role][0]}. Give ",
+            Code(f"{role}="),
+            f", a name or an index: {listing(table.columns)}.",
+        )
     return found[0]

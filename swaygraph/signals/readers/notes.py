@@ -76,7 +76,7 @@ _UNITS = re.compile(
 
 
 @dataclasses.dataclass(frozen=True)
-class Step:
+class StatedStep:
     """What a header says of the time step. `slack` is the share by which another step may differ and still agree.
 
     A header that speaks of a step but leaves it in doubt gives no `dt`, and `doubt` holds its words.
@@ -90,7 +90,7 @@ class Step:
         return self.dt is not None and abs(other / self.dt - 1) > self.slack
 
 
-def stated_step(notes: str, comma: bool = False) -> Step:
+def stated_step(notes: str, comma: bool = False) -> StatedStep:
     """The step from words such as "dt = 0.01" or "Sampling rate: 2 kHz". `comma` says that decimals follow a comma."""
     lines = [_BARE_RATE.sub(_labelled, line[:2000]) for line in notes.split("\n")]
     thinned = [line for line in lines if _THINNED.search(line)]
@@ -98,13 +98,13 @@ def stated_step(notes: str, comma: bool = False) -> Step:
     known = sorted((step for step in steps if step.dt), key=lambda step: step.slack)
     if not known:
         mention = _MENTION.search(notes[:100_000])
-        return steps[0] if steps else Step(doubt=repr(mention[0]) if mention else "")
+        return steps[0] if steps else StatedStep(doubt=repr(mention[0]) if mention else "")
     best, rivals = known[0], [step for step in known if (step.slack < math.inf) == (known[0].slack < math.inf)]
     for step in rivals:
         if best.dt and step.dt and abs(best.dt / step.dt - 1) > min(step.slack, 0.15):
-            return Step(doubt=f"both {best.dt:g} s and {step.dt:g} s")
+            return StatedStep(doubt=f"both {best.dt:g} s and {step.dt:g} s")
     rival = None if thinned else next((line for line in lines if _has_other_rate(line, best)), None)
-    return Step(doubt=f"both {best.dt:g} s and {rival.strip()[:60]!r}") if rival else best
+    return StatedStep(doubt=f"both {best.dt:g} s and {rival.strip()[:60]!r}") if rival else best
 
 
 def _labelled(rate: re.Match[str]) -> str:
@@ -113,7 +113,7 @@ def _labelled(rate: re.Match[str]) -> str:
     return f"{'' if labelled else 'sample rate '}{rate[1]} {rate[2]}Hz"
 
 
-def _has_other_rate(line: str, step: Step) -> bool:
+def _has_other_rate(line: str, step: StatedStep) -> bool:
     """Whether a line gives a frequency that is neither the rate of `step` nor plainly that of something else."""
     start, explained = 0, False
     for match in _FREQUENCY.finditer(line):
@@ -136,7 +136,7 @@ def _has_other_rate(line: str, step: Step) -> bool:
     return False
 
 
-def _step(match: re.Match[str], comma: bool, thinned: list[str]) -> Step | None:
+def _step(match: re.Match[str], comma: bool, thinned: list[str]) -> StatedStep | None:
     """The step in one statement, or None if the statement turns out to be about something else.
 
     Other words before the label may change its meaning, so such a step gives way to any other. `thinned` holds the
@@ -145,7 +145,7 @@ def _step(match: re.Match[str], comma: bool, thinned: list[str]) -> Step | None:
     line, label = match.string, match["step"] or match["rate"] or match["vague"]
     clause, rest, value = re.split(r"[,;|(]", line[: match.start()])[-1], line[match.end() :], match["value"]
     before = re.split(r"\d", clause)[-1]
-    doubt = Step(doubt=repr(line[match.start() :].strip()[:60]))
+    doubt = StatedStep(doubt=repr(line[match.start() :].strip()[:60]))
     qualified = bool(re.search(r"\w", before))
     rest = re.sub(rf'^(?:[ \t,;|"]+{re.escape(value)}(?![\d.]))+', "", rest)  # the same value for each channel
     units = [word] if (word := match["bracketed"] or match["suffix"]) else []
@@ -189,7 +189,7 @@ def _step(match: re.Match[str], comma: bool, thinned: list[str]) -> Step | None:
     exponent = decimal.Decimal(repr(amount)).as_tuple().exponent
     rounding = 0 if match["over"] else min(0.49 * 10.0 ** int(exponent) / amount, 0.15)
     alone = not re.search(r"\w", clause)
-    return Step(dt, max(rounding, 1e-4) if alone else math.inf) if 0 < dt < math.inf else doubt
+    return StatedStep(dt, max(rounding, 1e-4) if alone else math.inf) if 0 < dt < math.inf else doubt
 
 
 def _amount(value: str) -> float:

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from swaygraph.errors import Error, number, strict
+from swaygraph.errors import Code, Error, number, strict
 from swaygraph.files import as_path
 from swaygraph.signals.readers.agencies import agency_tables, check_acceleration, counted
 from swaygraph.signals.readers.clock import check_no_clock, grid_of, is_counter, rises, time_columns
 from swaygraph.signals.readers.formats import table_format
-from swaygraph.signals.readers.grid import Grid
+from swaygraph.signals.readers.grid import GIVE_STEP, Grid
 from swaygraph.signals.readers.notes import stated_unit
 from swaygraph.signals.readers.pairing import clocks_of
 from swaygraph.signals.readers.remarks import heed
@@ -73,9 +73,11 @@ def read_signal(
         if unit is None:
             check_no_tons(column.unit or column.name if units is None else str(units))
         if unit is None and units is not None and str(units).upper() != "SI":
-            raise Error(f"units={units!r} is not a known unit of force, displacement, velocity or acceleration.")
+            raise Error(
+                Code("units=", repr(units)), " is not a known unit of force, displacement, velocity or acceleration."
+            )
         unit = unit or recognised(column.unit)
-        values = column.values() * (column.scale(unit[0], units, "units=") if unit else 1)
+        values = column.values() * (column.scale(unit[0], units, Code("units=")) if unit else 1)
         return Signal(grid.even(values, "hold" if interpolation == "hold" else "linear"), grid.dt, interpolation)
 
 
@@ -94,7 +96,7 @@ def _record(path: Path, name: str, units: Any, dt: Any, channel: Any, sheet: Any
         title = re.search(r"(?im)^\W{0,9}(vel|disp)\w* (time|record|data|in\b|[(\[])", tables[0].notes)
         if not column.unit and (other := re.match("(?i)vel|disp", column.name or (title[1] if title else ""))):
             check_acceleration("velocity" if other[0].lower() == "vel" else "displacement")
-        values = column.values() * column.scale("acceleration", units, "units=")
+        values = column.values() * column.scale("acceleration", units, Code("units="))
         return Record(grid.even(values), grid.dt, units="m/s2", name=name)
 
 
@@ -136,7 +138,11 @@ def _series(tables: list[Table], dt: Any, channel: Any, quantity: str | None) ->
             raise Error("it holds no column of values. Check that this is the right file.")
         if len(fitting) > 1:
             hint = "" if any(one.name for one in fitting) else ' For one series wrapped across lines, give "wrapped".'
-            raise Error(f"it holds {len(channels)} channels. Choose one with channel=: {listing(channels)}.{hint}")
+            raise Error(
+                f"it holds {len(channels)} channels. Choose one with ",
+                Code("channel="),
+                f": {listing(channels)}.{hint}",
+            )
         column = fitting[0]
     if column.name.lower() in ("t", "time"):
         raise Error("it holds times but no values. Check that this is the right file.")
@@ -146,8 +152,8 @@ def _series(tables: list[Table], dt: Any, channel: Any, quantity: str | None) ->
         raise Error(f"it has {len(clock.load())} times for {len(column.load())} values. Give them one length.")
     if grid := grid_of(table, clock, None if dt is None else number(dt, "dt", above=0), record=bool(quantity)):
         return column, grid
-    check_no_clock([one for one in table.columns if one is not column], "Give dt=, in seconds.")
-    raise Error("the file gives no time step. Give dt=, in seconds.")
+    check_no_clock([one for one in table.columns if one is not column], GIVE_STEP)
+    raise Error("the file gives no time step. ", GIVE_STEP)
 
 
 def _is_even(column: Column) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from swaygraph.errors import Error, number
-from swaygraph.signals.readers.notes import Step
+from swaygraph.signals.readers.notes import StatedStep
 from swaygraph.signals.readers.source import decoding, optional
 from swaygraph.signals.readers.table import Column, Table
 
@@ -68,7 +68,7 @@ def _table(path: Path, trace: Any) -> Table:
         sensitivity = _sensitivity(path, trace)
         values, unit = (values - values.mean()) / sensitivity.value, sensitivity.input_units
     column = Column(stats.channel, lambda: values, unit, trace.id)
-    return Table([column], Step(number(float(stats.delta), "its time step", above=0)))
+    return Table([column], StatedStep(number(float(stats.delta), "its time step", above=0)))
 
 
 def _sensitivity(path: Path, trace: Any) -> Any:

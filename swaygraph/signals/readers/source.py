@@ -35,7 +35,7 @@ def reading(path: Path) -> Iterator[bytes]:
     except OSError as error:
         raise Error(f"{path}: it cannot be read ({error.strerror or error}).") from None
     except Error as error:
-        raise Error(f"{path}: {error}") from None
+        raise Error(f"{path}: ", error) from None
 
 
 @contextlib.contextmanager

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from swaygraph.errors import Error, unknown
+from swaygraph.errors import Code, Error, unknown
 from swaygraph.signals.readers.factors import alters_unit, differs, has_factor
-from swaygraph.signals.readers.notes import Step
+from swaygraph.signals.readers.notes import StatedStep
 from swaygraph.signals.units import UNITS, agree, check_no_tons, in_si, recognised
 
 _PLACES = re.compile(
@@ -70,7 +70,7 @@ class Column:
     def called(self, pattern: str) -> bool:
         return bool(re.search(pattern, self.name, re.IGNORECASE))
 
-    def scale(self, quantity: str, given: Any, remedy: str) -> float:
+    def scale(self, quantity: str, given: Any, keyword: Code) -> float:
         """The size in SI of this column's unit, from the file or else as `given` by the caller."""
         stated, asked = recognised(self.unit), None if given is None else in_si(given, quantity, "units")
         label = f"column {self.name!r}" if self.name else "the series"
@@ -78,8 +78,9 @@ class Column:
             raise Error(f"{label} is {stated[0]} (in {self.unit}), not {quantity}. Choose the {quantity} data.")
         if self.doubt and asked is None:
             raise Error(
-                f"the units of {label} are in doubt: the file says {self.doubt!r}. "
-                f"Give {remedy} for the numbers as they stand, one of: {', '.join(UNITS[quantity])}."
+                f"the units of {label} are in doubt: the file says {self.doubt!r}. Give ",
+                keyword,
+                f" for the numbers as they stand, one of: {', '.join(UNITS[quantity])}.",
             )
         if stated and asked and not self.doubt and not agree(stated[1], asked):
             raise Error(f"units {given!r} contradict the file, which gives {label} in {self.unit}. Leave them out.")
@@ -87,7 +88,7 @@ class Column:
         if size is None:
             check_no_tons(self.unit or self.name)
             said = f"the units {self.unit!r} of {label} are unknown" if self.unit else f"{label} has no stated units"
-            raise Error(f"{said}. Give {remedy}, one of: {', '.join(UNITS[quantity])}.")
+            raise Error(f"{said}. Give ", keyword, f", one of: {', '.join(UNITS[quantity])}.")
         return 100 * size if self.percent and size == UNITS[quantity].get("%g") else size
 
 
@@ -146,7 +147,7 @@ class Table:
     """
 
     columns: list[Column]
-    step: Step = dataclasses.field(default_factory=Step)
+    step: StatedStep = dataclasses.field(default_factory=StatedStep)
     notes: str = ""
     comma: bool = False
     interruption: str = ""

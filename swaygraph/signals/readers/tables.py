@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from swaygraph.errors import Error
+from swaygraph.errors import Code, Error
 from swaygraph.signals.readers.delimited import file_table
 from swaygraph.signals.readers.formats import table_format
 from swaygraph.signals.readers.instruments import tdms_table, uff_table
 from swaygraph.signals.readers.matlab import mat_table
-from swaygraph.signals.readers.notes import Step, stated_step
+from swaygraph.signals.readers.notes import StatedStep, stated_step
 from swaygraph.signals.readers.table import Table
 from swaygraph.signals.readers.workbook import workbook_table
 
@@ -18,11 +18,11 @@ def read_table(path: Path, content: bytes, sheet: Any) -> Table:
     if kind == "XLSX":
         table = workbook_table(content, sheet)
     elif sheet is not None:
-        raise Error("sheet= is given, but this is not an XLSX workbook. Leave it out.")
+        raise Error(Code("sheet="), " is given, but this is not an XLSX workbook. Leave it out.")
     elif kind == "UFF":
         table = uff_table(path, content)
     else:
         table = {"MAT": mat_table, "TDMS": tdms_table, None: file_table}[kind](content)
-    if (step := stated_step(table.notes, table.comma)) != Step():
+    if (step := stated_step(table.notes, table.comma)) != StatedStep():
         table.step = step
     return table

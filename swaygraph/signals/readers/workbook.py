@@ -7,7 +7,7 @@ import warnings
 import zipfile
 from typing import Any
 
-from swaygraph.errors import Error, count, unknown
+from swaygraph.errors import Code, Error, count, unknown
 from swaygraph.signals.readers.delimited import text_table
 from swaygraph.signals.readers.source import NUMBER, check_size, decoding
 from swaygraph.signals.readers.table import Table
@@ -34,7 +34,7 @@ def workbook_table(content: bytes, sheet: Any) -> Table:
             found = {name: _numeric_rows(one) for name, one in sheets.items()}
             names = [name for name in sheets if 2 * found[name] > max(found.values())] or list(sheets)[:1]
             if len(names) > 1:
-                raise Error(f"several sheets hold numbers. Choose one with sheet=: {', '.join(names)}.")
+                raise Error("several sheets hold numbers. Choose one with ", Code("sheet="), f": {', '.join(names)}.")
             sheet = names[0]
         elif not isinstance(sheet, str) and count(sheet, "sheet", least=0) < len(sheets):
             sheet = list(sheets)[int(sheet)]

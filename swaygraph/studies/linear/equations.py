@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from swaygraph.blocks.structure import eigen
+from swaygraph.errors import Code, Message
 from swaygraph.studies.linear.lowest import enriched
 from swaygraph.studies.linear.statespace import check_size
 from swaygraph.studies.linear.strain import Strain
@@ -42,7 +43,11 @@ class Equations:
         large = sparse.issparse(self.M) and sparse.issparse(self.K) and self.M.shape[0] > _FEW
         if count and large and (shapes := eigen.lowest_shapes(self.M, self.K, count)) is not None:
             return *self._ordered(shapes), functools.partial(self._lowest_decay, count)
-        check_size(2 * self.M.shape[0], "modes", "Give a small count= for the lowest modes of a stable model.")
+        check_size(
+            2 * self.M.shape[0],
+            "modes",
+            Message("Give a small ", Code("count="), " for the lowest modes of a stable model."),
+        )
         if not self.M.shape[0]:
             return np.zeros(0), np.zeros((0, 0)), functools.partial(np.zeros, 0)
         solve = eigen.lumped_modes if sparse.issparse(self.M) else eigen.all_modes

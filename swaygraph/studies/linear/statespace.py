@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from swaygraph.errors import Error, strict
+from swaygraph.errors import Error, Message, strict
 from swaygraph.graphs.model import Model, as_model
 from swaygraph.studies.arguments import input_ports, output_ports
 from swaygraph.studies.linear.tangent import Tangent
@@ -45,11 +45,12 @@ class Linearisation:
         return control.ss(self.A, self.B, self.C, self.D, **labels)
 
 
-def check_size(states: int, caller: str, remedy: str = "Reduce the model.") -> None:
+def check_size(states: int, caller: str, remedy: str | Message = "Reduce the model.") -> None:
     if states > MAX_STATES:
         raise Error(
-            f"{caller} works with dense matrices of up to {MAX_STATES:,} states, and this model has {states:,}. "
-            f"{remedy} frequency_response keeps a model of any size sparse."
+            f"{caller} works with dense matrices of up to {MAX_STATES:,} states, and this model has {states:,}. ",
+            remedy,
+            " frequency_response keeps a model of any size sparse.",
         )
 
 

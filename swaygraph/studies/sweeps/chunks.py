@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from swaygraph.errors import Error
+from swaygraph.errors import Code, Error
 from swaygraph.graphs.model import Model
 from swaygraph.native.memory import WIDTH, padded
 from swaygraph.simulation.batch import solve_cases
@@ -109,7 +109,9 @@ def _settle(
         values = ", ".join(f"{name}={column[case]:g}" for name, column in {"scale": scales, **parameters}.items())
         raise Error(
             f"{port} has no residual in a case with {values}: it has not come to rest after {tail:.3g} s of free "
-            "vibration. Add damping, or give tail=, the seconds after which residuals are read."
+            "vibration. Add damping, or give ",
+            Code("tail="),
+            ", the seconds after which residuals are read.",
         ) from None
 
 

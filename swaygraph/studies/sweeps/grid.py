@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from swaygraph.errors import Error, unknown
+from swaygraph.errors import Code, Error, unknown
 from swaygraph.graphs.model import Model
 from swaygraph.studies.arguments import numbers
 from swaygraph.studies.sweeps.suite import Suite
@@ -33,7 +33,7 @@ class CaseGrid:
             sizes = ", ".join(f"{len(values)} for {name}" for name, values in paired.items())
             raise Error(f"samples are paired, so they must be equally many; there are {sizes}.")
         if scales is not None and SCALE in paired:
-            raise Error("The scale is given twice, in scales= and in samples=. Keep one.")
+            raise Error("The scale is given twice, in ", Code("scales="), " and in samples=. Keep one.")
         self.axes: dict[str, Columns] = {}
         if suite.labels and RECORD not in paired:
             self.axes[RECORD] = {RECORD: np.arange(len(suite.labels))}

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from swaygraph.errors import Error, number
+from swaygraph.errors import Code, Error, number
 from swaygraph.graphs.model import Model
 from swaygraph.signals.waveform import Waveform
 from swaygraph.simulation.cases import Drive
@@ -45,7 +45,9 @@ class Suite:
             forces if several else [forces] * size,
         )
         if not size:
-            raise Error("The list of records is empty. Give at least one in ground= or forces=.")
+            raise Error(
+                "The list of records is empty. Give at least one in ", Code("ground="), " or ", Code("forces="), "."
+            )
         if len(loads) != size:
             raise Error(
                 f"ground has {size} records and forces {len(loads)}. Give a set of forces for each, or just one."
@@ -65,7 +67,7 @@ class Suite:
         try:
             return Loading(self.plan, *self.drives[index])
         except Error as error:
-            raise Error(f"Record {self.labels[index]!r}: {error}" if self.labels else str(error)) from None
+            raise Error(f"Record {self.labels[index]!r}: " if self.labels else "", error) from None
 
     def _with(self, drives: list[Drive]) -> "Suite":
         other = copy.copy(self)
