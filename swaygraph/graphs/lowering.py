@@ -22,11 +22,18 @@ _NODE_PORTS = ("x", "v", "a", "_restoring")
 class Lowered:
     """A model's circuit, and where each port is in it.
 
-    `forced` names the masses that `simulate` applies forces to. `overrides` maps parameters to one value for each case.
+    `forced` names the masses that `simulate` applies forces to, and `fed` the inputs that a `Simulator` sets.
+    `overrides` maps parameters to one value for each case.
     """
 
-    def __init__(self, model: Model, forced: Sequence[str] = (), overrides: Mapping[str, Any] | None = None) -> None:
-        self.model, self.flat, self._forced = model.copy(), model.flat(), forced
+    def __init__(
+        self,
+        model: Model,
+        forced: Sequence[str] = (),
+        overrides: Mapping[str, Any] | None = None,
+        fed: Sequence[str] = (),
+    ) -> None:
+        self.model, self.flat, self._forced, self._fed = model.copy(), model.flat(), forced, fed
         swept = {}
         for name, values in (overrides or {}).items():
             owner, _, key = ".".join(model.parameter(name)).rpartition(".")
@@ -52,6 +59,8 @@ class Lowered:
             if getattr(block, "trained_range", None) is not None
         }
         """The range of d and v on which each learned element was trained."""
+        for port in fed:
+            circuit.add(np.array([self.signal(port)]), circuit.source(port, "input", ("input", port)))
         for name in forced:
             model.node(name, "forces")
             circuit.add(np.array([self.signal(f"{name}.force")]), circuit.source(name, "force", ("force", name)))
@@ -95,7 +104,7 @@ class Lowered:
     def loose(self) -> list[str]:
         """The masses that nothing is attached or wired to, and that are neither loaded nor thrown."""
         used = {end for ends in self.flat.between.values() for end in ends} | set(self._forced)
-        used |= {port.rpartition(".")[0] for wire in self.flat.wires for port in wire}
+        used |= {port.rpartition(".")[0] for wire in (*self.flat.wires, self._fed) for port in wire}
         masses = (name for group, _ in self.groups if isinstance(group.block, Mass) for name in group.names)
         return [name for name in masses if name not in used and not vars(self.flat.blocks[name])["v0"]]
 
@@ -148,7 +157,7 @@ class Lowered:
         for port, axis in GROUND_PORTS.items():
             if port in used or ("ground", axis) in self.circuit.sources.values():
                 self._grounds[port] = self.circuit.ground(axis)
-        wired = {target for _, target in self.flat.wires}
+        wired = {target for _, target in self.flat.wires} | set(self._fed)
         for group, _ in self.groups:
             summing = set(group.block.summing)
             for port in (f"{name}.{key}" for key in group.block.inputs if key not in summing for name in group.names):

@@ -150,7 +150,7 @@ class Ensemble:
         """Train one member, and return its best parameters."""
         state: Any = self.state
         best, samples = start.copy(), state.samples
-        state.zero_from("nielsen")
+        state.set(loss=0.0, failures=0, epoch=0)
         state.now, state.best = start, best
         state.nielsen, state.patience, state.stall = int(recipe.nielsen), recipe.patience, recipe.stall
         state.damping, state.goal = 1.0 if recipe.nielsen else 1e-3, samples * (recipe.goal * self.spread) ** 2

@@ -19,9 +19,10 @@ def callee(function: Callable[..., Any], inline: bool) -> Any:
     return numba.njit(**options, **_OPTIONS)(function)
 
 
-def module(function: Callable[..., Any], kinds: list[Any], result: Any, symbol: str) -> llvm.ModuleRef:
+def module(function: Callable[..., Any], kinds: list[Any], result: Any, constants: Any, symbol: str) -> llvm.ModuleRef:
     """A module whose one public function is `symbol`, with the C calling convention."""
-    compiled = numba.cfunc(numba_type(result)(*map(numba_type, kinds)), forceinline=True, **_OPTIONS)(function)
+    signature = numba_type(result)(*(numba_type(kind, constants) for kind in kinds))
+    compiled = numba.cfunc(signature, forceinline=True, **_OPTIONS)(function)
     code = llvm.parse_assembly(compiled.inspect_llvm())
     code.get_function(compiled.native_name).name = symbol
     for item in (*code.functions, *code.global_variables):

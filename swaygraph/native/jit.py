@@ -15,6 +15,7 @@ from swaygraph.native import cache
 from swaygraph.native.memory import Struct, raw
 
 F = TypeVar("F", bound=Callable[..., Any])
+Constants = tuple[tuple[str, Any], ...]
 
 
 class Jitted:
@@ -37,18 +38,28 @@ class Jitted:
 class Entry:
     """A compiled function that Python calls, without the GIL, or that compiled code calls by `address`."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self.function = function
+    def __init__(self, function: Callable[..., Any], constants: Constants = ()) -> None:
+        self.function, self.constants = function, constants
         *self.kinds, self.result = function.__annotations__.values()
+        self._variants: dict[Constants, Entry] = {}
+
+    def variant(self, **constants: Any) -> "Entry":
+        """The function compiled for these values of its struct's `constants`.
+
+        They are numbers, `@jit` functions, or named tuples of those. Compiled code reads them like fields, at no cost.
+        `lanes` also decides what an `Each` is.
+        """
+        key = tuple(constants.items())
+        return self._variants.get(key) or self._variants.setdefault(key, Entry(self.function, key))
 
     @functools.cached_property
     def address(self) -> int:
-        return cache.address(self.function.__name__, _fingerprint(self.function), self._build)
+        return cache.address(self.function.__name__, _fingerprint(self.function, self.constants), self._build)
 
     def _build(self, symbol: str) -> Any:
         from swaygraph.native import compiler
 
-        return compiler.module(self.function, self.kinds, self.result, symbol)
+        return compiler.module(self.function, self.kinds, self.result, self.constants, symbol)
 
     @functools.cached_property
     def _callable(self) -> Any:
@@ -80,14 +91,16 @@ def toolchain() -> str:
     return importlib.metadata.version("numba") + "".join(path.read_text("utf-8") for path in sources)
 
 
-def _fingerprint(function: Callable[..., Any]) -> str:
+def _fingerprint(function: Callable[..., Any], constants: Constants) -> str:
     """The code of `function` and of all that it calls, with the constants and struct layouts that they use."""
-    parts, seen, queue = [toolchain()], set(), list[Any]([function])
+    parts, seen, queue = [toolchain()], set(), list[Any]([function, constants])
     while queue:
         item = queue.pop()
         item = item.function if isinstance(item, Jitted) else item
-        if isinstance(item, int | float | tuple):
+        if isinstance(item, int | float | str):
             parts.append(repr(item))
+        elif isinstance(item, tuple):
+            queue += item
         elif id(item) not in seen:
             seen.add(id(item))
             if inspect.isfunction(item):

@@ -1,7 +1,7 @@
 """Memory as compiled code sees it: pointers to arrays, and structs of them."""
 
 import ctypes
-import functools
+import math
 import struct
 import typing
 from typing import Any, ClassVar
@@ -10,11 +10,13 @@ import numpy as np
 
 WIDTH = 8
 """Doubles in one SIMD vector. Processors with narrower registers use several for each."""
+_VECTOR = 8 * WIDTH  # bytes
 
 
 if typing.TYPE_CHECKING:
     Floats: typing.TypeAlias = np.ndarray
     Ints: typing.TypeAlias = np.ndarray
+    Each: typing.TypeAlias = Any
 else:
 
     class Floats:
@@ -27,49 +29,82 @@ else:
 
         dtype = np.dtype(np.int64)
 
+    class Each:
+        """One value for each case: a float in code that is compiled for one lane, and a vector in code for `WIDTH`.
+
+        Python sees such a field as an array of `WIDTH`, of which a single case uses the first entry.
+        """
+
 
 class Struct:
-    """Fields of 8 bytes, shared with compiled code: `int`, `float`, `Floats`, `Ints` or another `Struct`.
+    """Fields that are shared with compiled code: `int`, `float`, `Each`, `Floats`, `Ints`, a `Struct` or a `Part`.
 
     Fields that are left out are zero. A struct keeps alive what it points to.
     """
 
-    fields: ClassVar[dict[str, type]]
-    _packer: ClassVar[struct.Struct]
-    _index: ClassVar[dict[str, int]]
+    fields: ClassVar[dict[str, type]] = {}
+    field_offsets: ClassVar[dict[str, int]]
+    nbytes: ClassVar[int]
+    constants: ClassVar[tuple[str, ...]] = ()
+    """Names that are no fields, but are given when code is compiled; see `Entry.variant`."""
 
     def __init_subclass__(cls) -> None:
-        cls.fields = dict(cls.__annotations__)
-        cls._index = {name: i for i, name in enumerate(cls.fields)}
-        cls._packer = struct.Struct("".join("d" if kind is float else "q" for kind in cls.fields.values()))
-        for i, (name, kind) in enumerate(cls.fields.items()):
-            setattr(cls, name, _field(name, i, kind))
+        cls.fields = {name: kind for name, kind in cls.__annotations__.items() if name not in cls.constants}
+        cls.field_offsets, cls.nbytes = {}, 0
+        for name, kind in cls.fields.items():
+            wide = kind is Each or issubclass(kind, Part)
+            cls.field_offsets[name] = offset = cls.nbytes + (-cls.nbytes % _VECTOR if wide else 0)
+            cls.nbytes = offset + (getattr(kind, "nbytes", _VECTOR) if wide else 8)
+            setattr(cls, name, _field(name, offset, kind))
 
     def __init__(self, **values: Any) -> None:
-        row = [0] * len(self.fields)
+        memory = bytearray(self.nbytes + _VECTOR)
+        address = ctypes.addressof(ctypes.c_char.from_buffer(memory))
+        self._place(memoryview(memory)[-address % _VECTOR :], address + -address % _VECTOR)
+        self.set(**values)
+
+    def _place(self, memory: memoryview, address: int) -> None:
+        self._bytes, self.address, self._held = memory, address, dict[str, Any]()
+
+    def set(self, **values: Any) -> None:
         for name, value in values.items():
-            row[self._index[name]] = raw(value, self.fields[name])
-        self._held = values
-        self._bytes = bytearray(self._packer.pack(*row))
-        self.address = ctypes.addressof(ctypes.c_char.from_buffer(self._bytes))
-
-    def zero_from(self, name: str) -> None:
-        """Set this field and all later ones to zero."""
-        first = 8 * self._index[name]
-        self._bytes[first:] = bytes(len(self._bytes) - first)
+            vars(type(self))[name].__set__(self, value)
 
 
-def _field(name: str, index: int, kind: type) -> property:
+class Part(Struct):
+    """A group of fields that lies inside its struct, so that compiled code reaches them without following a pointer."""
+
+
+class _Inside:
+    """A `Part` or an `Each` field: a view of its struct's memory, made when it is first used."""
+
+    def __init__(self, name: str, offset: int, kind: Any) -> None:
+        self.name, self.offset, self.kind = name, offset, kind
+
+    def __get__(self, owner: Struct, _: Any = None) -> Any:
+        if self.kind is Each:
+            view = np.frombuffer(owner._bytes, count=WIDTH, offset=self.offset)
+        else:
+            view = self.kind.__new__(self.kind)
+            view._place(owner._bytes[self.offset :], owner.address + self.offset)
+        vars(owner)[self.name] = view
+        return view
+
+
+def _field(name: str, offset: int, kind: type) -> Any:
+    if kind is Each or issubclass(kind, Part):
+        return _Inside(name, offset, kind)
     codec = struct.Struct("d" if kind is float else "q")
+    pack, unpack = codec.pack_into, codec.unpack_from
+    if kind is int or kind is float:
+        return property(lambda self: unpack(self._bytes, offset)[0], lambda self, x: pack(self._bytes, offset, x))
 
-    def get(self: Struct) -> Any:
-        return codec.unpack_from(self._bytes, 8 * index)[0] if kind in (int, float) else self._held[name]
+    def point(self: Struct, value: Any) -> None:
+        if value is not self._held.get(name):
+            pack(self._bytes, offset, raw(value, kind))
+            self._held[name] = value
 
-    def put(self: Struct, value: Any) -> None:
-        self._held[name] = value
-        codec.pack_into(self._bytes, 8 * index, raw(value, kind))
-
-    return property(get, put)
+    return property(lambda self: self._held.get(name), point)
 
 
 def raw(value: Any, kind: Any) -> Any:
@@ -99,7 +134,7 @@ def padded(size: Any) -> Any:
 
 def aligned(*shape: int, fill: Any = 0.0) -> np.ndarray:
     """A float array that starts on a vector boundary; with `fill=None` it is left uninitialised."""
-    size = functools.reduce(int.__mul__, map(int, shape))
+    size = int(math.prod(shape))
     spare = np.empty(size + WIDTH)
     start = -location(spare) // 8 % WIDTH
     array = spare[start : start + size].reshape(shape)

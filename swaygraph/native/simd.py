@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from swaygraph.native.memory import Floats, Ints
+from swaygraph.native.memory import Each, Floats, Ints
 
 T = TypeVar("T")
 _COMPILED_ONLY = "this exists only inside compiled code"
@@ -33,7 +33,7 @@ def splat(value: float | Vec) -> Vec:
     raise TypeError(_COMPILED_ONLY)
 
 
-def fma(a: Vec | float, b: Vec | float, c: Vec | float) -> Vec:
+def fma(a: Vec | float, b: Vec | float, c: Vec | float) -> Any:
     """a b + c."""
     raise TypeError(_COMPILED_ONLY)
 
@@ -48,7 +48,7 @@ def smaller(a: Vec | float, b: Vec | float) -> Any:
     raise TypeError(_COMPILED_ONLY)
 
 
-def select(condition: Vec | bool, a: Vec | float, b: Vec | float) -> Vec:
+def select(condition: Each, a: Vec | float, b: Vec | float) -> Any:
     raise TypeError(_COMPILED_ONLY)
 
 
@@ -71,6 +71,39 @@ def total(value: Vec) -> float:
     raise TypeError(_COMPILED_ONLY)
 
 
+def each(run: Any, value: Each) -> Each:
+    """A value for each case of `run`: a float if it has one lane, and a vector otherwise."""
+    raise TypeError(_COMPILED_ONLY)
+
+
+def get(run: Any, pointer: Floats, index: int) -> Each:
+    """Each case's entry of an array. The next entry is `run.lanes` further on."""
+    raise TypeError(_COMPILED_ONLY)
+
+
+def put(run: Any, pointer: Floats, index: int, value: Each) -> None:
+    raise TypeError(_COMPILED_ONLY)
+
+
+def case_largest(run: Any, value: Vec) -> Each:
+    """For each case, the largest of its entries in a vector. A single case has all the entries; in lanes, one each."""
+    raise TypeError(_COMPILED_ONLY)
+
+
+def case_total(run: Any, value: Vec) -> Each:
+    raise TypeError(_COMPILED_ONLY)
+
+
+def anywhere(mask: Each) -> bool:
+    """Whether a mask, which is 1 or 0 for each case, holds for any."""
+    raise TypeError(_COMPILED_ONLY)
+
+
+def update(mask: Each, new: Any, old: Any) -> Any:
+    """`select`, for a mask that is known to hold `anywhere`. So for a single case it is just `new`, at no cost."""
+    raise TypeError(_COMPILED_ONLY)
+
+
 def floats(address: int) -> Floats:
     raise TypeError(_COMPILED_ONLY)
 
@@ -79,6 +112,6 @@ def ints(address: int) -> Ints:
     raise TypeError(_COMPILED_ONLY)
 
 
-def call(address: int, first: Any, second: Any, third: Any, fourth: Any = None) -> int:
-    """Call by address: a kernel, with its four arguments, or an `@entry` that takes a struct and two more."""
+def call(address: int, first: Any, second: Any = None, third: Any = None, fourth: Any = None) -> int:
+    """Call a kernel or an `@entry` by its address. The arguments must have the very types that it declares."""
     raise TypeError(_COMPILED_ONLY)

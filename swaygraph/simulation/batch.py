@@ -10,21 +10,23 @@ from swaygraph.errors import Error
 from swaygraph.graphs.model import Model
 from swaygraph.native.memory import WIDTH, padded
 from swaygraph.simulation.cases import CHAOTIC, DIVERGENT, FAILED, LIMIT, OK, STATUSES, Drive, Outcome, Wanted
-from swaygraph.simulation.dense import integrated_squares
-from swaygraph.simulation.lanes import VectorSolver
-from swaygraph.simulation.runaway import LEFT, REACH, TAIL_OUTPUTS, run_away
+from swaygraph.simulation.inside import integrated_squares
+from swaygraph.simulation.lanes import LaneSolver
+from swaygraph.simulation.preload import loading_for, preloads
+from swaygraph.simulation.runaway import TAIL_OUTPUTS, run_away
 from swaygraph.simulation.simulate import drawing_step
+from swaygraph.simulation.solution import Solution
 from swaygraph.solvers.accuracy.refinement import ROUGH_PASS, controlled
+from swaygraph.solvers.accuracy.survey import survey
 from swaygraph.solvers.context import LIMITED
 from swaygraph.solvers.diagnosis import Diverged
-from swaygraph.solvers.driver.observers import watch_limits
+from swaygraph.solvers.driver.observers import watch_peaks
+from swaygraph.solvers.driver.travel import LEFT, REACH
 from swaygraph.solvers.interrupts import Stopped, stopping
 from swaygraph.solvers.loading import Loading, forced, nothing_moves
 from swaygraph.solvers.methods import Auto, Solver, chosen
 from swaygraph.solvers.plan import Plan, plan_for
-from swaygraph.solvers.solution import Solution
-from swaygraph.solvers.survey import survey
-from swaygraph.solvers.workspace import borrowed, reading
+from swaygraph.solvers.workspace import borrowed
 
 __all__ = ["STATUSES", "Drive", "Outcome", "Wanted", "solve_cases"]
 _LANE_NUMBERS = 4_000_000  # coefficients, times cases, in one plan
@@ -54,7 +56,7 @@ def solve_cases(
     plan = plan_for(model, names)
     for port in (*wanted.peaks, *wanted.rms, *wanted.finals, *wanted.histories, *wanted.limits):
         plan.signal(port)
-    loadings = [Loading(plan, *drive) for drive in drives]
+    loadings = [loading_for(plan, *drive) for drive in drives]
     if not values and any(loading.still for loading in loadings):
         raise nothing_moves()
 
@@ -113,7 +115,7 @@ def _solve(
             alone += cases.tolist()
             continue
         loadings = {i: _loading(wide, plan, drives[i], wanted, solver) for i in set(which[cases].tolist())}
-        vector = VectorSolver(wide, wanted, solver, outcome)
+        vector = LaneSolver(wide, wanted, solver, outcome)
         for batch, first in enumerate(range(0, len(cases), WIDTH)):
             some = cases[first : first + WIDTH]
             alone += vector.solve(batch, some, [loadings[i] for i in which[some].tolist()], scales[some])
@@ -133,21 +135,21 @@ def _check(model: Model, extremes: Mapping[str, float]) -> None:
 
 
 def _fixed(solver: Solver) -> bool:
-    return not isinstance(solver, Auto) and not solver.way.tolerance
+    return not isinstance(solver, Auto) and not solver.only_pass.tolerance
 
 
 def _in_lanes(model: Model, names: tuple[str, ...], drives: Sequence[Drive], wanted: Wanted, solver: Solver) -> bool:
     plan = plan_for(model, names)
-    if plan.preloads or plan.circuit.dashpots:  # each case needs a run beforehand
+    if preloads(plan) or plan.circuit.dashpots:  # each case needs a run beforehand
         return False
-    if isinstance(solver, Auto) or solver.way.explicit:
+    if isinstance(solver, Auto) or solver.only_pass.explicit:
         return plan.plain and not plan.circuit.kinks
-    if not solver.way.multistep or not plan.strides:
+    if not solver.only_pass.multistep or not plan.multistep:
         return False
-    loadings = [Loading(plan, *drive) for drive in drives]
-    if solver.way.multistep == "exponential":  # its steps may be too long to find peaks between them
+    loadings = [loading_for(plan, *drive) for drive in drives]
+    if solver.only_pass.multistep == "exponential":  # its steps may be too long to find peaks between them
         between = wanted.limits or (wanted.peaks and not wanted.at_samples)
-        if between or any(each.curved for each in loadings) or not plan_for(model, names, WIDTH).linear:
+        if between or any(each.curved for each in loadings) or not plan_for(model, names, WIDTH).propagator:
             return False
     return all(each.dt and each.timeline(False).spacing > 0.999999 * (each.sample or each.dt) for each in loadings)
 
@@ -161,17 +163,17 @@ def _wide_plan(model: Model, names: tuple[str, ...], values: Mapping[str, np.nda
     except Error:  # the case that causes it gets a status of its own
         return None
     alike = plan_for(model, names, WIDTH)
-    if plan.preloads or plan.circuit.dashpots:
+    if preloads(plan) or plan.circuit.dashpots:
         return None
-    same = plan.plain and plan.strides == alike.strides and (plan.linear is None) == (alike.linear is None)
+    same = plan.plain and plan.multistep == alike.multistep and (plan.propagator is None) == (alike.propagator is None)
     return plan if same and plan.circuit.overridden == plan.circuit.overrides.keys() else None
 
 
 def _loading(plan: Plan, single: Plan, drive: Drive, wanted: Wanted, solver: Solver) -> Loading:
-    loading = Loading(plan, *drive)
+    loading = loading_for(plan, *drive)
     sampled = wanted.at_samples or wanted.rms or wanted.finals or wanted.histories
     if loading.dt is None and (sampled or _fixed(solver)):
-        loading.dt = drawing_step(Loading(single, *drive))
+        loading.dt = drawing_step(loading_for(single, *drive))
     return loading
 
 
@@ -179,7 +181,7 @@ def _solve_one(
     model: Model, names: tuple[str, ...], drive: Drive, wanted: Wanted, solver: Solver, outcome: Outcome, case: int
 ) -> None:
     plan = plan_for(model, names)
-    loading = Loading(plan, *drive)
+    loading = loading_for(plan, *drive)
     loading.dt = loading.dt or drawing_step(loading)
     crossing = _crossing(loading, wanted.limits, solver) if wanted.limits else None
     loading.duration = crossing or loading.duration
@@ -219,7 +221,7 @@ def _solve_one(
 def _crossing(loading: Loading, limits: Mapping[str, float], solver: Solver) -> float | None:
     """The end of the first step that takes a port past its limit."""
     plan = loading.plan
-    way = controlled(solver.rtol, plan.smooth, 2) if isinstance(solver, Auto) else solver.way
+    fine = controlled(solver.rtol, plan.smooth, 2) if isinstance(solver, Auto) else solver.only_pass
     readout = plan.readout(np.array([plan.signal(port) for port in limits]))
     bounds = np.full(len(readout.signals), np.inf)
     bounds[: len(limits)] = list(limits.values())
@@ -227,6 +229,6 @@ def _crossing(loading: Loading, limits: Mapping[str, float], solver: Solver) -> 
     with borrowed(plan) as workspace:
         run = workspace.run
         workspace.load(loading, loading.timeline(checked=False))
-        run.observer, run.sums = reading(readout, watch_limits), bounds
-        status, _ = workspace.attempt(way, workspace.least_scale())
-        return run.start + run.elapsed + run.taken if status == LIMITED else None
+        workspace.watch(watch_peaks, readout, limits=bounds)
+        status, _ = workspace.attempt(fine, workspace.least_scale())
+        return float(run.clock.start[0] + run.clock.elapsed[0]) if status == LIMITED else None

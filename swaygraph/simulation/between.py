@@ -6,14 +6,15 @@ down to the fastest motion that the model has.
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from swaygraph.solvers.driver.sources import SILENCE
-from swaygraph.solvers.steppers.propagator import DERIVATIVES, PAST, RESOLVED, Linear
+from swaygraph.solvers.steppers.propagator import DERIVATIVES, PAST
+from swaygraph.solvers.trajectory import Trajectory
 
 _MOST_PIECES = 8192  # that are halved at once, besides those that follow a jump
+_FINEST = 0.08  # radians of the fastest motion in the shortest piece
 _TERMS = 14  # of the series for the shortest piece
 
 
@@ -24,7 +25,9 @@ class Between:
     derivatives of the last two, with the step as the unit of time. Within the step that row follows a linear equation.
     """
 
-    def __init__(self, solution: Any, linear: Linear, h: float) -> None:
+    def __init__(self, solution: Trajectory, h: float) -> None:
+        linear = solution.plan.propagator
+        assert linear
         plan, states, t = solution.plan, solution.history[:-1], solution.timeline.outputs[:-1]
         self.system, self.place, self.states = plan.system, plan.layout.place, states
         signals = {place: signal for signal, place in enumerate(self.place.tolist())}
@@ -50,7 +53,7 @@ class Between:
         rates = np.eye(self.starts.shape[1], k=drive.shape[1])
         rates[:size] = 0
         rates[:size, : size + drive.shape[1]] = h * np.hstack([linear.states[0], drive])
-        levels = max(1, math.ceil(math.log2(h * linear.fastest[0] / RESOLVED + 1)))
+        levels = max(1, math.ceil(math.log2(h * linear.fastest[0] / _FINEST + 1)))
         self.changes = list(_changes(rates.T, levels))[::-1]
         """Entry k gives the change of a row in h / 2^k."""
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from swaygraph.simulation.runaway import TRAVEL
+from swaygraph.solvers.driver.travel import TRAVEL
 
 STATUSES = ("ok", "limit", "diverged", "failed", "chaotic")
 OK, LIMIT, DIVERGENT, FAILED, CHAOTIC = range(len(STATUSES))

@@ -6,9 +6,9 @@ import numpy as np
 
 from swaygraph.display import Shown
 from swaygraph.graphs.rows import joined
+from swaygraph.simulation.inside import observe
+from swaygraph.simulation.solution import Solution
 from swaygraph.solvers.driver.observers import watch_work
-from swaygraph.solvers.solution import Solution
-from swaygraph.solvers.workspace import reading
 
 
 class Energy(Shown):
@@ -27,7 +27,7 @@ class Energy(Shown):
             joined([each.first for each in powers]), joined([each.second for each in powers])
         )
         sums = np.zeros((len(self.t) + 1, readout.starts[1]))
-        solution.replay(reading(readout, watch_work), sums)
+        observe(solution, watch_work, readout, sums=sums)
         integrals = iter(np.cumsum(sums[:-1].T, axis=1))
         self.input, self.kinetic = np.zeros(len(self.t)), np.zeros(len(self.t))
         work: dict[str, np.ndarray] = {}

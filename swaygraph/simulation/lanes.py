@@ -1,4 +1,4 @@
-"""The Python side: passes through one vector of cases, until each has its result."""
+"""Passes through one vector of cases, until each has its result."""
 
 import itertools
 import math
@@ -6,242 +6,171 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from swaygraph.native.memory import WIDTH, aligned, location
+from swaygraph.native.memory import WIDTH, location
 from swaygraph.simulation.cases import DIVERGENT, LIMIT, OK, Outcome, Wanted
-from swaygraph.simulation.runaway import TRAVEL
-from swaygraph.solvers.accuracy.comparison import disagreement
-from swaygraph.solvers.accuracy.refinement import UNSETTLED, Ladder
+from swaygraph.simulation.inside import together
+from swaygraph.solvers.accuracy.comparison import distances
+from swaygraph.solvers.accuracy.refinement import UNSETTLED, Refinement
 from swaygraph.solvers.accuracy.rounding import doubt
-from swaygraph.solvers.context import DIVERGED, DONE, LIMITED, PAUSED, STIFF, Reading
-from swaygraph.solvers.driver import sources
+from swaygraph.solvers.context import DIVERGED, DONE, LIMITED, STALLED, STIFF, Reading
+from swaygraph.solvers.driver import observers, recording
 from swaygraph.solvers.driver.timeline import Timeline
-from swaygraph.solvers.interrupts import check_stop
-from swaygraph.solvers.lanes.march import march_lanes
-from swaygraph.solvers.lanes.shared import Lanes
-from swaygraph.solvers.lanes.stride import adams_lanes, exponential_lanes
+from swaygraph.solvers.driver.travel import TRAVEL
 from swaygraph.solvers.loading import Loading
 from swaygraph.solvers.methods import Auto, Pass, Solver
-from swaygraph.solvers.plan import Plan, Readout
+from swaygraph.solvers.plan import Plan
 from swaygraph.solvers.steppers.propagator import RESOLVED
-from swaygraph.solvers.workspace import new_march, reading, restart, steps_a_turn
+from swaygraph.solvers.workspace import Workspace
 
-_LEVELS = 5  # a case that climbs further is solved on its own
-_EACH = (
-    "longest_step",
-    "earliest",
-    "calm",
-    "durations",
-    "live",
-    "start",
-    "span",
-    "elapsed",
-    "proposal",
-    "mask",
-    "due",
-    "jumped",
-    "ending",
-    "lengths",
-    "outputs",
-)
-_COUNTS = ("times", "flags", "intervals", "histories", "status", "reached")
+_LEVELS = 5  # a case that needs finer passes is solved on its own
+_MOST_SUBSTEPS = 16  # that exponential steps take only so that they can be interpolated
 
 
-class VectorSolver:
+class LaneSolver:
     def __init__(self, plan: Plan, wanted: Wanted, solver: Solver, outcome: Outcome) -> None:
-        self.plan, self.wanted, self.outcome, self.checked = plan, wanted, outcome, isinstance(solver, Auto)
-        self.solver = solver
-        self.run = run = new_march(plan)
-        self._readings: list[tuple[Reading, Readout]] = []
-        self._timelines: dict[int, Timeline] = {}
-        for held, latches in ((run.settle, plan.settles), (run.limits, plan.limits)):
-            if latches:
-                self._readings.append((held.reading, plan.readout(np.concatenate([each.values for each in latches]))))
-        if self.checked:
-            run.monitors, run.checking, run.marks = self._reading(plan.monitors.readout), 1, np.zeros(0)
+        self.plan, self.wanted, self.solver, self.outcome = plan, wanted, solver, outcome
+        self.workspace, self._timelines = Workspace(plan), dict[Loading, Timeline]()
+        self.run = run = self.workspace.run
         sampled = [*wanted.histories, *wanted.rms, *wanted.finals, *(wanted.peaks if wanted.at_samples else ())]
-        self.squared = wanted.rms if self.checked and not wanted.at_samples else ()
+        self.squared = wanted.rms if isinstance(solver, Auto) and not wanted.at_samples else ()
         watched = {*wanted.limits, *self.squared, *(() if wanted.at_samples else wanted.peaks)}
         self.watched = sorted(watched, key=lambda port: (plan.rough[plan.signal(port)], port))
-        self.observer = self._ports(self.watched, plan.clipped)
-        self.observer.smooth = WIDTH * sum(not plan.rough[plan.signal(port)] for port in watched)
-        self.lanes = Lanes(
-            run=run,
-            factors=aligned(run.sources),
-            lines=aligned(3 * run.sources),
-            samples=self._ports(sampled, {}),
-            squaring=bool(self.squared),
-            recorded=len(wanted.histories),
-            limits=np.repeat([float(wanted.limits.get(port, np.inf)) for port in self.watched], WIDTH),
-            **{name: aligned(WIDTH) for name in _EACH},
-            **{name: np.zeros(WIDTH, np.int64) for name in _COUNTS},
-        )
-        needed = plan.system.upstream(np.array([plan.signal(port) for port in sampled], dtype=np.int64))
-        self.lanes.samples.smooth = not (needed & plan.system.moving & plan.system.computed).any()
-        self.arrays: dict[str, np.ndarray] = vars(self.lanes)["_held"]
+        self.observed = self._ports(self.watched, plan.clipped, observers.ARRAYS)
+        smooth = sum(not plan.rough[plan.signal(port)] for port in watched)
+        limits = np.repeat([float(wanted.limits.get(port, np.inf)) for port in self.watched], WIDTH)
+        run.observer.set(smooth=WIDTH * smooth, squaring=bool(self.squared), limits=limits)
+        self._rough = smooth < len(watched)
+        run.records.set(samples=self._ports(sampled, {}, 4), histories=np.zeros(WIDTH, np.int64))
+        run.records.listed = len(wanted.histories)
 
-    def _reading(self, readout: Readout) -> Reading:
-        self._readings.append((reading(readout, lanes=WIDTH), readout))
-        return self._readings[-1][0]
-
-    def _ports(self, ports: Sequence[str], stand_ins: Mapping[int, int]) -> Reading:
+    def _ports(self, ports: Sequence[str], stand_ins: Mapping[int, int], arrays: int) -> Reading:
         signals = [stand_ins.get(signal, signal) for signal in map(self.plan.signal, ports)]
-        return self._reading(self.plan.readout(np.array(signals, dtype=np.int64)))
+        return self.workspace.reading(self.plan.readout(np.array(signals, dtype=np.int64)), arrays)
 
     def solve(self, batch: int, cases: np.ndarray, loadings: list[Loading], scales: np.ndarray) -> list[int]:
         """Fill in the outcome of up to `WIDTH` cases. Returns those that must be solved on their own."""
         self._load(batch if self.plan.circuit.overrides else 0, loadings, scales)
-        if not isinstance(self.solver, Auto):
-            waiting, alone = list(range(len(cases))), list[int]()
-            while waiting:
-                members, live = self._together(self.solver.way, waiting)
-                self._pass(self.solver.way, live, np.zeros(self.run.moving), recording=True)
-                stiff = live & (self.arrays["status"] == STIFF)
-                self._keep(np.flatnonzero(live & ~stiff), cases)
-                waiting, alone = (
-                    [lane for lane in waiting if lane not in members],
-                    alone + cases[stiff[: len(cases)]].tolist(),
-                )
-            return alone
-        rtol, table, alone = self.solver.rtol, self.plan.monitors.table, []
-        ladders = {lane: self._ladder(lane, rtol) for lane in range(len(cases))}
-        for lane, loading in enumerate(loadings):
-            if (
-                doubt(*self.plan.stiffest[(self.batch * WIDTH + lane) % self.plan.circuit.cases], loading.loaded)
-                >= rtol
-            ):
-                alone.append(int(cases[lane]))
-                del ladders[lane]
-        scale, distance = np.zeros((self.run.moving // WIDTH, WIDTH)), np.zeros(2 * WIDTH)
-        while ladders:
-            way = min(
-                (ladder.way for ladder in ladders.values()),
-                key=lambda w: (-bool(w.multistep), w.substeps, -w.tolerance),
+        if isinstance(self.solver, Auto):
+            return cases[self._converge(self.solver.rtol, cases)].tolist()
+        waiting, alone, chosen = list(range(len(cases))), list[int](), self.solver.only_pass
+        while waiting:
+            members = self._pass(chosen, waiting, self.workspace.unscaled, keeping=True)
+            stuck = [lane for lane in members if self.run.clock.status[lane] in (STIFF, STALLED)]
+            self._keep([lane for lane in members if lane not in stuck], cases)
+            waiting, alone = [lane for lane in waiting if lane not in members], alone + stuck
+        return cases[alone].tolist()
+
+    def _converge(self, rtol: float, cases: np.ndarray) -> list[int]:
+        """The default solver. Each lane is refined on its own, and those that need the same pass make it together."""
+        run, plan, lanes, workspace = self.run, self.plan, range(len(cases)), self.workspace
+        alone = [lane for lane in lanes if doubt(*plan.stiffest[self._case(lane)], self.loadings[lane].loaded) >= rtol]
+        pending = {lane: Refinement(rtol, plan.smooth, self._first_pass(lane)) for lane in lanes if lane not in alone}
+        scale = np.zeros((run.moving // WIDTH, WIDTH))
+        workspace.compare_passes()
+        while pending:
+            chosen = min(
+                (each.next for each in pending.values()), key=lambda p: (not p.multistep, p.substeps, -p.tolerance)
             )
-            members, live = self._together(way, [lane for lane, ladder in ladders.items() if ladder.way == way])
-            self._pass(way, live, scale.ravel(), recording=any(ladders[lane].comparable for lane in members))
-            disagreement(self.run, table, len(table), self.plan.monitors.gains, WIDTH, 0.0, distance)
-            status, reached, finished = self.arrays["status"].tolist(), self.arrays["reached"].tolist(), []
-            if not way.multistep:
-                scale[:, live] = (np.reshape(self.run.scale, (-1, WIDTH)) * (self.arrays["status"] == DONE))[:, live]
+            ready = [lane for lane, each in pending.items() if each.next == chosen]
+            run.records.comparing = comparing = any(pending[lane].comparable for lane in ready)
+            members = self._pass(chosen, ready, scale.ravel(), keeping=comparing)
+            statuses, reached, finished = run.clock.status.tolist(), run.clock.reached.tolist(), []
+            apart = distances(workspace) if comparing else None
+            if not chosen.multistep:
+                scale[:, members] = (run.control.scale.reshape(-1, WIDTH) * (run.clock.status == DONE))[:, members]
             for lane in members:
-                ladders[lane].report(status[lane], reached[lane], distance[lane], distance[WIDTH + lane])
-                ladder = ladders[lane]
+                each, status = pending[lane], int(statuses[lane])
+                each.report(status, int(reached[lane]), *(apart[lane][:2] if apart else (math.inf, math.inf)))
                 if (
-                    status[lane] == STIFF
-                    or ladder.verdict == UNSETTLED
-                    or (ladder.level >= _LEVELS and not ladder.verdict)
+                    status in (STIFF, STALLED)
+                    or each.verdict == UNSETTLED
+                    or (each.level >= _LEVELS and not each.verdict)
                 ):
-                    alone.append(int(cases[lane]))
-                elif ladder.verdict:
+                    alone.append(lane)
+                elif each.verdict:
                     finished.append(lane)
                 else:
                     continue
-                del ladders[lane]
-            if finished:
-                self._keep(np.array(finished), cases)
+                del pending[lane]
+            self._keep(finished, cases)
         return alone
 
-    def _together(self, way: Pass, lanes: list[int]) -> tuple[list[int], np.ndarray]:
-        """The lanes that can make this pass with the first, and their mask. An exponential step has one length."""
-        if way.multistep == "exponential":
-            lanes = [lane for lane in lanes if self.timelines[lane].spacing == self.timelines[lanes[0]].spacing]
-        live = np.zeros(WIDTH, dtype=bool)
-        live[lanes] = True
-        return lanes, live
+    def _case(self, lane: int) -> int:
+        return (self.workspace.batch * WIDTH + lane) % self.plan.circuit.cases
 
-    def _ladder(self, lane: int, rtol: float) -> Ladder:
-        plan, timeline, case = self.plan, self.timelines[lane], (self.batch * WIDTH + lane) % self.plan.circuit.cases
-        method, substeps = self.loadings[lane].multistep(timeline, case), 1
-        if method == "exponential" and self.watched and plan.linear:
-            # The second pass must be fine enough to interpolate.
-            needed = timeline.spacing * plan.linear.fastest[case] / (2 * RESOLVED)
-            substeps = 2 ** math.ceil(math.log2(max(needed, 1)))
-        return Ladder(rtol, plan.smooth, method if substeps <= 16 else None, substeps)
+    def _first_pass(self, lane: int) -> Pass | None:
+        timeline, case, propagator = self.timelines[lane], self._case(lane), self.plan.propagator
+        first = self.loadings[lane].first_pass(timeline, case)
+        if not (first and first.multistep == "exponential" and self.watched and propagator):
+            return first
+        # The second pass must be fine enough to interpolate. With limits, so must the first.
+        needed = timeline.spacing * propagator.fastest[case] / (2 * RESOLVED)
+        substeps = max(2.0 ** math.ceil(math.log2(max(needed, 0.5))), 1 if self.wanted.limits else first.substeps)
+        return first._replace(substeps=substeps) if substeps <= _MOST_SUBSTEPS else None
 
     def _load(self, batch: int, loadings: list[Loading], scales: np.ndarray) -> None:
-        run, spare, self.batch = self.run, WIDTH - len(loadings), batch
-        run.rates = self.plan.rates[batch]
-        for each, readout in self._readings:
-            each.program = readout.programs[batch]
-        starts = self.plan.start[:, batch * WIDTH :][:, :WIDTH]
-        self.start = np.ascontiguousarray(np.broadcast_to(starts, (len(starts), WIDTH)))
-        self.loadings = loadings = loadings + loadings[-1:] * spare
-        for loading in loadings:
-            if id(loading) not in self._timelines:
-                self._timelines[id(loading)] = loading.timeline(self.checked)
-        self.timelines = timelines = [self._timelines[id(loading)] for loading in loadings]
-        table = np.stack([loading.table for loading in loadings], axis=1)
+        self.loadings = loadings = loadings + loadings[-1:] * (WIDTH - len(loadings))
+        for loading in set(loadings) - self._timelines.keys():
+            self._timelines[loading] = loading.timeline(isinstance(self.solver, Auto))
+        self.timelines = [self._timelines[loading] for loading in loadings]
         applied = [isinstance(slot, tuple) for slot in self.plan.circuit.sources.values()]
-        table[applied, : len(scales), sources.SCALE] = scales
-        run.source_table, run.curved = table, any(loading.curved for loading in loadings)
-        self.arrays["times"][:] = [location(timeline.times) for timeline in timelines]
-        self.arrays["flags"][:] = [location(timeline.flags) for timeline in timelines]
-        self.lanes.factors[:], self.lanes.alike = table[..., sources.SCALE].ravel(), len(set(loadings)) == 1
-        self.arrays["intervals"][:] = self.arrays["lengths"][:] = [len(timeline.times) - 1 for timeline in timelines]
-        self.arrays["earliest"][:] = [loading.earliest for loading in loadings]
-        self.arrays["durations"][:] = [loading.duration for loading in loadings]
+        factors = np.ones((len(applied), WIDTH))
+        factors[applied, : len(scales)] = scales
+        self.workspace.load_lanes(batch, loadings, self.timelines, factors)
         if self.wanted.histories:
-            self.histories = [np.empty((len(timeline.outputs), self.lanes.recorded)) for timeline in timelines]
-            self.arrays["histories"][:] = [*map(location, self.histories)]
-        if self.checked:
-            size = max(timeline.checks for timeline in timelines) * run.monitors.size
-            if size > len(run.marks):  # new pages are dear, above all with several threads
-                run.marks = aligned(size, fill=None)
-            run.marks[:size] = 0
+            self.histories = [np.empty((len(each.outputs), len(self.wanted.histories))) for each in self.timelines]
+            self.run.records.histories[:] = [*map(location, self.histories)]
 
-    def _pass(self, way: Pass, pending: np.ndarray, scale: np.ndarray, recording: bool) -> None:
-        run, arrays = self.run, self.arrays
-        run.explicit, run.tolerance, run.recording = way.explicit, way.tolerance, recording  # type: ignore[assignment]
-        run.least_steps = way.substeps if way.tolerance else 1
-        run.observer = self.observer if recording or self.wanted.limits else run.gauge
-        run.zero_from("interval")
-        restart(run, self.start, scale, WIDTH)
-        for array in (arrays["status"], arrays["outputs"], self.lanes.samples.values, self.observer.values):
-            array[:] = 0
-        arrays["live"][:], arrays["proposal"][:], arrays["span"][:] = pending, np.inf, 1.0
-        steps = {id(each): each.longest_step(way, self._timelines[id(each)]) for each in set(self.loadings)}
-        arrays["longest_step"][:] = longest = [steps[id(loading)] for loading in self.loadings]
-        arrays["calm"][:] = [loading.calm if way.tolerance else np.inf for loading in self.loadings]
-        a_breakpoint = max(t.times[-1] / len(t.times) / step for t, step in zip(self.timelines, longest))
-        budget, run.parts = 1 + int(steps_a_turn(run) / (a_breakpoint + way.substeps)), way.substeps
-        loop = adams_lanes if way.multistep else march_lanes
-        if way.multistep == "exponential" and (linear := self.plan.linear):
-            h = self.timelines[int(pending.argmax())].spacing / way.substeps
-            run.leap, run.priming, run.past = (
-                linear.step(h)[self.batch],
-                linear.start[self.batch],
-                len(linear.past) * WIDTH,
-            )
-            loop = exponential_lanes
-        elif way.multistep:
-            run.leap = self.plan.adams_rates[self.batch]
-        check_stop()
-        while loop(self.lanes, budget) == PAUSED:
-            check_stop()
+    def _pass(self, chosen: Pass, lanes: list[int], scale: np.ndarray, keeping: bool) -> list[int]:
+        """Make a pass in those of the `lanes` that can make it with the first, and return them."""
+        run, workspace = self.run, self.workspace
+        if chosen.multistep == "exponential":  # its step has one length
+            lanes = [lane for lane in lanes if self.timelines[lane].spacing == self.timelines[lanes[0]].spacing]
+        run.clock.chosen[:], run.records.keeping, run.observer.hook = 0, keeping, 0
+        run.clock.chosen[lanes] = 1
+        if self.watched and (keeping or self.wanted.limits):
+            workspace.observe(observers.watch_peaks, self.observed, every=together(self.plan, chosen, self._rough))
+            self.observed.values[:] = 0
+        steps = {each: each.longest_step(chosen, self._timelines[each]) for each in set(self.loadings)}
+        driver = workspace.prepare(chosen, [*map(steps.get, self.loadings)], [each.calm for each in self.loadings])
+        workspace.restart(chosen, scale)
+        workspace.finish(driver)
+        return lanes
 
-    def _keep(self, done: np.ndarray, cases: np.ndarray) -> None:
-        outcome, wanted, arrays, status = self.outcome, self.wanted, self.arrays, self.arrays["status"][done]
+    def _keep(self, lanes: list[int], cases: np.ndarray) -> None:
+        if not lanes:
+            return
+        outcome, wanted, clock, records, done = (
+            self.outcome,
+            self.wanted,
+            self.run.clock,
+            self.run.records,
+            np.array(lanes),
+        )
+        status = clock.status[done]
         outcome.status[cases[done]] = np.where(status == DONE, OK, np.where(status == LIMITED, LIMIT, DIVERGENT))
-        outcome.ended[cases[done]] = (arrays["start"] + arrays["elapsed"])[done]
-        outcome.travel[cases[done]] = np.reshape(self.run.travel, (TRAVEL, WIDTH)).T[done]
+        outcome.ended[cases[done]] = (clock.start + clock.elapsed)[done]
+        outcome.travel[cases[done]] = records.travel.reshape(TRAVEL, WIDTH).T[done]
         done = done[status != DIVERGED]
-        kept, counts = cases[done], arrays["outputs"][done].astype(int)
-        peaks, squares, finals = _by_lane(self.lanes.samples)[1:4, done]
+        kept, counts = cases[done], records.outputs[done].astype(int)
         first, second, third = itertools.accumulate(map(len, (wanted.histories, wanted.rms, wanted.finals)))
-        outcome.rms[kept] = np.sqrt(squares[:, first:second] / np.maximum(counts, 1)[:, None])
+        if wanted.rms:
+            squares = _by_lane(records.samples, recording.SQUARES)[done, first:second]
+            outcome.rms[kept] = np.sqrt(squares / np.maximum(counts, 1)[:, None])
         if self.squared:
-            integrals = _by_lane(self.observer)[4, done][:, [*map(self.watched.index, self.squared)]]
-            outcome.unalias(kept, integrals)
-        outcome.finals[kept] = finals[:, second:third]
+            integrals = _by_lane(self.observed, observers.SQUARES)[done]
+            outcome.unalias(kept, integrals[:, [*map(self.watched.index, self.squared)]])
+        outcome.finals[kept] = _by_lane(records.samples, recording.FINALS)[done, second:third]
         if wanted.at_samples:
-            outcome.peaks[kept] = peaks[:, third:]
+            outcome.peaks[kept] = _by_lane(records.samples, recording.PEAKS)[done, third:]
         else:
-            outcome.peaks[kept] = _by_lane(self.observer)[3, done][:, [*map(self.watched.index, wanted.peaks)]]
+            peaks = _by_lane(self.observed, observers.PEAKS)[done]
+            outcome.peaks[kept] = peaks[:, [*map(self.watched.index, wanted.peaks)]]
         for lane, case, count in zip(done, kept, counts) if wanted.histories else ():
             outcome.times[case] = self.timelines[lane].outputs[:count]
             outcome.histories[case] = self.histories[lane][:count].copy()
 
 
-def _by_lane(each: Reading) -> np.ndarray:
-    """A reading's values as (arrays, lanes, signals)."""
-    return np.asarray(each.values)[: 5 * each.size].reshape(5, each.size // WIDTH, WIDTH).swapaxes(1, 2)
+def _by_lane(each: Reading, array: int) -> np.ndarray:
+    """One of a reading's arrays, as (lanes, signals)."""
+    return each.values[array * each.size : (array + 1) * each.size].reshape(-1, WIDTH).T

@@ -21,11 +21,12 @@ from swaygraph.graphs.rows import joined
 from swaygraph.laws.bounds import vanishes
 from swaygraph.laws.calculus import derivative
 from swaygraph.laws.expression import ZERO, evaluate
+from swaygraph.simulation.solution import Solution
 from swaygraph.solvers.accuracy.refinement import ROUGH_PASS, controlled
 from swaygraph.solvers.loading import Loading
 from swaygraph.solvers.methods import ESDIRK, Auto, OnePass
 from swaygraph.solvers.plan import Plan
-from swaygraph.solvers.solution import Solution
+from swaygraph.solvers.snapshot import Snapshot
 
 _SLOWEST = 1e18  # seconds
 _STILL = {"v": 0.0, "a": 0.0}
@@ -37,7 +38,30 @@ class Deformed(NamedTuple):
     d: float
 
 
-def preloaded(plan: Plan, start: np.ndarray) -> np.ndarray:
+def loading_for(
+    plan: Plan, ground: Any, forces: Any, duration: float | None, dt: float | None, tail: float = 0.0
+) -> Loading:
+    """The loading of a run that starts as its blocks say."""
+    return Loading(plan, beginning(plan), ground, forces, duration, dt, tail)
+
+
+def beginning(plan: Plan) -> Snapshot:
+    """The states at t = 0."""
+    if beginning not in plan.derived:
+        pushed = plan.lanes == 1 and preloads(plan)
+        plan.derived[beginning] = Snapshot(_preloaded(plan, plan.start) if pushed else plan.start)
+    return plan.derived[beginning]
+
+
+def preloads(plan: Plan) -> bool:
+    """Whether some element with a memory starts deformed, or some chain of inerters starts moving."""
+    first, count = plan.layout.kinds[1]
+    return bool(plan.start[: first + count].any()) and (
+        any(deformed(plan, plan.start)) or any(thrown(plan, plan.start))
+    )
+
+
+def _preloaded(plan: Plan, start: np.ndarray) -> np.ndarray:
     """`start`, with the states that the push leaves.
 
     A state to which a law gives a start other than zero keeps it, as does one that the motion does not reach.
@@ -213,13 +237,13 @@ def _push(members: Sequence[Deformed], seconds: float, stiff: bool) -> list[dict
         for port in element.inputs:
             model.wire("zero.y", f"{i}.{port}")
     plan = Plan(model)
-    loading = Loading(plan, None, None, seconds, seconds)
+    loading = loading_for(plan, None, None, seconds, seconds)
     # Over so long a time, no explicit step may be tried on a dashpot. The rough pass gives the fine one its scales.
     rough, fine = (ESDIRK(1e-3), ESDIRK(1e-9)) if stiff else (ROUGH_PASS, OnePass(controlled(1e-4, False, 4)))
     if plan.circuit.joints and not stiff:  # the default solver also refines until the joints balance
         solution = Solution(loading, Auto(1e-7), multistep=False)
     else:
-        solution = Solution(loading, fine, scale=Solution(loading, rough).reached)
+        solution = Solution(loading, fine, scale=Solution(loading, rough).closing[0].scale)
     signals = {plan.circuit.label(state): state for state in _moved(plan).tolist()}
     shares = [f"{i}.{label}.d" for i, each in enumerate(members) for label in each.element.parts]
     found: list[dict[str, float]] = [{} for _ in members]

@@ -13,8 +13,9 @@ from swaygraph.errors import Error, caution, strict
 from swaygraph.graphs.model import Model
 from swaygraph.signals.waveform import Waveform
 from swaygraph.simulation import export
+from swaygraph.simulation.solution import Solution
 from swaygraph.solvers.methods import Solver
-from swaygraph.solvers.solution import Solution, Statistics
+from swaygraph.solvers.trajectory import Statistics
 
 if TYPE_CHECKING:
     import pandas
@@ -44,9 +45,9 @@ class Run(Shown):
         self.extrapolated: dict[str, str] = {}
         """How each learned block left its training range, if it did."""
         self._plan.lowered.caution_loose()
-        self.cautions = tuple(solution.cautions)
+        self.cautions = tuple(solution.convergence.cautions) if solution.convergence else ()
         """What the solver has warned of."""
-        for message in solution.cautions:
+        for message in self.cautions:
             caution(message)
         for name, bounds in self._plan.lowered.trained.items():
             self._check_range(name, bounds)

@@ -9,16 +9,18 @@ import numpy as np
 from swaygraph.errors import Error, strict
 from swaygraph.graphs.model import Model, as_model
 from swaygraph.signals.waveform import Waveform
+from swaygraph.simulation.preload import beginning
 from swaygraph.simulation.run import Run
-from swaygraph.simulation.runaway import EARLY, LEFT, REACH, TAIL_OUTPUTS, TRAVEL, run_away
+from swaygraph.simulation.runaway import TAIL_OUTPUTS, run_away
+from swaygraph.simulation.solution import Solution
 from swaygraph.solvers.accuracy.refinement import ROUGH_PASS
+from swaygraph.solvers.accuracy.survey import survey
 from swaygraph.solvers.diagnosis import Diverged, diverged
+from swaygraph.solvers.driver.travel import EARLY, LEFT, REACH, TRAVEL
 from swaygraph.solvers.interrupts import Stopped
 from swaygraph.solvers.loading import Loading, forced, nothing_moves
 from swaygraph.solvers.methods import Solver, chosen
 from swaygraph.solvers.plan import plan_for
-from swaygraph.solvers.solution import Solution
-from swaygraph.solvers.survey import survey
 from swaygraph.solvers.workspace import borrowed
 
 
@@ -38,7 +40,7 @@ def simulate(
     by default the input's samples or, where there are none, fine enough to draw the response.
     """
     plan = plan_for(as_model(model, "simulate"), forced(forces))
-    loading = Loading(plan, ground, forces, duration, dt)
+    loading = Loading(plan, beginning(plan), ground, forces, duration, dt)
     if loading.still:
         raise nothing_moves()
     if loading.dt is None:
@@ -55,7 +57,9 @@ def _refuse_collapse(solution: Solution) -> None:
 
     def follow(_: np.ndarray, factor: float) -> np.ndarray:
         tail = factor * loading.duration
-        longer = Loading(plan, loading.ground, loading.forces, loading.duration, tail / TAIL_OUTPUTS, tail)
+        longer = Loading(
+            plan, loading.snapshot, loading.ground, loading.forces, loading.duration, tail / TAIL_OUTPUTS, tail
+        )
         try:
             return Solution(longer, ROUGH_PASS).travel[None]
         except Stopped:
@@ -66,7 +70,7 @@ def _refuse_collapse(solution: Solution) -> None:
     if run_away(solution.travel[None], plan.affine, plan.softens, bool(loading.pieces), follow)[0]:
         positions = solution.stored[-1, : plan.layout.kinds[0][1]]
         port = plan.circuit.label(int(np.argmax(plan.layout.place == np.abs(positions).argmax())))
-        raise diverged(port, solution.travel[LEFT] or loading.duration, solution.travel)
+        raise diverged(port, solution.travel[LEFT] or loading.end, solution.travel)
 
 
 def drawing_step(loading: Loading, every_cycle: bool = False) -> float:
@@ -78,8 +82,8 @@ def drawing_step(loading: Loading, every_cycle: bool = False) -> float:
     survey(loading)
     with borrowed(loading.plan) as workspace:
         workspace.load(loading, loading.timeline(checked=True))
-        workspace.attempt(ROUGH_PASS.way, workspace.least_scale())
-        steps, reached = workspace.run.steps, workspace.run.scale.copy()
+        workspace.attempt(ROUGH_PASS.only_pass, workspace.least_scale())
+        steps, reached = workspace.run.control.steps, workspace.run.control.scale.copy()
     waves = max((loading.duration / pieces.shortest_period for pieces in loading.pieces), default=0)
     x, v = (reached[first : first + count] for first, count in loading.plan.layout.kinds[:2])
     if every_cycle and x.max(initial=0) > loading.noise[0] and np.isfinite(reached).all():

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from swaygraph.simulation.solution import Solution
+from swaygraph.solvers.accuracy.convergence import NUDGE
 from swaygraph.solvers.methods import Auto
-from swaygraph.solvers.solution import NUDGE, Solution
 
 
 class Verification(NamedTuple):

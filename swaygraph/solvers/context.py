@@ -1,11 +1,22 @@
-"""All that one pass through a run reads and changes, as the compiled code sees it."""
+"""All that one pass through a run reads and changes, as the compiled code sees it.
 
-from swaygraph.native.memory import Floats, Ints, Struct
+The same code serves one case, or `WIDTH` cases side by side in SIMD lanes. What differs between cases is an `Each`, or
+an array with a vector in the place of each value. Sizes and places count doubles, so they include the lanes.
+
+Each `Part` names the module that writes it. Any other only reads it.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from swaygraph.native.memory import Each, Floats, Ints, Part, Struct
 from swaygraph.solvers.program.interpreter import Program
-from swaygraph.solvers.steppers.tableaus import Tableau
+from swaygraph.solvers.program.sparse import Sparse
 
-# What `march` returns
-DONE, PAUSED, DIVERGED, STALLED, STIFF, FORGETFUL, LIMITED, ROUGH = range(8)
+# How a case ends
+DONE, DIVERGED, STALLED, STIFF, LIMITED = range(5)
+# What the driver returns besides `DONE`: it has used up its budget of steps, or the delays need a longer ring
+PAUSED, FORGETFUL = range(5, 7)
 # What happens at a breakpoint
 OUTPUT, TICK = 1, 2
 
@@ -15,27 +26,65 @@ LARGEST = 1e100
 """So does any state past this."""
 RESOLUTION = 1e-13
 """Two times are one time if they differ by less than this share of either."""
+TINY = 1e-250
+
+MOST_STAGES = 7
+LAST = MOST_STAGES - 1
+"""The stage in which every method keeps the rates at the end of its step."""
 
 
-class Sparse(Struct):
-    """A Jacobian and its LU factors, in one fixed pattern of rows; see `sparse.py`."""
+class Stepper(NamedTuple):
+    """A method of taking steps: three compiled functions of the `Context`."""
 
+    start: Callable[..., None]
+    """`start(run, jumped)` prepares for the interval that begins here. In the cases that `jumped`, the past is void."""
+    step: Callable[..., bool]
+    """`step(run)` advances `work` by `control.taken`, and returns whether it could. Under error control it also leaves
+    its estimate of the error in `errors`."""
+    outputs: Callable[..., Any]
+    """`outputs(run)` returns the work array that holds the best state at the present breakpoint."""
+    multistep: bool
+    """A multistep method takes equal steps and keeps its own past rates. Any other starts each step from `state` and
+    its rates in the first stage, and leaves the new rates in the `LAST`."""
+
+
+class Tableau(Struct):
+    """Row s has `counts[s]` weights that are not zero; they and their stages start at s * `MOST_STAGES`."""
+
+    stages: int
+    nodes: Floats
+    counts: Ints
+    sources: Ints
+    weights: Floats
+    diagonal: float
+    position_diagonal: float
+    """For positions, where Newmark's method treats them differently from the other states."""
+
+
+class Reading(Struct):
+    """A program that computes `size` signals, and room for them in `values`, followed by more arrays of that size."""
+
+    program: Program
     size: int
-    order: Ints
-    ranks: Ints
-    starts: Ints
-    diagonals: Ints
-    columns: Ints
-    colours: int
-    colour_starts: Ints
-    colour_members: Ints
-    probe_starts: Ints
-    probe_entries: Ints
-    probe_rows: Ints
+    values: Floats
+    needs_rates: int
+    """Whether the rates must have been computed in the same work array first."""
+
+
+class Latches(Struct):
+    """States that take the values of a reading."""
+
+    reading: Reading
+    count: int
+    places: Ints
+    phases: Ints
+    """The order in which they are latched at a tick or, when settling, the block that each belongs to."""
+    contiguous: int
+    """Whether the places are whole vectors in a row."""
 
 
 class Newton(Struct):
-    """The implicit stepper and its memory."""
+    """The implicit stepper, and its memory. Written by `steppers/implicit.py`."""
 
     step: int
     project: int
@@ -48,54 +97,189 @@ class Newton(Struct):
     base: Floats
     change: Floats
     spare: Floats
-    errors: Floats
+    gauge: Reading
+    """Each element's d, whose error counts too."""
+    gauge_work: Floats
     """A work array that holds only the errors of the states."""
     tolerance: float
+    linear: int
+    smooth: int
+    """Whether the laws are smooth, so that one stage's rate of convergence holds for the next."""
     factored: float
     """The step for which `factors` hold; 0 when there are none."""
     known: int
     """Whether there is a Jacobian."""
     singular: int
     contraction: float
-    linear: int
-    hasty: int
-    """Whether the laws are smooth, so that one stage's rate of convergence holds for the next."""
 
 
-class Reading(Struct):
-    """Some signals, and the function that looks at them, if there is one."""
+class Places(Part):
+    """Where things are in a work array; see `program/layout.py`. Constant."""
+
+    size: int
+    paired: int
+    """How many positions are followed by as many velocities, if all are; Adams steps need no rates for them."""
+    kinds: int
+    kind_bounds: Ints
+    """Where the states of each kind begin and end. Positions come first, then velocities."""
+    unknowns: int
+    sources: int
+    delays: int
+    past: int
+    scratch: int
+
+
+class Method(Part):
+    """How this pass takes its steps. Constant through the pass."""
+
+    multistep: int
+    tolerance: float
+    """For the error of one step. Without one, every step is `longest`, or what fits before the next breakpoint."""
+    least_steps: float
+    """Between two breakpoints."""
+    first_step: float
+    """If not zero, steps start this short after each jump of an input, and grow slowly."""
+    tableau: Tableau
+    newton: Newton
+    even: Program
+    odd: Program
+    """What a multistep method runs at its even and its odd steps."""
+    priming: Program
+    """Makes up a past for the exponential method, of `remembered` values."""
+    remembered: int
+    longest: Each
+    calm: Each
+    """The time from which no input limits the length of a step."""
+
+
+class Clock(Part):
+    """Where each case is on its timeline. Written by `driver/loop.py` and `driver/timeline.py`."""
+
+    times: Ints
+    flags: Ints
+    """For each lane, the addresses of its breakpoints and of what happens at them."""
+    intervals: Ints
+    interval: int
+    fresh: int
+    """Whether the pass has only just begun, with no past."""
+    ticking: int
+    last: Each
+    """The breakpoint at which the pass ends."""
+    first_time: float
+    final_time: Each
+    earliest: Each
+    """Near t = 0, times are resolved no finer than this one is."""
+    start: Each
+    span: Each
+    elapsed: Each
+    """The present interval runs from `start` for `span`. All other times count from `start`."""
+    due: Each
+    """Whether `start` is an output time."""
+    chosen: Each
+    live: Each
+    going: Each
+    """The cases that make this pass; those that have not ended; and those that have yet to reach the breakpoint."""
+    status: Each
+    reached: Each
+    """How each case ended, and in which interval."""
+
+
+class Inputs(Part):
+    """The sources. Within an interval most are straight lines. Written by `driver/sources.py`."""
+
+    count: int
+    table: Floats
+    factors: Floats
+    curved: int
+    alike: int
+    """Whether all lanes have one timeline and one table, and differ only in their `factors`."""
+    offsets: Floats
+    slopes: Floats
+    earlier_slopes: Floats
+    """Those of the last interval. The Adams method keeps them."""
+    lanes: Floats
+    """Room to gather three values from each lane."""
+
+
+class Control(Part):
+    """The length of the steps. Written by `driver/control.py`."""
+
+    scale: Floats
+    kind_peaks: Floats
+    creep: float
+    """Where a slider may stick, the speed below which motion is rounding noise."""
+    steps: int
+    substep: int
+    """The steps since the last breakpoint."""
+    rejected: int
+    limit: Each
+    proposal: Each
+    begun: Each
+    taken: Each
+    """The step in hand starts at `begun`, and is `taken` long."""
+    parts: Each
+    resized: Each
+    """How many steps a multistep method takes across this interval, and whether their length has changed."""
+    error: Each
+    accepted: Each
+    failed: Each
+    failures: Each
+    """Rejections in a row."""
+    jumped: Each
+    """Whether something jumped just before this step."""
+    jumped_at: Each
+    review_in: Each
+    review_gap: Each
+    """The steps until the scales are next reviewed, and between the last review and that one."""
+    attempts: Each
+    """Since the last breakpoint."""
+
+
+class Stiffness(Part):
+    """The choice between explicit and implicit steps. Written by `driver/stiffness.py`."""
 
     hook: int
-    program: Program
-    size: int
-    values: Floats
-    """Nine arrays of `size`, for the hook's use."""
-    smooth: int
-    """The signals before this place have no kinks or jumps inside a step. -1 asks for a look at every step."""
+    gauged: int
+    """Sets `control.error` from `Newton.gauge`."""
+    switching: int
+    steep: int
+    """Whether some law is so steep at rest that explicit steps hop across it and never feel how stiff it is."""
+    implicit: int
+    implicit_steps: int
+    steps: int
+    time: float
+    interval: int
+    """The run's steps, time and interval at the last review."""
+    next_switch: int
+    switch_gap: int
 
 
-class Latches(Struct):
-    """States that take the `values` of a reading; see `events.py`."""
+class Events(Part):
+    """Written by `driver/events.py` and `driver/settling.py`."""
 
-    reading: Reading
-    count: int
-    places: Ints
+    locate: int
+    guards: Reading
+    settling: Latches
+    loops: int
+    loop_flags: Ints
+    """For each nonlinear loop, the place that says whether its factors are known. A switch outdates them."""
+    probe: float
+    """If not zero, the share of a step that is taken next. A guard and a `settle` law round differently, so only a
+    little past an event are they sure to agree."""
+    tick: int
+    ticks: Latches
     periods: Floats
-    phases: Ints
-    """The order in which they are latched at a tick or, when settling, the block that each belongs to."""
     last_phase: int
-    stretch: int
-    """Whether the places are whole vectors in a row."""
 
 
-class Memory(Struct):
-    """A ring of past steps for the delays; see `delays.py`."""
+class Delays(Part):
+    """A ring of past steps. Written by `driver/delays.py`."""
 
-    reading: Reading
+    count: int
     recall: int
     shorten: int
-    count: int
-    place: int
+    remember: int
+    inputs: Reading
     seconds: Floats
     longest: float
     peaks: Floats
@@ -104,114 +288,82 @@ class Memory(Struct):
     ring: Floats
     capacity: int
     filled: int
+    held: float
+    """The ring keeps all that a run from this time on would need, if that is earlier than the present."""
 
 
-class March(Struct):
-    # The model. Sizes and places count doubles, so they include the lanes.
-    rates: Program
-    size: int
-    moving: int
-    kept: int
-    paired: int
-    """How many positions are followed by as many velocities, if all are; Adams steps need no rates for them."""
-    kinds: int
-    kind_bounds: Ints
-    unknown_place: int
-    source_place: int
-    sources: int
-    source_table: Floats
-    curved: int
-    slope_place: int
-    past_place: int
-    past: int
-    scratch: int
-    creep: float
-    loops: int
-    loop_flags: Ints
-    """For each nonlinear loop, the place that says whether its factors are known. A switch outdates them."""
+class Observer(Part):
+    """A function that looks inside the steps; see `driver/observers.py`."""
 
-    # The timeline
-    times: Floats
-    flags: Ints
-    intervals: int
-    longest_step: float
-    earliest: float
-    """Near t = 0, times are resolved no finer than this one is."""
-    calm: float
-    """The time from which no input limits the length of a step."""
-    first_step: float
-    """If not zero, steps start this short after each jump of an input, and grow slowly."""
+    hook: int
+    reading: Reading
+    smooth: int
+    """The signals before this place have no kinks or jumps inside a step."""
+    squaring: int
+    limits: Floats
+    sums: Floats
+    every: int
+    """How many steps of a multistep method it looks at together."""
+    unseen: int
 
-    # The method. Without a tolerance every step is `longest_step`, or what fits before the next breakpoint.
-    explicit: Tableau
-    newton: Newton
-    switching: int
-    steep: int
-    """Whether some law is so steep at rest that explicit steps hop across it and never feel how stiff it is."""
-    leap: Program
-    """What a multistep method runs at each step."""
-    priming: Program
-    tolerance: float
-    least_steps: float
 
-    # Arrays: the work array, a second one for looking between steps, and the last accepted state
-    work: Floats
-    side: Floats
-    state: Floats
-    stages: Floats
-    scale: Floats
-    kind_peaks: Floats
-    spare: Floats
-    """Three arrays of states, of which the first stays zero."""
-    offsets: Floats
-    slopes: Floats
-    bends: Floats
+class Records(Part):
+    """What is kept at the breakpoints. Written by `driver/recording.py`."""
+
+    keeping: int
+    """Whether `history` and `samples` are kept in this pass."""
     history: Floats
-    travel: Floats
-    """See `runaway.py`."""
-
-    # Optional parts
+    width: int
+    """How much of the work array goes to `history` at each output time."""
+    rows: int
+    samples: Reading
+    """Ports that are read at the output times."""
+    histories: Ints
+    """For each lane, the address to which the first `listed` of those ports go."""
+    listed: int
     monitors: Reading
     marks: Floats
-    gauge: Reading
-    guards: Reading
-    settle: Latches
-    limits: Latches
-    """`settle` without the hints."""
-    ticks: Latches
-    memory: Memory
-    observer: Reading
-    sums: Floats
-    recording: int
-    """How much of the work array goes to `history` at each output time."""
+    """The monitors of the pass before, at each breakpoint that is checked."""
     checking: int
-
-    # Progress. `restart` sets everything from here on to zero.
-    interval: int
-    start: float
-    span: float
-    elapsed: float
-    proposal: float
-    limit: float
-    parts: int
-    taken: float
-    entered: int
-    implicit: int
-    jumped: int
-    jumped_at: float
-    probe: float
-    """If not zero, the share of a step that is taken next. A guard and a `settle` law round differently, so only a
-    little past an event are they sure to agree."""
-    outputs: int
+    comparing: int
     checks: int
-    steps: int
-    rejected: int
-    implicit_steps: int
-    failures: int
-    next_review: int
-    review_gap: int
-    reviewed_steps: int
-    reviewed_time: float
-    reviewed_interval: int
-    next_switch: int
-    switch_gap: int
+    next_check: int
+    early: int
+    most_checks: int
+    travel: Floats
+    closing: Floats
+    ending: Floats
+    """The kept part of the work array at the last breakpoint: before any tick there, and as ports are read from it."""
+    outputs: Each
+
+
+class Context(Struct):
+    constants = ("lanes", "stepper")
+    lanes: int
+    stepper: Stepper
+
+    rates: Program
+    moving: int
+    kept: int
+    """A work array starts with the states that move. All that a run must remember ends at `kept`."""
+    work: Floats
+    side: Floats
+    """A second work array, for looking between the steps."""
+    state: Floats
+    """The states at the start of the step."""
+    stages: Floats
+    errors: Floats
+    """The error of a step. Between steps, room for any rates."""
+    spare: Floats
+    zeros: Floats
+
+    places: Places
+    method: Method
+    clock: Clock
+    inputs: Inputs
+    control: Control
+    stiffness: Stiffness
+    events: Events
+    delays: Delays
+    observer: Observer
+    records: Records

@@ -3,7 +3,9 @@
 import copy
 import dataclasses
 import functools
+import hashlib
 import math
+import weakref
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,10 +15,13 @@ from swaygraph.blocks.signal.sources import Constant
 from swaygraph.errors import Error, number
 from swaygraph.signals.waveform import Pieces, Waveform, waveform
 from swaygraph.solvers.driver import sources
-from swaygraph.solvers.driver.timeline import Timeline, timeline
+from swaygraph.solvers.driver.timeline import Cadence, Timeline, cadences, timeline
 from swaygraph.solvers.methods import Pass
 from swaygraph.solvers.plan import Plan
+from swaygraph.solvers.snapshot import Snapshot
 
+_digests: weakref.WeakKeyDictionary[Pieces, bytes] = weakref.WeakKeyDictionary()
+_sizes: weakref.WeakKeyDictionary[Pieces, float] = weakref.WeakKeyDictionary()
 _STEPS_A_WAVE = 8
 _SMALL = 32  # states
 _STIFF = 4  # radians for each sample
@@ -35,9 +40,19 @@ def nothing_moves() -> Error:
 
 class Loading:
     def __init__(
-        self, plan: Plan, ground: Any, forces: Any, duration: float | None, dt: float | None, tail: float = 0.0
+        self,
+        plan: Plan,
+        snapshot: Snapshot,
+        ground: Any,
+        forces: Any,
+        duration: float | None,
+        dt: float | None,
+        tail: float = 0.0,
+        inputs: Mapping[str, Waveform] | None = None,
     ) -> None:
-        self.plan, self.start, self.surveyed = plan, plan.start, False
+        """The run goes on from `snapshot`. `tail` adds free vibration, and `inputs` feed a plan's open ports."""
+        self.plan, self.snapshot, self.start, self.first = plan, snapshot, snapshot.values, snapshot.time
+        self.surveyed = False
         self.noise = (0.0, 0.0)
         """Where a slider may stick, the displacement and the speed below which motion is rounding noise."""
         self.ground: dict[str, Waveform] = _directions(ground)
@@ -50,35 +65,76 @@ class Loading:
                 raise Error(f"ground: no block of this model moves in direction {direction!r}. {remedy}")
             if problem := plan.lowered.shakes[direction]:
                 raise Error(problem)
-        given = {"ground": self.ground, "force": self.forces}
+        given = {"ground": self.ground, "force": self.forces, "input": inputs or {}}
         signals = [given[slot[0]].get(slot[1]) if isinstance(slot, tuple) else slot for slot in slots]
         active = [signal for signal in signals if signal is not None]
-        self.still = not active and not plan.moves
+        self.still = not active and not plan.moves and snapshot.origins is None
         if self.still and duration is None:
             raise nothing_moves()
+        self._own = [sources.SILENCE if signal is None else signal.pieces for signal in signals]
+        self._origins = self._find_origins(again=duration is None) if self.first else [0.0] * len(signals)
+        self.sources = [*map(_shifted, self._own, self._origins)] if self.first else self._own
+        """What each source of the circuit follows."""
         if duration is None:
-            duration = max((signal.pieces.end for signal in active if signal.pieces.end < math.inf), default=None)
-            if duration is None:
+            ends = [each.end - self.first for each in self.sources if each is not sources.SILENCE]
+            duration = max([end for end in ends if end < math.inf], default=0.0)
+            if duration <= 0:
                 raise Error("No input sets the length of this run. Give duration=, in seconds.")
         self.loaded = loaded = number(duration, "duration", above=0)
         self.duration, self.earliest = loaded + tail, 1e-9 * loaded
-        self.sources = [sources.SILENCE if signal is None else signal.pieces for signal in signals]
-        """What each source of the circuit follows."""
         if tail:
             stops = [
                 isinstance(slot, tuple) and not isinstance(signal, Constant) for slot, signal in zip(slots, signals)
             ]
-            self.sources = [_until(each, loaded, applied) for each, applied in zip(self.sources, stops)]
+            self.sources = [_until(each, self.first + loaded, applied) for each, applied in zip(self.sources, stops)]
         self.pieces = [pieces for pieces in self.sources if pieces is not sources.SILENCE]
         self.sample = min((signal.spacing for signal in active if signal.spacing), default=None)
         """The finest input's spacing."""
         self.dt = self.sample if dt is None else number(dt, "dt", above=0)
         if dt is not None and dt > self.duration * (1 + 1e-12):
             raise Error(f"dt is {dt:g} s, longer than the run of {self.duration:g} s. It is the output spacing.")
-        self.table = np.array([*map(sources.row, self.sources)])
+        self.table, self.factors = np.array([*map(sources.row, self.sources)]), np.ones(len(signals))
         self.curved = any(
             pieces.smooth or len(pieces.tones) or pieces.coefficients.shape[1] > 2 for pieces in self.pieces
         )
+
+    def _find_origins(self, again: bool) -> list[float]:
+        """An input that was acting goes on, and any other starts now. So does one that is over, to act `again`."""
+        known = self.snapshot.origins or {}
+        origins = [known.get(key, self.first) for key in self._keys()]
+        acting = [(each.end + origin) for each, origin in zip(self._own, origins) if each is not sources.SILENCE]
+        if again and not any(self.first * (1 + 1e-12) < end < math.inf for end in acting):
+            slots = self.plan.circuit.sources.values()
+            return [
+                self.first if isinstance(slot, tuple) and each.end < math.inf else origin
+                for slot, each, origin in zip(slots, self._own, origins)
+            ]
+        return origins
+
+    def _keys(self) -> list[tuple[str, bytes]]:
+        return [
+            (self.plan.circuit.label(signal), _digest(each))
+            for signal, each in zip(self.plan.circuit.sources, self._own)
+        ]
+
+    @functools.cached_property
+    def origins(self) -> dict[tuple[str, bytes], float]:
+        """As in `Snapshot`."""
+        return dict(zip(self._keys(), self._origins))
+
+    @property
+    def end(self) -> float:
+        return self.first + self.duration
+
+    @property
+    def held(self) -> bool:
+        """Whether some input is a staircase."""
+        return any(len(pieces.coefficients) > 1 == pieces.coefficients.shape[1] for pieces in self.pieces)
+
+    @staticmethod
+    def size(pieces: Pieces) -> float:
+        """A bound on the magnitude of a source that is made of straight lines."""
+        return _size(pieces)
 
     @functools.cached_property
     def calm(self) -> float:
@@ -89,35 +145,60 @@ class Loading:
     def nudged(self, factor: float) -> "Loading":
         """With every source and the initial state `factor` times as large, as the solver sees them."""
         other = copy.copy(self)
-        other.table, other.start = self.table.copy(), self.start * factor
-        other.table[:, sources.SCALE] *= factor
+        other.factors, other.start = self.factors * factor, self.start * factor
         return other
 
-    def timeline(self, checked: bool) -> Timeline:
-        return timeline(self.pieces, self.duration, self.dt, self.plan.periods, self.plan.delays, checked)
+    def cadences(self) -> tuple[Cadence, ...]:
+        return cadences(self.pieces, self.first, self.dt, self.plan.periods)
 
-    def multistep(self, timeline: Timeline, case: int = 0) -> str | None:
-        """The multistep method that the default solver tries first: the one that was fastest on such models."""
+    def timeline(self, checked: bool) -> Timeline:
+        return timeline(self.cadences(), self.first, self.end, self.plan.delays, checked)
+
+    def first_pass(self, timeline: Timeline, case: int = 0) -> Pass | None:
+        """The multistep pass that the default solver tries first: with the method that was fastest on such models."""
         plan, small = self.plan, self.plan.layout.moving <= _SMALL
-        if self.curved or not timeline.spacing or not plan.strides or plan.circuit.dashpots or plan.circuit.kinks:
+        if self.curved or not timeline.spacing or not plan.multistep or plan.circuit.dashpots or plan.circuit.kinks:
             return None
         if plan.smooth:
             worthwhile = plan.layout.moving <= 4 * _SMALL or plan.rate_bound * timeline.spacing > 10 * _STIFF
-            return "exponential" if worthwhile and plan.linear else None
-        if small and plan.linear and plan.linear.fastest[case] * timeline.spacing > _STIFF:
-            return "exponential"
-        held = any(len(pieces.coefficients) > 1 == pieces.coefficients.shape[1] for pieces in self.pieces)
-        return None if held or (small and plan.settles) else "adams"
+            return Pass(None, substeps=1, multistep="exponential") if worthwhile and plan.propagator else None
+        if small and plan.propagator and plan.propagator.fastest[case] * timeline.spacing > _STIFF:
+            return Pass(None, substeps=1, multistep="exponential")
+        return None if self.held or (small and plan.settles) else Pass(None, substeps=2, multistep="adams")
 
-    def longest_step(self, way: Pass, timeline: Timeline) -> float:
+    def longest_step(self, chosen: Pass, timeline: Timeline) -> float:
         """The fixed step or, with a tolerance, the longest that can miss neither a wave nor a delay."""
-        if way.multistep and timeline.spacing and timeline.checks:
+        if chosen.multistep and timeline.spacing and timeline.checked:
             step = timeline.spacing
-        elif way.tolerance:
+        elif chosen.tolerance:
             step = min([self.duration, *(pieces.shortest_period / _STEPS_A_WAVE for pieces in self.pieces)])
         else:
             step = self.sample or self.dt or self.duration
-        return min([step / way.substeps, *self.plan.delays[:1]])
+        return min([step / max(chosen.substeps, 1), *self.plan.delays[:1]])
+
+
+def _shifted(pieces: Pieces, origin: float) -> Pieces:
+    if not origin or pieces is sources.SILENCE:
+        return pieces
+    return dataclasses.replace(pieces, start=pieces.start + origin, end=pieces.end + origin)
+
+
+def _digest(pieces: Pieces) -> bytes:
+    """Tells one waveform from another."""
+    if pieces not in _digests:
+        timing = np.array([pieces.start, pieces.end, pieces.width])
+        _digests[pieces] = hashlib.sha1(
+            timing.tobytes() + pieces.tones.tobytes() + pieces.coefficients.tobytes()
+        ).digest()
+    return _digests[pieces]
+
+
+def _size(pieces: Pieces) -> float:
+    if pieces not in _sizes:
+        _sizes[pieces] = float(
+            (np.abs(pieces.coefficients) @ pieces.width ** np.arange(pieces.coefficients.shape[1])).max()
+        )
+    return _sizes[pieces]
 
 
 def _until(pieces: Pieces, time: float, applied: bool) -> Pieces:

@@ -4,19 +4,22 @@ import dataclasses
 from typing import NamedTuple, dataclass_transform
 
 from swaygraph.errors import Error, count, number, strict
+from swaygraph.solvers.context import Tableau
 from swaygraph.solvers.steppers import tableaus
-from swaygraph.solvers.steppers.tableaus import Tableau
 
 
 class Pass(NamedTuple):
-    """One way through a run. With both tableaus it switches between them."""
+    """How one pass through a run takes its steps. With both tableaus it switches between them."""
 
     explicit: Tableau | None
     implicit: Tableau | None = None
     tolerance: float = 0.0
     """For the local error; 0 for fixed steps."""
-    substeps: int = 1
-    """Fixed steps for each sample, or the fewest error-controlled ones between two breakpoints."""
+    substeps: float = 1
+    """Fixed steps for each sample, or the fewest error-controlled ones between two breakpoints.
+
+    One half stands for exponential steps that compute the nonlinear forces at every second sample only.
+    """
     multistep: str | None = None
     """In place of a tableau: 'adams' or 'exponential'."""
 
@@ -35,8 +38,8 @@ class Solver:
             raise Error(f"{name}: rtol is {settings['rtol']:g}; it must be at least 1e-13 and less than 1.")
 
     @property
-    def way(self) -> Pass:
-        """The one pass that it makes. `Auto` makes several; see `ladder.py`."""
+    def only_pass(self) -> Pass:
+        """The one pass that it makes. `Auto` makes several; see `accuracy/refinement.py`."""
         raise NotImplementedError
 
 
@@ -59,7 +62,7 @@ class Adams(Solver):
     substeps: int = 8
 
     @property
-    def way(self) -> Pass:
+    def only_pass(self) -> Pass:
         return Pass(None, substeps=self.substeps, multistep="adams")
 
 
@@ -72,7 +75,7 @@ class Exponential(Solver):
     substeps: int = 1
 
     @property
-    def way(self) -> Pass:
+    def only_pass(self) -> Pass:
         return Pass(None, substeps=self.substeps, multistep="exponential")
 
 
@@ -82,7 +85,7 @@ class RK4(Solver):
     substeps: int = 1
 
     @property
-    def way(self) -> Pass:
+    def only_pass(self) -> Pass:
         return Pass(tableaus.CLASSIC, substeps=self.substeps)
 
 
@@ -92,7 +95,7 @@ class RK5(Solver):
     substeps: int = 1
 
     @property
-    def way(self) -> Pass:
+    def only_pass(self) -> Pass:
         return Pass(tableaus.DORMAND_PRINCE, substeps=self.substeps)
 
 
@@ -109,7 +112,7 @@ class Newmark(Solver):
         number(self.gamma, "Newmark: gamma", least=0.5)
 
     @property
-    def way(self) -> Pass:
+    def only_pass(self) -> Pass:
         return Pass(None, tableaus.newmark(self.beta, self.gamma), substeps=self.substeps)
 
 
@@ -119,7 +122,7 @@ class RK43(Solver):
     rtol: float = 1e-6
 
     @property
-    def way(self) -> Pass:
+    def only_pass(self) -> Pass:
         return Pass(tableaus.THREE_EIGHTHS, tolerance=self.rtol)
 
 
@@ -129,7 +132,7 @@ class RK54(Solver):
     rtol: float = 1e-8
 
     @property
-    def way(self) -> Pass:
+    def only_pass(self) -> Pass:
         return Pass(tableaus.DORMAND_PRINCE, tolerance=self.rtol)
 
 
@@ -139,7 +142,7 @@ class ESDIRK(Solver):
     rtol: float = 1e-7
 
     @property
-    def way(self) -> Pass:
+    def only_pass(self) -> Pass:
         return Pass(None, tableaus.KENNEDY_CARPENTER, self.rtol)
 
 
@@ -149,7 +152,7 @@ class OnePass(Solver):
     given: Pass
 
     @property
-    def way(self) -> Pass:
+    def only_pass(self) -> Pass:
         return self.given
 
 

@@ -16,10 +16,10 @@ from swaygraph.graphs.rows import joined
 from swaygraph.graphs.system import System
 from swaygraph.laws.bounds import may_jump
 from swaygraph.solvers.accuracy.rounding import stiffest
-from swaygraph.solvers.context import Sparse
 from swaygraph.solvers.program.interpreter import Program
 from swaygraph.solvers.program.layout import MOST_EXPONENTIAL, Layout
-from swaygraph.solvers.steppers.propagator import Linear
+from swaygraph.solvers.program.sparse import Sparse, dependence, pattern
+from swaygraph.solvers.steppers.propagator import Propagator
 
 
 class Readout(NamedTuple):
@@ -28,6 +28,8 @@ class Readout(NamedTuple):
     programs: list[Program]
     signals: Ids
     starts: list[int]
+    needs_rates: bool
+    """Whether it reads results of the kernels that the rates compute."""
 
 
 class Monitors(NamedTuple):
@@ -44,9 +46,14 @@ class Plan:
     """With `overrides` and `lanes`, it holds many cases of one model, in batches that fill the lanes of a vector."""
 
     def __init__(
-        self, model: Model, forced: Sequence[str] = (), overrides: Mapping[str, Any] | None = None, lanes: int = 1
+        self,
+        model: Model,
+        forced: Sequence[str] = (),
+        overrides: Mapping[str, Any] | None = None,
+        lanes: int = 1,
+        fed: Sequence[str] = (),
     ) -> None:
-        self.lowered, self.forced = Lowered(model, forced, overrides), forced
+        self.lowered, self.forced = Lowered(model, forced, overrides, fed), forced
         self.circuit = circuit = self.lowered.circuit
         self.system, self.lanes = System(circuit), lanes
         self.settles = [latch for latch in circuit.latches if latch.period is None]
@@ -65,6 +72,8 @@ class Plan:
         self.guards = joined(circuit.guards + circuit.kinks)
         self.idle: list[Any] = []
         """Workspaces that no run is using."""
+        self.derived: dict[Any, Any] = {}
+        """What later layers have worked out from the plan, by any key."""
         self._signals: dict[str, int] = {}
         self._readouts: dict[tuple[bytes, ...], Readout] = {}
         self._edited = [entry for entry in circuit.traced if not type(entry[0]).__module__.startswith("swaygraph.")]
@@ -102,31 +111,12 @@ class Plan:
         return self.layout.bare_rates()
 
     @functools.cached_property
-    def given_start(self) -> np.ndarray:
+    def start(self) -> np.ndarray:
         """The kept part of the work array as the blocks give it, as (places, cases)."""
         start = np.zeros((self.layout.kept, self.circuit.cases))
         for group in self.circuit.states:
             start[self.layout.place[group.ids]] = group.start
         return start
-
-    @functools.cached_property
-    def preloads(self) -> bool:
-        """Whether some element with a memory starts deformed, or some chain of inerters starts moving."""
-        first, count = self.layout.kinds[1]
-        if not self.given_start[: first + count].any():
-            return False
-        from swaygraph.simulation.preload import deformed, thrown
-
-        return any(deformed(self, self.given_start)) or any(thrown(self, self.given_start))
-
-    @functools.cached_property
-    def start(self) -> np.ndarray:
-        """The kept part of the work array at t = 0."""
-        if not self.preloads or self.lanes > 1:
-            return self.given_start
-        from swaygraph.simulation.preload import preloaded
-
-        return preloaded(self, self.given_start)
 
     def signal(self, port: str) -> int:
         """The signal at one port, named as users name it."""
@@ -154,7 +144,8 @@ class Plan:
         signals = np.full(starts[-1], -1)
         for start, ids in zip(starts, segments):
             signals[start : start + len(ids)] = ids
-        return Readout(self.layout.reader(list(segments)), signals, starts)
+        needs_rates = (self.system.upstream(joined([*segments])) & self.system.moving & self.system.computed).any()
+        return Readout(self.layout.reader(list(segments)), signals, starts, bool(needs_rates))
 
     def port_readout(self, rough: bool) -> Readout:
         """Every port that is `rough`, or every one that is not."""
@@ -210,7 +201,7 @@ class Plan:
         )
 
     @functools.cached_property
-    def strides(self) -> bool:
+    def multistep(self) -> bool:
         """Whether multistep methods apply. They settle a state before they evaluate it, so that must need no rates."""
         settled = self.system.upstream(joined([latch.values for latch in self.limits]))
         return self.plain and not (settled & self.system.moving & self.system.computed).any()
@@ -237,10 +228,10 @@ class Plan:
         return stiffest(self.system)
 
     @functools.cached_property
-    def linear(self) -> Linear | None:
+    def propagator(self) -> Propagator | None:
         """The split for exponential steps, where they apply."""
-        if self.strides and 0 < self.layout.moving <= MOST_EXPONENTIAL[self.lanes]:
-            return split if (split := Linear(self.layout)).fits else None
+        if self.multistep and 0 < self.layout.moving <= MOST_EXPONENTIAL[self.lanes]:
+            return split if (split := Propagator(self.layout)).fits else None
         return None
 
     @functools.cached_property
@@ -251,8 +242,6 @@ class Plan:
     @functools.cached_property
     def jacobian(self) -> tuple[Sparse, Program]:
         """The pattern of an implicit step's matrix, and the program whose differences fill it."""
-        from swaygraph.solvers.program.sparse import dependence, pattern
-
         layout, system = self.layout, self.system
         groups = [group for group in self.circuit.states if layout.place[group.ids[0]] < layout.moving]
         opened = joined([stage.unknowns for stage in layout.opened])
@@ -281,9 +270,9 @@ class Plan:
         return np.bincount(system.rows.rows[marked[system.rows.columns]], minlength=self.circuit.size) > 0
 
 
-def plan_for(model: Model, forced: tuple[str, ...] = (), lanes: int = 1) -> Plan:
+def plan_for(model: Model, forced: tuple[str, ...] = (), lanes: int = 1, fed: tuple[str, ...] = ()) -> Plan:
     """The model's plan, which is kept until the model or one of its laws changes."""
-    plan = model.plans.get((forced, lanes))
+    plan = model.plans.get((forced, lanes, fed))
     if plan is None or not plan.current():
-        plan = model.plans[forced, lanes] = Plan(model, forced, lanes=lanes)
+        plan = model.plans[forced, lanes, fed] = Plan(model, forced, lanes=lanes, fed=fed)
     return plan

@@ -1,222 +1,162 @@
-"""The memory of one run, and the Python side of a pass through it."""
+"""The memory in which the driver works, and the Python side of a pass."""
 
 import contextlib
+import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from swaygraph.blocks.circuit import Ids, Latch
 from swaygraph.errors import Error
 from swaygraph.graphs.rows import joined
-from swaygraph.native.jit import Entry, entry
-from swaygraph.native.memory import WIDTH, Floats, aligned
-from swaygraph.native.simd import larger, load, splat, store
-from swaygraph.simulation.runaway import TRAVEL
-from swaygraph.solvers import stride
+from swaygraph.native.jit import Entry
+from swaygraph.native.memory import WIDTH, aligned
 from swaygraph.solvers.context import (
     DIVERGED,
     DONE,
     FORGETFUL,
+    MOST_STAGES,
     PAUSED,
     STALLED,
     STIFF,
+    Context,
     Latches,
-    March,
-    Memory,
     Newton,
     Reading,
+    Tableau,
 )
-from swaygraph.solvers.driver import delays, events
-from swaygraph.solvers.driver.delays import forget
-from swaygraph.solvers.driver.loop import march
+from swaygraph.solvers.driver import delays, events, loop, observers, stiffness
+from swaygraph.solvers.driver.recording import count_checks
 from swaygraph.solvers.driver.timeline import Timeline
+from swaygraph.solvers.driver.travel import TRAVEL
 from swaygraph.solvers.interrupts import check_stop
 from swaygraph.solvers.loading import Loading
+from swaygraph.solvers.memories import recall
 from swaygraph.solvers.methods import Pass
 from swaygraph.solvers.plan import Plan, Readout
 from swaygraph.solvers.program.assembler import MARGIN
-from swaygraph.solvers.program.interpreter import copy
 from swaygraph.solvers.program.layout import MOST_EXPONENTIAL
+from swaygraph.solvers.steppers.adams import ADAMS
+from swaygraph.solvers.steppers.exponential import EXPONENTIAL
 from swaygraph.solvers.steppers.implicit import implicit_step, project
-from swaygraph.solvers.steppers.runge_kutta import TINY
-from swaygraph.solvers.steppers.tableaus import CLASSIC, MOST_STAGES, Tableau
+from swaygraph.solvers.steppers.runge_kutta import RUNGE_KUTTA
+from swaygraph.solvers.steppers.tableaus import CLASSIC
 
-NOTHING = Reading()
 MAX_STEPS = 2e9
+NOTHING = Reading()
+_STEPPERS = {None: RUNGE_KUTTA, "adams": ADAMS, "exponential": EXPONENTIAL}
+_NO_NEWTON, _NO_LATCHES = Newton(), Latches(reading=NOTHING)
+_EMPTY, _UNLIMITED = np.zeros(0), np.full(WIDTH, np.inf)
 _FIRST_STEPS = 300
-_NO_NEWTON = Newton()
 _WORK_A_TURN = 20_000_000  # doubles of the work array, times steps, between two returns to Python
+_MARKS = 4_000_000  # for each case; past so many, the checks of a run thin out
+_EARLY_CHECKS = {True: 40, False: 600}  # by whether the steps are multistep; the errors of others are more erratic
+_MOST_RING = 1 << 27
 
 
-def reading(readout: Readout, hook: Entry | None = None, lanes: int = 1, smooth: int = 0) -> Reading:
+@functools.cache
+def compiled(function: Entry, lanes: int = 1, multistep: str | None = None) -> Entry:
+    """A function of the driver, for so many lanes and one stepper."""
+    return function.variant(lanes=lanes, stepper=_STEPPERS[multistep])
+
+
+def reading(readout: Readout, arrays: int = 4, lanes: int = 1) -> Reading:
     size = len(readout.signals) * lanes
-    values = aligned(10 * size + WIDTH)
-    return Reading(
-        hook=hook.address if hook else 0, program=readout.programs[0], size=size, values=values, smooth=smooth
-    )
-
-
-def latches(plan: Plan, wanted: list[Latch], hook: Entry | None = None) -> Latches:
-    if not wanted:
-        return Latches(reading=Reading())
-    places = plan.layout.place[joined([latch.states for latch in wanted])] * plan.lanes
-    values = plan.readout(joined([latch.values for latch in wanted]))
-    read = reading(values, hook, plan.lanes)
-    covered = np.count_nonzero((places[0] <= plan.layout.place) & (plan.layout.place < places[0] + read.size))
-    stretch = covered == len(places) and (np.diff(places) == 1).all()
-    return Latches(reading=read, count=len(places), places=places, stretch=bool(stretch))
-
-
-def new_march(plan: Plan) -> March:
-    """The arrays for one batch of a plan's cases."""
-    layout, lanes = plan.layout, plan.lanes
-    size, moving, margin = layout.reserve() * lanes, layout.moving * lanes, MARGIN * lanes
-    bounds = np.array([(first, first + count) for first, count in layout.kinds], dtype=np.int64)
-    sources = len(plan.circuit.sources) * lanes
-    work, side, spare = (
-        aligned(length + 2 * margin)[margin:] for length in (size, size, max(3 * moving, moving + size))
-    )
-    return March(
-        rates=plan.rates[0],
-        size=size,
-        moving=moving,
-        kept=layout.kept * lanes,
-        paired=layout.paired * lanes,
-        kinds=len(bounds),
-        kind_bounds=bounds * lanes,
-        unknown_place=layout.unknowns * lanes,
-        source_place=layout.sources * lanes,
-        sources=sources,
-        slope_place=layout.slopes * lanes,
-        past_place=layout.past * lanes,
-        bends=aligned(sources),
-        scratch=layout.scratch * lanes,
-        newton=_NO_NEWTON,
-        steep=bool(plan.circuit.dashpots),
-        work=work,
-        side=side,
-        spare=spare,
-        state=aligned(moving),
-        stages=aligned(MOST_STAGES * moving),
-        scale=aligned(moving),
-        kind_peaks=aligned(len(bounds) * lanes),
-        offsets=aligned(sources),
-        slopes=aligned(sources),
-        travel=aligned(TRAVEL * WIDTH),
-        monitors=NOTHING,
-        gauge=NOTHING,
-        guards=NOTHING,
-        observer=NOTHING,
-        settle=latches(plan, plan.settles),
-        limits=latches(plan, plan.limits),
-        memory=Memory(),
-    )
-
-
-@entry
-def restart(run: March, start: Floats, scale: Floats, lanes: int) -> None:
-    """Go back to t = 0, with errors measured against at least `scale`."""
-    for i in range(0, run.size, WIDTH):
-        store(run.work, i, splat(0.0))
-        store(run.side, i, splat(0.0))
-    copy(run.work, start, run.kept)
-    for i in range(run.source_place + run.sources, run.source_place + run.sources + lanes):
-        run.work[i] = run.side[i] = 1.0
-    for i in range(0, run.moving, WIDTH):
-        store(run.scale, i, larger(larger(abs(load(start, i)), load(scale, i)), TINY))
-    for i in range(run.sources):
-        run.offsets[i] = run.slopes[i] = 0.0
-    for i in range(run.kinds * lanes):
-        run.kind_peaks[i] = 0.0
-    for i in range(run.monitors.size, 3 * run.monitors.size):
-        run.monitors.values[i] = 0.0
-    for i in range(4 * run.gauge.size):
-        run.gauge.values[i] = 0.0
-    for i in range(TRAVEL * WIDTH):
-        run.travel[i] = 0.0
-    if run.memory.count:
-        forget(run.memory)
-    run.proposal, run.implicit = 1 / TINY, run.newton.step != 0
-
-
-def steps_a_turn(run: March) -> int:
-    """How many steps take some hundredths of a second."""
-    return _WORK_A_TURN // (run.size + np.size(run.rates.numbers) // 4 + 500)
+    values = aligned(arrays * size + WIDTH)
+    return Reading(program=readout.programs[0], size=size, values=values, needs_rates=readout.needs_rates)
 
 
 class Workspace:
-    """One run at a time uses it. It is reset in full before each pass, so it carries nothing from run to run."""
+    """For one case of a plan, or one vector of cases. One run at a time uses it, and it carries nothing to the next."""
 
     def __init__(self, plan: Plan) -> None:
-        self.plan, self.run = plan, new_march(plan)
-        self.unscaled = np.zeros(self.run.moving)
+        self.plan, self.lanes, self.batch = plan, plan.lanes, 0
+        self.run = run = _context(plan)
+        self.unscaled = np.zeros(run.moving)
+        self.budget = 1 + _WORK_A_TURN // (run.places.size + np.size(run.rates.numbers) // 4 + 500)
+        """How many steps take some hundredths of a second."""
+        self._readings: list[tuple[Reading, Readout]] = []
+        self.timelines: Sequence[Timeline] = ()
         self._newton: Newton | None = None
-        self._steps_a_turn = steps_a_turn(self.run)
-        circuit, run = plan.circuit, self.run
-        if len(plan.guards):
-            run.guards = reading(plan.readout(plan.guards), events.locate)
-        if len(plan.guards) or plan.settles:
-            owners = [circuit.owner(state)[0] for latch in plan.settles for state in latch.states.tolist()]
-            run.settle.reading.hook = events.settle.address
-            run.settle.phases = np.unique(owners, return_inverse=True)[1].astype(np.int64)
-            flags = [each.loop.memory for each in plan.layout.loops.values() if not each.loop.linear]
-            run.loops, run.loop_flags = len(flags), np.array(flags, dtype=np.int64)
-        if plan.ticks:
-            run.ticks = self._ticks()
-        if circuit.delays:
-            inputs, seconds = (np.concatenate(column) for column in zip(*(d[1:] for d in circuit.delays)))
-            run.memory = Memory(
-                reading=reading(plan.readout(inputs), delays.remember),
-                recall=delays.recall.address,
-                shorten=delays.shorten.address,
-                peaks=np.zeros(len(inputs)),
-                count=len(inputs),
-                place=plan.layout.delays,
-                seconds=seconds,
-                longest=seconds.max(),
-                cursors=np.zeros(len(inputs), dtype=np.int64),
-            )
-            self._lengthen_memory(1024)
+        self._marks, self._watched = np.zeros(0), dict[int, Reading]()
+        self._settling = {False: self._latches(plan.settles), True: self._latches(plan.limits)}
+        self._restart = compiled(loop.restart, self.lanes)
+        self._add_events()
+        if plan.circuit.delays:
+            inputs, seconds = (np.concatenate(column) for column in zip(*(d[1:] for d in plan.circuit.delays)))
+            hooks = {name: compiled(getattr(delays, name)).address for name in ("recall", "shorten", "remember")}
+            run.delays.set(count=len(inputs), inputs=self.reading(plan.readout(inputs)), seconds=seconds, **hooks)
+            run.delays.set(longest=seconds.max(), peaks=np.zeros(len(inputs)), cursors=np.zeros(len(inputs), np.int64))
 
-    def _ticks(self) -> Latches:
-        ordered = sorted(self.plan.ticks, key=lambda latch: not latch.visible)
-        ticks, visible = latches(self.plan, ordered, events.tick), [latch for latch in ordered if latch.visible]
-        phases: Ids = self.plan.system.phases(
-            *(joined([getattr(latch, name) for latch in visible]) for name in ("states", "values"))
+    def reading(self, readout: Readout, arrays: int = 4) -> Reading:
+        """A reading that lasts as long as the workspace, and follows it from one batch of cases to the next."""
+        self._readings.append((reading(readout, arrays, self.lanes), readout))
+        self._readings[-1][0].program = readout.programs[self.batch]
+        return self._readings[-1][0]
+
+    def _latches(self, wanted: list[Latch]) -> Latches:
+        if not wanted:
+            return _NO_LATCHES
+        plan, states = self.plan, joined([latch.states for latch in wanted])
+        places, read = plan.layout.place[states], self.reading(plan.readout(joined([each.values for each in wanted])))
+        covered = (places[0] <= plan.layout.place) & (plan.layout.place < places[0] + read.size // self.lanes)
+        return Latches(
+            reading=read,
+            count=len(places),
+            places=places * self.lanes,
+            phases=np.unique([plan.circuit.owner(state)[0] for state in states], return_inverse=True)[1].astype(
+                np.int64
+            ),
+            contiguous=bool(covered.sum() == len(places) and (np.diff(places) == 1).all()),
         )
-        hidden = np.full(ticks.count - len(phases), phases.max(initial=-1) + 1)
-        ticks.phases = np.concatenate([phases, hidden]).astype(np.int64)
-        ticks.last_phase = int(ticks.phases[-1] if len(hidden) else phases.max())
-        ticks.periods = np.concatenate([latch.period for latch in ordered])
-        return ticks
 
-    def _lengthen_memory(self, capacity: int) -> None:
-        memory = self.run.memory
-        memory.capacity, memory.ring = capacity, np.zeros(capacity * (2 + delays.POINTS * memory.reading.size))
-
-    def _implicit(self, method: Tableau, tolerance: float) -> Newton:
-        if self._newton is None:
-            (shape, program), kept = self.plan.jacobian, self.run.kept
-            arrays = {name: aligned(3 * kept) for name in ("diagonals", "base", "change", "spare")}
-            entries = {name: np.zeros(shape.starts[shape.size]) for name in ("jacobian", "factors")}
-            arrays["errors"] = aligned(self.run.size + 2 * MARGIN)[MARGIN:]
-            hooks = {"step": implicit_step.address, "project": project.address}
-            self._newton = Newton(pattern=shape, program=program, **hooks, **arrays, **entries)
-            self._gauge = reading(self.plan.gauge)
-        newton = self._newton
-        newton.zero_from("tolerance")
-        newton.method, newton.tolerance = method, max(0.01 * tolerance, 1e-15) if tolerance else 1e-11
-        newton.hasty, newton.linear = self.plan.smooth or self.plan.affine, self.plan.affine
-        newton.diagonals[:] = method.diagonal
-        newton.diagonals[: self.plan.layout.kinds[1][1]] = method.position_diagonal
-        return newton
+    def _add_events(self) -> None:
+        plan, own = self.plan, self.run.events
+        flags = [each.loop.memory for each in plan.layout.loops.values() if not each.loop.linear]
+        own.set(guards=NOTHING, settling=_NO_LATCHES, loops=len(flags), loop_flags=np.array(flags, dtype=np.int64))
+        if len(plan.guards):
+            self._guards = self.reading(plan.readout(plan.guards))
+        if plan.ticks:
+            ordered = sorted(plan.ticks, key=lambda latch: not latch.visible)
+            ticks, visible = self._latches(ordered), [latch for latch in ordered if latch.visible]
+            phases: Ids = plan.system.phases(
+                *(joined([getattr(latch, name) for latch in visible]) for name in ("states", "values"))
+            )
+            hidden = np.full(ticks.count - len(phases), phases.max(initial=-1) + 1)
+            ticks.phases = np.concatenate([phases, hidden]).astype(np.int64)
+            own.set(ticks=ticks, tick=compiled(events.tick).address, last_phase=int(ticks.phases.max()))
+            own.periods = np.concatenate([latch.period for latch in ordered])
 
     def load(self, loading: Loading, timeline: Timeline) -> None:
-        run, self.loading, self.timeline = self.run, loading, timeline
-        run.source_table, run.curved = loading.table, loading.curved or run.memory.count > 0
-        run.times, run.flags = timeline.times, timeline.flags
-        run.intervals, run.earliest, run.creep = len(timeline.times) - 1, loading.earliest, loading.noise[1]
+        """Take on one case."""
+        self.loading, self.timeline, self.start, self.timelines = loading, timeline, loading.start, (timeline,)
+        run, clock, inputs = self.run, self.run.clock, self.run.inputs
+        inputs.table, inputs.factors, inputs.curved = (
+            loading.table,
+            loading.factors,
+            loading.curved or bool(self.plan.delays),
+        )
+        clock.times[0], clock.flags[0], clock.intervals[0] = timeline.places
+        clock.last[0], clock.earliest[0], clock.final_time[0] = timeline.places[2], loading.earliest, loading.end
+        clock.first_time, run.control.creep = loading.first, loading.noise[1]
+
+    def load_lanes(
+        self, batch: int, loadings: Sequence[Loading], timelines: Sequence[Timeline], factors: np.ndarray
+    ) -> None:
+        """Take on a case for each lane. `factors` is (sources, lanes); `batch` picks the parameters' values."""
+        run, clock, self.batch = self.run, self.run.clock, batch
+        self.loadings, self.timelines, run.rates = loadings, timelines, self.plan.rates[batch]
+        for each, readout in self._readings:
+            each.program = readout.programs[batch]
+        starts = self.plan.start[:, batch * WIDTH :][:, :WIDTH]
+        self.start = np.ascontiguousarray(np.broadcast_to(starts, (len(starts), WIDTH)))
+        alike, table = len(set(loadings)) == 1, np.stack([loading.table for loading in loadings], axis=1)
+        run.inputs.set(table=table, factors=factors, alike=alike, curved=any(each.curved for each in loadings))
+        clock.times[:], clock.flags[:], clock.intervals[:] = zip(*(timeline.places for timeline in timelines))
+        clock.last[:], clock.earliest[:] = clock.intervals, [loading.earliest for loading in loadings]
+        clock.final_time[:] = [loading.end for loading in loadings]
 
     def least_scale(self) -> np.ndarray:
         """What errors are measured against at least. A model that stays stuck has no motion but rounding noise."""
@@ -227,76 +167,177 @@ class Workspace:
             scale[first : first + count] = 1e4 * size
         return scale
 
-    def attempt(self, way: Pass, scale: np.ndarray, stiff: bool = False) -> tuple[int, bool]:
-        """Make one pass. Returns how it ended, and whether the model is now known to be `stiff`.
+    def keep_history(self, history: np.ndarray | None) -> None:
+        """From now on, write the start of the work array to a row of `history` at each output time."""
+        records = self.run.records
+        records.keeping, records.history = history is not None, _EMPTY if history is None else history
+        records.width = 0 if history is None else history.shape[1]
 
-        A pass that may switch starts over on first meeting stiffness, so that no explicit step's noise is left in it.
-        """
-        if way.multistep:
-            return self._stride(way, scale), stiff
-        run, implicit = self.run, way.implicit if (stiff or not way.explicit) and self.run.moving else None
-        run.explicit, run.switching = way.explicit or CLASSIC, bool(way.explicit and way.implicit)
-        run.tolerance, run.least_steps = way.tolerance, way.substeps if way.tolerance else 1
-        run.longest_step = self.loading.longest_step(way, self.timeline)
-        run.calm = self.loading.calm if way.tolerance else math.inf
-        while True:
-            run.newton = self._implicit(implicit, way.tolerance) if implicit else _NO_NEWTON
-            run.gauge = self._gauge if implicit else NOTHING
-            check_stop()
-            run.zero_from("interval")
-            restart(run, self.loading.start, scale, 1)
-            status = self._march()
-            if status == STIFF:
-                return self.attempt(way, scale, stiff=True)
-            if status in (DIVERGED, STALLED) and run.switching and not stiff and run.steps < _FIRST_STEPS:
-                # Even the shortest explicit step may be unstable, before the stiffness could be measured.
-                if (again := self.attempt(way, scale, stiff=True))[0] == DONE:
-                    return again
-                return self.attempt(way._replace(implicit=None), scale)
-            if status != FORGETFUL:
-                return status, stiff
-            if run.memory.ring.size > 1 << 27:
-                return status, stiff
-            self._lengthen_memory(4 * run.memory.capacity)
+    def compare_passes(self) -> None:
+        """From now on, keep marks for the next pass to be compared with."""
+        records = self.run.records
+        if records.monitors is NOTHING:
+            records.monitors = self.reading(self.plan.monitors.readout, 3)
+        size, intervals = records.monitors.size, max([timeline.places[2] for timeline in self.timelines])
+        most = records.most_checks = max(64, _MARKS * self.lanes // (size + 1))
+        records.checking, records.comparing = 1, 0
+        if len(self._marks) < (needed := size * count_checks(intervals, min(_EARLY_CHECKS[False], most), most)):
+            self._marks = records.marks = aligned(needed, fill=None)
 
-    def _stride(self, way: Pass, scale: np.ndarray) -> int:
-        plan, run, spacing = self.plan, self.run, self.timeline.spacing
-        if not plan.strides:
+    def observe(self, hook: Entry, watched: Reading, **settings: Any) -> None:
+        """From now on, let `hook` look inside the steps. `settings` are fields of the `Observer`."""
+        observer = self.run.observer
+        observer.hook, observer.reading = compiled(hook, self.lanes).address, watched
+        observer.set(**settings)
+
+    def watch(self, hook: Entry, readout: Readout, **settings: Any) -> np.ndarray:
+        """`observe` with a new reading, which by default has no limits. Returns its values as (arrays, signals)."""
+        watched = reading(readout, observers.ARRAYS)
+        defaults = {"smooth": 0, "squaring": 0, "every": 1, "limits": np.full(watched.size, np.inf)}
+        self.observe(hook, watched, **defaults | settings)
+        return watched.values[:-WIDTH].reshape(observers.ARRAYS, -1)
+
+    def watch_one(self, hook: Entry, signal: int) -> Reading:
+        """`observe` one smooth signal, with a reading that is kept for the next run."""
+        if signal not in self._watched:
+            self._watched[signal] = reading(self.plan.readout(np.array([signal])), observers.ARRAYS)
+        self.observe(hook, self._watched[signal], smooth=WIDTH, squaring=0, limits=_UNLIMITED)
+        return self._watched[signal]
+
+    def _implicit(self, method: Tableau, tolerance: float) -> Newton:
+        plan, run = self.plan, self.run
+        if self._newton is None:
+            shape, program = plan.jacobian
+            arrays = {name: aligned(3 * run.kept) for name in ("diagonals", "base", "change", "spare")}
+            arrays |= {name: np.zeros(shape.starts[shape.size]) for name in ("jacobian", "factors")}
+            self._newton = Newton(pattern=shape, program=program, gauge=self.reading(plan.gauge), **arrays)
+            self._newton.set(step=compiled(implicit_step).address, project=compiled(project).address)
+            self._newton.set(smooth=plan.smooth or plan.affine, linear=plan.affine)
+            self._newton.gauge_work = aligned(run.places.size + 2 * MARGIN)[MARGIN:]
+        newton = self._newton
+        newton.tolerance = max(0.01 * tolerance, 1e-15) if tolerance else 1e-11
+        if newton.method is not method:
+            newton.method, newton.diagonals[:] = method, method.diagonal
+            newton.diagonals[: plan.layout.kinds[1][1]] = method.position_diagonal
+        return newton
+
+    def prepare(self, chosen: Pass, longest: Any, calm: Any, stiff: bool = False) -> Entry:
+        """Set the method of the next pass, and return the driver for it. `longest` and `calm` are as in `Method`."""
+        plan, run, method, multistep = self.plan, self.run, self.run.method, chosen.multistep
+        method.multistep, method.tolerance, method.longest[:] = multistep is not None, chosen.tolerance, longest
+        run.events.settling = self._settling[multistep is not None]
+        run.records.early = min(_EARLY_CHECKS[multistep is not None], run.records.most_checks)
+        implicit = chosen.implicit if (stiff or not chosen.explicit) and run.moving else None
+        method.newton = self._implicit(implicit, chosen.tolerance) if implicit else _NO_NEWTON
+        if len(plan.guards):
+            run.events.guards = NOTHING if multistep else self._guards
+            run.events.locate = 0 if multistep else compiled(events.locate).address
+        if multistep:
+            self._prepare_multistep(chosen, float(np.max(longest)) if self.lanes > 1 else longest)
+        else:
+            method.tableau, method.calm[:] = chosen.explicit or CLASSIC, calm if chosen.tolerance else math.inf
+            method.least_steps = chosen.substeps if chosen.tolerance else 1
+            controlled, own = chosen.tolerance and self.lanes == 1, run.stiffness
+            own.hook = compiled(stiffness.review).address if controlled else 0
+            own.gauged = compiled(stiffness.gauge).address if controlled and implicit else 0
+            own.switching = bool(chosen.explicit and chosen.implicit)
+        return compiled(loop.advance, self.lanes, multistep)
+
+    def _prepare_multistep(self, chosen: Pass, longest: float) -> None:
+        plan, method = self.plan, self.run.method
+        if not plan.multistep:
             raise Error(
                 "Adams and Exponential cannot run events, ticks, delays or nonlinear loops. Use RK4 or the default."
             )
-        run.tolerance = 0.0
-        run.longest_step, loop = self.loading.longest_step(way, self.timeline), stride.adams
-        if way.multistep == "exponential":
-            if plan.linear is None or self.loading.curved or not spacing:
-                raise Error(
-                    f"Exponential needs at most {MOST_EXPONENTIAL[1]} states and 10 nonlinear forces, a linear or held "
-                    "signal, and a dt and duration that fit its samples. Use the default solver."
-                )
-            h = spacing / max(1, math.ceil(spacing / run.longest_step - 1e-6))
-            run.leap, run.priming, loop = plan.linear.step(h)[0], plan.linear.start[0], stride.exponential
-        else:
-            run.leap = plan.adams_rates[0]
-        run.zero_from("interval")
-        restart(run, self.loading.start, scale, 1)
-        budget = 1 + self._steps_a_turn // math.ceil(self.loading.duration / run.intervals / run.longest_step)
-        while (status := loop(run, budget)) == PAUSED:
-            check_stop()
-        return status
+        if chosen.multistep == "adams":
+            method.even = plan.adams_rates[self.batch]
+            return
+        spacing = self.timelines[int(self.run.clock.chosen.argmax()) if self.lanes > 1 else 0].spacing
+        if plan.propagator is None or self.run.inputs.curved or not spacing:
+            raise Error(
+                f"Exponential needs at most {MOST_EXPONENTIAL[1]} states and 10 nonlinear forces, a linear or held "
+                "signal, and a dt and duration that fit its samples. Use the default solver."
+            )
+        parts = chosen.substeps if self.lanes > 1 else spacing / longest
+        even, odd = plan.propagator.steps(spacing / max(1, math.ceil(parts - 1e-6)), chosen.substeps < 1)
+        method.even, method.odd, method.priming = even[self.batch], odd[self.batch], plan.propagator.start[self.batch]
+        method.remembered = len(plan.propagator.past) * self.lanes
 
-    def _march(self) -> int:
-        run, before, counted = self.run, 0.0, 0
-        effort = 1 if self.plan.plain and not run.curved and not run.newton.step else 10
-        while (status := march(run, 1 + self._steps_a_turn // effort)) == PAUSED:
+    def restart(self, chosen: Pass, scale: np.ndarray) -> None:
+        """Go to the start of the cases that are loaded, with errors measured against at least `scale`."""
+        self._restart(self.run, self.start, scale)
+        if self.lanes == 1 and (self.plan.delays or self.loading.snapshot.past):
+            recall(self.run, self.loading.snapshot, chosen)
+
+    def finish(self, advance: Entry) -> int:
+        """Drive the pass to its end. Returns how its first case ended."""
+        run, clock, before, counted = self.run, self.run.clock, 0.0, 0
+        effort = 1 if self.plan.plain and not run.inputs.curved and not run.method.newton.step else 10
+        check_stop()
+        while (paused := advance(run, 1 + self.budget // effort)) != DONE:
             check_stop()
-            if (attempts := effort * (run.steps + run.rejected)) - counted > 300_000:
-                now = run.start + run.elapsed
-                if (now - before) * MAX_STEPS < (attempts - counted) * (
-                    (self.loading.loaded if now < self.loading.loaded else 2 * now) - now
-                ):
+            if paused == FORGETFUL:
+                if run.delays.ring.size > _MOST_RING:
+                    return FORGETFUL
+                delays.lengthen(run.delays)
+            attempts = effort * (run.control.steps + run.control.rejected)
+            if paused == PAUSED and self.lanes == 1 and not run.method.multistep and attempts - counted > 300_000:
+                now, loaded = clock.start[0] + clock.elapsed[0] - clock.first_time, self.loading.loaded
+                if (now - before) * MAX_STEPS < (attempts - counted) * (loaded - now if now < loaded else now):
                     return STALLED
                 before, counted = now, attempts
-        return status
+        return int(clock.status[0])
+
+    def attempt(self, chosen: Pass, scale: np.ndarray, stiff: bool = False) -> tuple[int, bool]:
+        """Make one pass of a single case. Returns how it ended, and whether the model is now known to be `stiff`.
+
+        A pass that may switch starts over on first meeting stiffness, so that no explicit step's noise is left in it.
+        """
+        loading = self.loading
+        advance = self.prepare(chosen, loading.longest_step(chosen, self.timeline), loading.calm, stiff)
+        self.restart(chosen, scale)
+        status = self.finish(advance)
+        if status == STIFF:
+            return self.attempt(chosen, scale, stiff=True)
+        early = status in (DIVERGED, STALLED) and self.run.control.steps < _FIRST_STEPS
+        if early and chosen.explicit and chosen.implicit and not stiff:
+            # Even the shortest explicit step may be unstable, before the stiffness could be measured.
+            if (again := self.attempt(chosen, scale, stiff=True))[0] == DONE:
+                return again
+            return self.attempt(chosen._replace(implicit=None), scale)
+        return status, stiff
+
+    def release(self) -> None:
+        """Let go of what belongs to the run."""
+        run = self.run
+        self.keep_history(None)
+        run.records.checking = run.observer.hook = 0
+        run.observer.sums, run.method.first_step = _EMPTY, 0.0
+        if len(self._marks) > _MARKS // 2:
+            self._marks = run.records.marks = np.zeros(0)
+
+
+def _context(plan: Plan) -> Context:
+    layout, lanes = plan.layout, plan.lanes
+    size, moving, margin = layout.reserve() * lanes, layout.moving * lanes, MARGIN * lanes
+    bounds = np.array([(first, first + count) for first, count in layout.kinds], dtype=np.int64)
+    sources = len(plan.circuit.sources) * lanes
+    work, side, errors = (aligned(size + 2 * margin)[margin:] for _ in range(3))
+    run = Context(rates=plan.rates[0], moving=moving, kept=layout.kept * lanes, work=work, side=side, errors=errors)
+    run.set(stages=aligned(MOST_STAGES * moving), **{name: aligned(moving) for name in ("state", "spare", "zeros")})
+    places = {
+        name: getattr(layout, name) * lanes for name in ("paired", "unknowns", "sources", "delays", "past", "scratch")
+    }
+    run.places.set(size=size, kinds=len(bounds), kind_bounds=bounds * lanes, **places)
+    run.clock.set(**{name: np.zeros(lanes, dtype=np.int64) for name in ("times", "flags", "intervals")})
+    run.clock.chosen[:] = 1
+    run.inputs.set(count=sources, slopes=work[layout.slopes * lanes :][:sources], lanes=aligned(3 * WIDTH))
+    run.inputs.set(offsets=aligned(sources), earlier_slopes=aligned(sources))
+    run.control.set(scale=aligned(moving), kind_peaks=aligned(len(bounds) * lanes))
+    run.stiffness.steep = bool(plan.circuit.dashpots)
+    run.records.set(samples=NOTHING, monitors=NOTHING, travel=aligned(TRAVEL * lanes), closing=aligned(run.kept))
+    run.records.ending = aligned(run.kept)
+    return run
 
 
 @contextlib.contextmanager
@@ -307,7 +348,5 @@ def borrowed(plan: Plan) -> Iterator[Workspace]:
     except IndexError:
         workspace = Workspace(plan)
     yield workspace
-    run = workspace.run
-    run.history = run.marks = run.sums = None  # type: ignore[assignment]
-    run.recording, run.checking, run.observer, run.first_step = 0, 0, NOTHING, 0.0
+    workspace.release()
     plan.idle.append(workspace)

@@ -17,11 +17,11 @@ from swaygraph.graphs.model import Model
 from swaygraph.signals.oscillators import RIGID
 from swaygraph.signals.spectra import Spectrum, checked
 from swaygraph.signals.waveform import Waveform, waveform
+from swaygraph.simulation.preload import loading_for
 from swaygraph.simulation.run import Run
-from swaygraph.solvers.loading import Loading
+from swaygraph.simulation.solution import Solution
 from swaygraph.solvers.methods import Auto, Solver
 from swaygraph.solvers.plan import plan_for
-from swaygraph.solvers.solution import Solution
 from swaygraph.studies.arguments import numbers
 from swaygraph.studies.sweeps.results import quietly
 from swaygraph.studies.sweeps.sweep import sweep
@@ -145,6 +145,6 @@ def floor_spectrum(run: Run, floor: str, periods: Any, damping: float = 0.05) ->
             model.wire(ports[i], f"{label}.u")
             ports[i] = f"{label}.y"
     plan = plan_for(model, tuple(run.forces))
-    loading = Loading(plan, run.ground, run.forces, run.duration, run.dt)
+    loading = loading_for(plan, run.ground, run.forces, run.duration, run.dt)
     solution = Solution(loading, run.solver if isinstance(run.solver, Auto) else Auto())
     return Spectrum(periods, damping, np.array([solution.peak(plan.signal(port)) for port in ports]))

@@ -13,11 +13,14 @@ from swaygraph.display import Shown
 from swaygraph.errors import Caution, Error, caution, count, number, strict
 from swaygraph.graphs.model import GROUND_PORTS, Model, as_model
 from swaygraph.signals.excitations import tones
-from swaygraph.simulation.dense import dense
+from swaygraph.signals.waveform import Pieces, Waveform
+from swaygraph.simulation.inside import dense
+from swaygraph.simulation.preload import beginning
+from swaygraph.simulation.solution import Solution
+from swaygraph.solvers.loading import Loading
 from swaygraph.solvers.methods import Solver, chosen
-from swaygraph.solvers.solution import Solution
+from swaygraph.solvers.plan import plan_for
 from swaygraph.studies.arguments import input_ports, numbers, output_ports
-from swaygraph.studies.continuation import Continuation
 from swaygraph.studies.linear.response import FrequencyResponse
 from swaygraph.studies.tables import table
 
@@ -65,13 +68,25 @@ class SteppedSine(Shown):
         return amplitudes.max(), self.hz[amplitudes.argmax()]
 
 
+class _Sine(Waveform):
+    def __init__(self, pieces: Pieces) -> None:
+        self._pieces = pieces
+
+    @property
+    def pieces(self) -> Pieces:
+        return self._pieces
+
+
 class _Test:
     """A model under a sine whose frequency changes without a break in its phase."""
 
     def __init__(self, model: Model, source: str, ports: list[str], amplitude: float, solver: Solver) -> None:
         self.direction, self.mass = GROUND_PORTS.get(source), source.removesuffix(".force")
-        self.runs = Continuation(model, () if self.direction else (self.mass,), solver)
-        self.signals = [self.runs.plan.lowered.signal(port) for port in ports]
+        self.plan, self.solver = plan_for(model, () if self.direction else (self.mass,)), solver
+        self.snapshot = beginning(self.plan)
+        self.memory = sum(float(each.seconds.sum()) for each in self.plan.circuit.delays) + sum(self.plan.periods)
+        """How long a signal can take through every delay and sampler."""
+        self.signals = [self.plan.lowered.signal(port) for port in ports]
         kinds = [port.rpartition(".")[2] for port in ports]
         self.orders = np.array([_INTEGRALS.get(kind, 0) for kind in kinds])
         _, block, node = model.locate(self.mass) if not self.direction else ("", None, "")
@@ -80,16 +95,21 @@ class _Test:
         """For each output that is a motion, the acceleration which the input would give to a free mass."""
         self.alike = [np.array(kinds) == kind for kind in set(kinds)]
         self.amplitude, self.phase = amplitude, 0.0
+        self.label = f"ground.a_{self.direction}" if self.direction else source
 
     def _windows(self, hz: float, apart: int) -> tuple[Solution, np.ndarray, np.ndarray]:
         """Run on. The solution, and the first harmonics and half ranges in windows `apart` cycles apart."""
         seconds = _WINDOWS * apart / hz
-        sine = tones([[self.amplitude, self.phase, math.tau * hz, 0]], 2 * seconds + 1e4 * self.runs.memory)
+        sine, dt = _Sine(tones([[self.amplitude, self.phase, math.tau * hz, 0]], 2 * seconds)), 1 / (hz * _POINTS)
+        # The sine is a new input each time, even where it is just like the last.
+        origins = {key: time for key, time in (self.snapshot.origins or {}).items() if key[0] != self.label}
+        start = dataclasses.replace(self.snapshot, origins=origins)
         ground, forces = ({self.direction: sine}, {}) if self.direction else ({}, {self.mass: sine})
         try:
-            solution, dt = self.runs.run(ground, forces, seconds, 1 / (hz * _POINTS))
+            solution = Solution(Loading(self.plan, start, ground, forces, seconds, dt), self.solver)
         except Error as error:
             raise type(error)(f"At {hz:g} Hz: {error}") from None
+        self.snapshot = solution.closing[0]
         values = np.array([solution.values(signal) for signal in self.signals])
         picked = values.shape[1] - 1 - (apart * np.arange(_WINDOWS)[:, None] * _POINTS + np.arange(_WINDOW * _POINTS))
         picked = picked[::-1]
@@ -99,7 +119,7 @@ class _Test:
 
     def _last_window(self, solution: Solution, hz: float) -> tuple[np.ndarray, np.ndarray]:
         """The same for the last window alone, with all that happens between the output times."""
-        end = solution.loading.duration
+        end = solution.loading.end
         times, weights, values = dense(solution, self.signals, end - _WINDOW / hz)
         taper = np.sin(math.pi * np.minimum((end - times) * hz / _WINDOW, 1)) * np.sqrt(weights)
         return _measured(values[:, None], self.phase + math.tau * hz * (times - end)[None], taper)
@@ -107,7 +127,7 @@ class _Test:
     def dwell(self, hz: float, most: int) -> tuple[np.ndarray, np.ndarray, bool]:
         """The first harmonics and the amplitudes once they are steady, or after `most` cycles."""
         # A response can look steady while a change is still on its way through a delay.
-        apart, done = _WINDOW * max(1, math.ceil(2 * self.runs.memory * hz / _WINDOW)), 0
+        apart, done = _WINDOW * max(1, math.ceil(2 * self.memory * hz / _WINDOW)), 0
         while True:
             solution, harmonics, ranges = self._windows(hz, apart)
             done += _WINDOWS * apart
@@ -115,10 +135,10 @@ class _Test:
             scale = ranges[:, -1:] + 1e-9 * (self.free / (math.tau * hz) ** self.orders)[:, None] + 1e-300
             for alike in self.alike:
                 scale[alike] = np.maximum(scale[alike], 1e-6 * ranges[alike].max())
-            watched = [harmonics] if self.runs.plan.periods else [harmonics, ranges]  # ticks drift through the cycle
+            watched = [harmonics] if self.plan.periods else [harmonics, ranges]  # ticks drift through the cycle
             steady = all(_steady((np.abs(np.diff(each)) / scale).max(axis=0)) for each in watched)
             if steady or done >= most:
-                if not self.runs.plan.affine or self.runs.plan.periods:
+                if not self.plan.affine or self.plan.periods:
                     harmonics, ranges = self._last_window(solution, hz)
                 return harmonics[:, -1] / self.amplitude, ranges[:, -1], steady
 

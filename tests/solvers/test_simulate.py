@@ -9,7 +9,7 @@ from scipy.integrate import quad
 import swaygraph as sg
 from benchmarks import models
 from swaygraph.native import cache
-from swaygraph.solvers import solution
+from swaygraph.solvers import trajectory
 from swaygraph.solvers.interrupts import Stopped, stopping
 
 QUAKE = sg.el_centro()
@@ -167,7 +167,7 @@ def test_peak_takes_one_port(arguments):
 def test_a_large_run_gives_the_same_ports_from_less_memory(monkeypatch):
     model = models.workload("tower")
     whole = sg.simulate(model, ground=QUAKE)
-    monkeypatch.setattr(solution, "_LARGE", 1000)
+    monkeypatch.setattr(trajectory, "_LARGE", 1000)
     lean = sg.simulate(model, ground=QUAKE)
     for port in ("storey7.d", "storey7.force", "floor20.a_abs", "floor20.x"):
         assert np.array_equal(lean[port], whole[port])

@@ -22,10 +22,11 @@ from swaygraph.identification.fitting.sizes import Scale
 from swaygraph.identification.fitting.system import ModelUpdating, histories
 from swaygraph.identification.fitting.terms import Leaf
 from swaygraph.identification.freerun.force import laws_of
-from swaygraph.solvers.loading import Loading, forced
+from swaygraph.simulation.preload import loading_for
+from swaygraph.simulation.solution import Solution
+from swaygraph.solvers.loading import forced
 from swaygraph.solvers.methods import Auto
 from swaygraph.solvers.plan import plan_for
-from swaygraph.solvers.solution import Solution
 
 _DECADES = 10.0 ** np.arange(-12, 19, 2)  # the sizes tried for a parameter that starts at zero
 _POOR = 0.05  # an NRMSE at which other starts are worth trying
@@ -117,7 +118,7 @@ def _leaves(path: str, block: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _solved(model: Model, test: DynamicTest) -> Solution:
-    return Solution(Loading(plan_for(model, forced(test.drive.forces)), *test.drive), Auto(1e-2))
+    return Solution(loading_for(plan_for(model, forced(test.drive.forces)), *test.drive), Auto(1e-2))
 
 
 def _port(solution: Solution, port: str) -> np.ndarray:

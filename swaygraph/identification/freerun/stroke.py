@@ -14,10 +14,10 @@ from swaygraph.graphs.model import Model
 from swaygraph.identification.freerun.motion import Motion, hermite
 from swaygraph.laws.expression import evaluate
 from swaygraph.signals.signal import Signal
-from swaygraph.solvers.loading import Loading
+from swaygraph.simulation.preload import loading_for
+from swaygraph.simulation.solution import Solution
 from swaygraph.solvers.methods import Solver
 from swaygraph.solvers.plan import Plan
-from swaygraph.solvers.solution import Solution
 
 _INSTANT = 1e-7  # of the time between samples
 
@@ -30,7 +30,7 @@ def stroke(block: Element, motion: Motion, solver: Solver) -> np.ndarray:
         signal = motion.signal(port) or Signal(motion[port], motion.dt)
         model.add(f"_input{i}", Source(signal)).wire(f"_input{i}.y", f"{name}.{port}")
     plan = Plan(model)
-    loading = Loading(plan, None, None, motion.dt * (len(motion.d) - 1), motion.dt)
+    loading = loading_for(plan, None, None, motion.dt * (len(motion.d) - 1), motion.dt)
     joints = dict(_joints(name, block, "d", motion.d[0])) | dict(_joints(name, block, "v", motion.v[0]))
     loading.start = loading.start.copy()
     for state in (state for group in plan.circuit.states for state in group.ids.tolist()):

@@ -20,10 +20,10 @@ from swaygraph.identification.rigs import LIMITED, shaken
 from swaygraph.identification.samples import Samples, pool
 from swaygraph.identification.strategies.base import Exhausted, Situation
 from swaygraph.signals.waveform import Waveform
-from swaygraph.solvers.loading import Loading
+from swaygraph.simulation.preload import loading_for
+from swaygraph.simulation.solution import Solution
 from swaygraph.solvers.methods import RK43
 from swaygraph.solvers.plan import plan_for
-from swaygraph.solvers.solution import Solution
 
 _POINTS = 17.3  # to a cycle of the test set; no whole number, so that the samples move round the loop
 _D_KNOTS = np.array([0, 0.05, *np.arange(0.1, 1.15, 0.1), 1.3, 1.6, 2, 3])
@@ -97,7 +97,7 @@ class Forecast:
         if mass not in self._models:
             self._models[mass] = shaken(block, mass)
         plan = plan_for(self._models[mass])
-        solution = Solution(Loading(plan, excitation, None, None, dt), RK43(rtol=1e-3))  # a Run would add cautions
+        solution = Solution(loading_for(plan, excitation, None, None, dt), RK43(rtol=1e-3))  # a Run would add cautions
         d, v = (solution.values(plan.signal(f"mass.{port}")) for port in "xv")
         quick = isinstance(block, Network)
         return Response(d, v, block.force(d, v) if quick else solution.values(plan.signal("specimen.force")))  # type: ignore[attr-defined]

@@ -1,24 +1,50 @@
 """How far apart two passes through a run are."""
 
+from typing import NamedTuple
+
+import numpy as np
+
 from swaygraph.native.jit import entry
 from swaygraph.native.memory import Floats, Ints
 from swaygraph.native.simd import larger
-from swaygraph.solvers.context import March
+from swaygraph.solvers.context import Reading
+from swaygraph.solvers.driver.recording import DIFFERENCES, SIZES
+from swaygraph.solvers.workspace import Workspace
 
 _FLOOR = 1e-6  # a signal smaller than this share of the largest in its unit may be rounding noise
 _ROUNDING = 4e-12  # so may one of up to a thousandth, where a stiff spring magnifies this share of the positions
 
 
-@entry
-def disagreement(run: March, table: Ints, segments: int, gains: Floats, lanes: int, noise: float, out: Floats) -> int:
-    """For each lane, the largest difference over its own peak and its looseness; then the same for positions alone.
+class Distance(NamedTuple):
+    """The largest difference between two passes, as a share of the signal's own peak and of its looseness."""
 
-    Differences in length below `noise` do not count. Returns the monitor that is worst.
-    """
-    size, worst = run.monitors.size, 0
-    differences, peaks = run.monitors.values + size, run.monitors.values + 2 * size
+    overall: float
+    positions: float
+    worst: int
+    """The signal that differs most."""
+
+
+def distances(workspace: Workspace) -> list[Distance]:
+    """For each lane, between the last two passes."""
+    monitors, lanes, out = workspace.plan.monitors, workspace.lanes, np.empty((workspace.lanes, 3))
+    noise = workspace.loading.noise[0] if lanes == 1 else 0.0
+    _compare(workspace.run.records.monitors, monitors.table, len(monitors.table), monitors.gains, lanes, noise, out)
+    massless, signals = not workspace.plan.layout.kinds[0][1], monitors.readout.signals
+    return [
+        Distance(overall, overall if massless else positions, int(signals[int(worst)]) if overall else 0)
+        for overall, positions, worst in out.tolist()
+    ]
+
+
+@entry
+def _compare(
+    monitors: Reading, table: Ints, segments: int, gains: Floats, lanes: int, noise: float, out: Floats
+) -> None:
+    """Write the fields of a `Distance` for each lane. Differences in length below `noise` do not count."""
+    differences, peaks = monitors.values + DIFFERENCES * monitors.size, monitors.values + SIZES * monitors.size
     for lane in range(lanes):
-        out[lane] = floor = farthest = 0.0
+        own = out + 3 * lane
+        own[0] = own[2] = floor = farthest = 0.0
         for segment in range(segments):
             first, last, looseness = table[3 * segment], table[3 * segment + 1], table[3 * segment + 2]
             floor = floor if segment in (1, 3) else 1e-250  # these two are in the units of the one before
@@ -31,8 +57,7 @@ def disagreement(run: March, table: Ints, segments: int, gains: Floats, lanes: i
                     continue
                 rounding = min(rounding, 1e3 * floor)
                 share = difference / (looseness * larger(peaks[i * lanes + lane], larger(floor, rounding)))
-                if share > out[lane]:
-                    out[lane], worst = share, i
+                if share > own[0]:
+                    own[0], own[2] = share, i
             if segment == 0:
-                out[lanes + lane], farthest = out[lane], floor / _FLOOR
-    return worst
+                own[1], farthest = own[0], floor / _FLOOR

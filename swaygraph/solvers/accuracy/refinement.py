@@ -1,4 +1,4 @@
-"""How the default solver climbs to its accuracy: which pass comes next, given how the last ones went."""
+"""How the default solver reaches its accuracy: which pass comes next, given how the last ones went."""
 
 import math
 
@@ -25,65 +25,71 @@ ROUGH_PASS = OnePass(controlled(1e-4, smooth=False, level=0))
 """The default's first error-controlled pass alone, for finding out roughly what a run does."""
 
 
-class Ladder:
+class Refinement:
     """Where a `multistep` method applies, its substeps double until it is stable and two passes agree.
 
     It is several times cheaper than error control, but only the comparison vouches for it. So anything other than
     steady convergence, and any divergence or limit, goes to the error-controlled passes.
     """
 
-    def __init__(self, rtol: float, smooth: bool, multistep: str | None, substeps: int = 1) -> None:
+    def __init__(self, rtol: float, smooth: bool, multistep: Pass | None) -> None:
         self.rtol, self.smooth = rtol, smooth
         self.level, self.passes, self.verdict = 0, 0, 0
         self.comparable = False
-        """Whether the pass before `way` ran to its end, so that `way` may be the one that is kept."""
+        """Whether the pass before `next` ran to its end, so that `next` may be the one that is kept."""
         self.chattering = False
         """Set where a law is like sgn(v). It only looks stiff, and its steps shrink in proportion to the tolerance."""
         self._status, self._reached, self._distance = -1, -2, math.inf
-        first = max(substeps, 2 if multistep == "adams" else 1)
-        self.way = Pass(None, substeps=first, multistep=multistep) if multistep else controlled(rtol, smooth, 0)
+        self.next = multistep or controlled(rtol, smooth, 0)
+        self.error = math.inf
+        """The bound on the error of the last pass."""
+        self.fewest_stable = math.inf
+        """The fewest substeps with which a multistep pass ran to its end."""
 
     def report(self, status: int, reached: int, distance: float, moved: float, steps: int = 0) -> None:
-        """`way` ended with `status` at breakpoint `reached`, `distance` from the pass before; `moved` in x alone."""
+        """`next` ended with `status` at breakpoint `reached`, `distance` from the pass before; `moved` in x alone."""
         self.passes += 1
         distance = distance if self.comparable and status == DONE == self._status else math.inf
+        self.error = distance
+        if status == DONE and self.next.multistep:
+            self.fewest_stable = min(self.fewest_stable, self.next.substeps)
         # Error control may leave a step around a kink much as it was, so that two passes share a part of their error.
-        if distance <= self.rtol * (1 if self.way.multistep or self.smooth else 0.3):
+        if distance <= self.rtol * (1 if self.next.multistep or self.smooth else 0.3):
             self.verdict = AGREED
         elif self._settled(distance, moved, steps):
             self.verdict = UNSETTLED
-        elif self.way.multistep:
-            self._stride(status, reached, distance)
+        elif self.next.multistep:
+            self._refine_multistep(status, reached, distance)
         elif status != DONE and status == self._status:  # a coarse pass alone may stray
             self.verdict = AGREED if status == LIMITED else BROKE
         elif self.level == _LEVELS:
             self.verdict = UNSETTLED if status == DONE else BROKE
         else:
-            self._climb(status, distance)
+            self._refine_controlled(status, distance)
 
     def reopen(self) -> bool:
         """Go on to a finer pass although two have agreed, if there is one."""
-        if self.verdict == AGREED and self.level < _LEVELS and not self.way.multistep:
+        if self.verdict == AGREED and self.level < _LEVELS and not self.next.multistep:
             self.verdict = 0
-            self._climb(DONE, math.inf)
+            self._refine_controlled(DONE, math.inf)
         return not self.verdict
 
-    def _climb(self, status: int, distance: float) -> None:
+    def _refine_controlled(self, status: int, distance: float) -> None:
         self.level, self._status, self.comparable = self.level + 1, status, status in (DONE, LIMITED)
-        self.way, self._distance = controlled(self.rtol, self.smooth, self.level), distance
+        self.next, self._distance = controlled(self.rtol, self.smooth, self.level), distance
         if self.chattering:
-            self.way = self.way._replace(implicit=None, tolerance=self.rtol / 8 ** (self.level - 1))
+            self.next = self.next._replace(implicit=None, tolerance=self.rtol / 8 ** (self.level - 1))
 
     def _settled(self, distance: float, moved: float, steps: int) -> bool:
         """What still differs when the positions have long agreed is rounding noise, or a force that chatters."""
-        if distance == math.inf or self.way.multistep == "adams":
+        if distance == math.inf or self.next.multistep == "adams":
             return False
         level = moved < self.rtol / 100 and distance > self._distance / 1.3 and distance > self.rtol
         level &= self.level > _PATIENT or steps > _COSTLY / 20
         return level or (moved < 0.3 * self.rtol and distance > self.rtol and steps > _COSTLY)
 
-    def _stride(self, status: int, reached: int, distance: float) -> None:
-        substeps = self.way.substeps
+    def _refine_multistep(self, status: int, reached: int, distance: float) -> None:
+        substeps = self.next.substeps
         if status == DONE:
             slow = self._distance < 1e-2 and distance > self._distance / 2.5
             hopeless = slow or (distance < 1e-2 and substeps * math.sqrt(distance / self.rtol) > _MOST_SUBSTEPS)
@@ -92,7 +98,7 @@ class Ladder:
             hopeless = substeps >= _MOST_UNSTABLE or (substeps > 4 and abs(reached - self._reached) <= 1)
         self._status, self._reached, self._distance, self.comparable = status, reached, distance, status == DONE
         if hopeless:
-            self.way, self._status, self.comparable = controlled(self.rtol, self.smooth, 0), -1, False
+            self.next, self._status, self.comparable = controlled(self.rtol, self.smooth, 0), -1, False
         else:
             violent = status != DONE and reached * substeps < 50  # so unstable that half the step would be, too
-            self.way = self.way._replace(substeps=substeps * (4 if violent else 2))
+            self.next = self.next._replace(substeps=substeps * (4 if violent else 2))

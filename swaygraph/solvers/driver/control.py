@@ -1,175 +1,207 @@
-"""What errors are measured against, and when a model counts as stiff.
+"""Step control: how long each step is, whether it stands, and what its error is measured against.
 
-A state's error is relative to its own largest value so far, but never to less than `SHARE` of the largest of its kind,
-nor to less than the noise that rounding puts into its rate.
+A state's error is relative to its scale. That is its own largest value so far, but never less than `SHARE` of the
+largest of its kind, nor than the noise that rounding puts into its rate.
 """
 
 from swaygraph.native.jit import inline, jit
-from swaygraph.native.memory import WIDTH, Floats
-from swaygraph.native.simd import Vec, larger, largest, load, root, smaller, splat, store
-from swaygraph.solvers.context import DIVERGED, DONE, FARTHEST, LARGEST, STIFF, March
-from swaygraph.solvers.program.interpreter import copy, execute
-from swaygraph.solvers.program.sparse import solve
-from swaygraph.solvers.steppers.runge_kutta import HUGE, TINY, clear, estimate, evaluate, relative, slack
+from swaygraph.native.memory import WIDTH, Each, Floats
+from swaygraph.native.simd import (
+    Vec,
+    anywhere,
+    call,
+    case_largest,
+    ceil,
+    each,
+    fma,
+    get,
+    larger,
+    load,
+    put,
+    root,
+    select,
+    smaller,
+    splat,
+    update,
+)
+from swaygraph.solvers.context import DIVERGED, FARTHEST, LARGEST, STALLED, STIFF, TINY, Context
+from swaygraph.solvers.driver.evaluation import clear, retire, slack
 
 SHARE = 0.1
-_NUDGE, _ROUNDING = 1e-8, 1e-14
-_UNSTABLE = 1.5  # an explicit step this long, times the fastest rate of decay or swing, is held back by stability
-_WORTHWHILE = 6.0  # an implicit step costs about as much as this many explicit ones
+HUGE = 1e50
+"""The most that a finite relative error counts as."""
+_PATIENCE = 100  # attempts for each of the longest steps; a lane that needs more is left to the stiff solver
 
 
 @inline
-def growth(ratio: Vec | float) -> float:
+def restart(run: Context) -> None:
+    control = run.control
+    control.steps = control.rejected = 0
+    control.failures = control.jumped = control.jumped_at = control.review_in = control.review_gap = 0.0
+    control.proposal, control.limit, control.taken, control.parts = 1 / TINY, 0.0, 0.0, 0.0
+    for i in range(run.places.kinds * run.lanes):
+        control.kind_peaks[i] = 0.0
+
+
+@inline
+def limit_steps(run: Context) -> None:
+    """Set the longest step of the interval that begins."""
+    clock, method, control = run.clock, run.method, run.control
+    control.substep, control.begun, control.attempts = 0, 0.0, 0.0
+    if not run.stepper.multistep:
+        longest = select(clock.start < method.calm, method.longest, clock.span)
+        control.limit = smaller(longest, clock.span / method.least_steps)
+        return
+    # The divisions are spared while the intervals stay alike, as they nearly always do.
+    changed = clock.live * (abs(control.limit * control.parts - clock.span) > 1e-9 * clock.span)
+    if anywhere(changed):
+        parts = larger(ceil(clock.span / method.longest - 1e-6), 1.0)
+        control.resized = changed * (abs(clock.span / parts - control.limit) > 1e-6 * control.limit)
+        control.limit = update(changed, clock.span / parts, control.limit)
+        control.parts = update(changed, parts, control.parts)
+
+
+@inline
+def choose_step(run: Context) -> None:
+    """An even share of what is left of the interval, unless a delay needs less."""
+    clock, control, first_step = run.clock, run.control, run.method.first_step
+    if run.stepper.multistep:
+        control.taken = update(clock.going, control.limit, 0.0)
+        return
+    left, longest = clock.span - clock.elapsed, smaller(control.proposal, control.limit)
+    if first_step:
+        since = clock.start - control.jumped_at + clock.elapsed
+        longest = smaller(longest, larger(0.15 * since, larger(first_step, 4 * slack(run))))
+    if run.events.probe:
+        longest = smaller(longest, larger(run.events.probe * longest, 4 * slack(run)))
+    parts = ceil(left / longest - 1e-6)
+    control.begun = clock.elapsed
+    control.taken = update(clock.going, left / larger(parts, 1.0) if anywhere(parts > 1) else left, 0.0)
+    if run.delays.count:
+        call(run.delays.shorten, run)
+
+
+@inline
+def growth(ratio: Each) -> Each:
     """The factor on the next step, given this one's error over the tolerance."""
     return smaller(5.0, larger(0.85 / root(root(ratio)), 0.2))
 
 
 @inline
-def peak(run: March, kind: int, values: Floats) -> float:
-    peak = run.kind_peaks[kind]
-    for i in range(run.kind_bounds[2 * kind], run.kind_bounds[2 * kind + 1]):
-        peak = larger(abs(values[i]), peak)
+def relative(errors: Floats, values: Floats, scales: Floats, size: int) -> Vec:
+    """In each lane, the largest error relative to its value or scale; `LARGEST` if any error is not finite."""
+    worst = poison = splat(0.0)
+    for i in range(0, size, WIDTH):
+        error = abs(load(errors, i))
+        worst = larger(error / larger(abs(load(values, i)), load(scales, i)), worst)
+        poison += error
+    return smaller(fma(poison, 0.0, smaller(worst, HUGE)), LARGEST)
+
+
+@inline
+def kind_peak(run: Context, kind: int, values: Floats) -> Each:
+    """The largest that any state of a kind has been, these `values` included."""
+    peak, bounds = get(run, run.control.kind_peaks, kind * run.lanes), run.places.kind_bounds + 2 * kind
+    for i in range(bounds[0], bounds[1], run.lanes):
+        peak = larger(abs(get(run, values, i)), peak)
     return peak
 
 
 @jit
-def second_opinion(run: March, errors: Floats) -> float:
-    """The relative error of a trial step, with the scales that it would itself bring about.
+def trial_error(run: Context, errors: Floats) -> Each:
+    """The relative error of a step, against the scales that the step would itself bring about.
 
     When a model leaves rest, the distant states grow from exact zeros, and only this view is meaningful.
     """
-    worst = 0.0
-    for kind in range(run.kinds):
-        floor = SHARE * peak(run, kind, run.work)
-        for i in range(run.kind_bounds[2 * kind], run.kind_bounds[2 * kind + 1]):
-            worst = larger(abs(errors[i]) / larger(floor, larger(abs(run.work[i]), run.scale[i])), worst)
+    worst = each(run, 0.0)
+    for kind in range(run.places.kinds):
+        floor, bounds = SHARE * kind_peak(run, kind, run.work), run.places.kind_bounds + 2 * kind
+        for i in range(bounds[0], bounds[1], run.lanes):
+            scale = larger(floor, larger(abs(get(run, run.work, i)), get(run, run.control.scale, i)))
+            worst = larger(abs(get(run, errors, i)) / scale, worst)
     return smaller(worst, HUGE)
 
 
 @inline
-def acceptable(run: March, h: float, solved: bool) -> bool:
-    """Judge the step just tried, and propose the next."""
-    error = LARGEST
+def judge(run: Context, solved: bool) -> None:
+    """Decide in which cases the step just tried is `accepted`, and propose the next."""
+    control, going, tolerance, h = run.control, run.clock.going, run.method.tolerance, run.control.taken
+    error = each(run, 0.0 if solved else LARGEST)
+    if not tolerance:  # a fixed step on which Newton's method fails is halved, and then grows back
+        control.error, control.accepted = error, going * solved
+        control.proposal = smaller(2 * control.proposal, 1 / TINY) if solved else 0.5 * h
+        control.failed = going - control.accepted
+        return
     if solved:
-        errors = estimate(run, run.newton.method if run.implicit else run.explicit, splat(h))
-        error = largest(relative(errors, run.work, run.scale, run.moving))
-        if run.failures > 1 and run.tolerance < error < LARGEST:
-            error, run.next_review, run.review_gap = second_opinion(run, errors), 0, 0
-        if run.gauge.size and error <= run.tolerance:
-            error = larger(_gauged(run, errors), error)
-    if error > 0.4 * run.tolerance or run.proposal < run.limit:  # else the next step need not wait for the roots
-        factor = growth(error / run.tolerance)
-        if run.implicit and 1 < factor < 1.5:  # not worth new factors
-            factor = 1.0
-        run.proposal = larger(h * factor, slack(run) if factor < 5 else run.proposal)
+        error = case_largest(run, relative(run.errors, run.work, control.scale, run.moving))
+        stuck = going * (control.failures > 1) * (error > tolerance) * (error < LARGEST)
+        if anywhere(stuck):
+            error = update(stuck, trial_error(run, run.errors), error)
+            control.review_in = update(stuck, 0.0, control.review_in)
+            control.review_gap = update(stuck, 0.0, control.review_gap)
+        if run.stiffness.gauged and anywhere(error <= tolerance):
+            call(run.stiffness.gauged, run)
+            error = larger(control.error, error)
+    # A small error in a step that is already the longest changes nothing, which spares the next step the slow roots.
+    rethink = going * larger(error > 0.4 * tolerance, control.proposal < control.limit)
+    if anywhere(rethink):
+        factor = growth(error / tolerance)
+        if run.stiffness.implicit:  # a slightly longer step is not worth new factors
+            factor = select(factor < 1.5, smaller(factor, 1.0), factor)
+        proposal = larger(h * factor, select(factor < 5, slack(run), control.proposal))
+        control.proposal = update(rethink, proposal, control.proposal)
     # A step that cannot be any shorter passes, if it is finite. States that leave rest as a high power of t need that.
-    shortest = h <= 2 * slack(run)
-    if error <= run.tolerance or (shortest and error < LARGEST):
-        run.failures = 0
-        return True
-    run.failures, run.rejected = run.failures + 1, run.rejected + 1
-    if error > 0.1 and not shortest:  # a run that is about to stall keeps the evidence
-        clear(run, run.work)
-    return False
-
-
-@jit
-def _gauged(run: March, errors: Floats) -> float:
-    """The error in each element's d, which for a stiff part is far smaller than the positions of its ends."""
-    gauge, size, values = run.gauge, run.gauge.size, run.gauge.values
-    copy(run.newton.errors, errors, run.moving)
-    execute(gauge.program, run.newton.errors, values)
-    execute(gauge.program, run.work, values + size)
-    floor = splat(larger(peak(run, 0, run.work) if run.failures else run.kind_peaks[0], TINY))
-    floor = floor * larger(_ROUNDING / run.tolerance, 1e-9) + run.creep * run.span / run.tolerance
-    for i in range(0, size, WIDTH):
-        store(values, 3 * size + i, larger(load(values, 2 * size + i), floor))
-    error = 0.1 * largest(relative(values, values + size, values + 3 * size, size))
-    for i in range(0, size if error <= run.tolerance else 0, WIDTH):
-        store(values, 2 * size + i, larger(abs(load(values, size + i)), load(values, 2 * size + i)))
-    return error
-
-
-@jit
-def _response(run: March, direction: Floats) -> Floats:
-    """The Jacobian times `direction`, by a difference."""
-    copy(run.side, run.work, run.kept)
-    for i in range(run.moving):
-        run.side[i] = run.state[i] + _NUDGE * direction[i]
-    response = run.spare + run.moving
-    evaluate(run, run.side, run.elapsed, response)
-    for i in range(run.moving):
-        response[i] = (response[i] - run.stages[i]) * (1 / _NUDGE)
-        if not abs(response[i]) < 1 / TINY:
-            clear(run, run.side)
-            response[i] = 0.0
-    return response
+    accepted = going * larger(error <= tolerance, (h <= 2 * slack(run)) * (error < LARGEST))
+    control.error, control.accepted, control.failed = error, accepted, going - accepted
+    control.failures = (control.failures + going) * (1.0 - accepted)
 
 
 @inline
-def _scatter(run: March, sizes: Floats) -> Floats:
-    """`sizes` under arbitrary weights and signs."""
-    direction = run.spare + 2 * run.moving
-    for i in range(run.moving):
-        direction[i] = sizes[i] * (((((i + run.steps) * (i + 7919)) * 2654435761 >> 11) & 1023) / 512 - 1)
-    return direction
+def halve(run: Context) -> None:
+    """Refuse a step that was accurate, but too long for another reason."""
+    run.control.proposal, run.control.rejected = 0.5 * run.control.taken, run.control.rejected + 1
+
+
+@inline
+def recover(run: Context) -> None:
+    """After a step: clean up where it failed, and give up where there is no way on."""
+    control, clock = run.control, run.clock
+    if anywhere(control.failed):
+        control.rejected += 1
+        stalled = control.failed * (control.taken <= 2 * slack(run))
+        retire(run, stalled, STALLED)
+        wild = (control.failed - stalled) * (control.error > 0.1)  # a run that stalls keeps the evidence
+        if anywhere(wild):
+            clear(run, run.work, wild)
+            if run.lanes > 1:  # an observer has looked into this step for the sake of other lanes
+                clear(run, run.side, wild)
+    if run.lanes > 1 and run.method.tolerance:
+        control.attempts += clock.going
+        retire(run, control.attempts * control.limit > _PATIENCE * (2 * control.limit + clock.span), STIFF)
+
+
+@inline
+def review(run: Context) -> None:
+    """After a step that stands. Reviews come ever more seldom, up to every 255 steps."""
+    control = run.control
+    control.review_in -= control.accepted
+    due = control.accepted * (control.review_in <= 0)
+    if anywhere(due):
+        _review(run, due)
 
 
 @jit
-def _fastest(run: March) -> float:
-    """The largest eigenvalue's magnitude, by power iteration. Pairs of rounds cancel the swing between x and v."""
-    direction, product = _scatter(run, run.scale), 1.0
-    for iteration in range(6):
-        response, gain = _response(run, direction), TINY
-        for i in range(run.moving):
-            gain = larger(abs(response[i]) / run.scale[i], gain)
-        for i in range(run.moving):
-            direction[i] = response[i] / gain
-        product *= root(root(gain)) if iteration >= 2 else 1.0
-    return product
-
-
-@jit
-def review(run: March) -> int:
-    """Update the scales, look for divergence, and choose between explicit and implicit steps."""
-    run.review_gap = min(2 * run.review_gap + 1, 255)
-    run.next_review = run.steps + run.review_gap
-    for kind in range(run.kinds if run.tolerance or run.implicit else 1):
-        run.kind_peaks[kind] = peak(run, kind, run.state)
-        for i in range(run.kind_bounds[2 * kind], run.kind_bounds[2 * kind + 1]):
-            run.scale[i] = larger(SHARE * run.kind_peaks[kind], run.scale[i])
-    if run.kind_peaks[0] > FARTHEST:
-        return DIVERGED
-    steps, now = run.steps - run.reviewed_steps, run.start + run.elapsed
-    if not run.tolerance or steps < 30:
-        return DONE
-    h, crowding = (
-        (now - run.reviewed_time) / steps,
-        steps / (run.least_steps * (1 + run.interval - run.reviewed_interval)),
-    )
-    run.reviewed_steps, run.reviewed_time, run.reviewed_interval = run.steps, now, run.interval
-    crowded = crowding > _WORTHWHILE and h * _WORTHWHILE < run.longest_step
-    if crowding > 2:
-        sizes = run.spare + 2 * run.moving
-        for i in range(run.moving):
-            sizes[i] = abs(run.state[i]) + (
-                run.creep / _ROUNDING if run.kind_bounds[2] <= i < run.kind_bounds[3] else 0.0
-            )
-        noise = _response(run, _scatter(run, sizes))
-        if run.implicit:  # an implicit step damps the noise of a stiff part
-            for i in range(run.kept):
-                run.newton.change[i] = noise[i] if i < run.moving else 0.0
-            noise = run.newton.change
-            solve(run.newton.pattern, run.newton.factors, noise)
-        for i in range(run.moving):
-            run.scale[i] = larger(abs(noise[i]) * (_ROUNDING * h / run.tolerance), run.scale[i])
-    if run.switching and run.implicit:
-        if not (run.steep and crowded) and h * _fastest(run) < _WORTHWHILE * _UNSTABLE:
-            run.switch_gap = min(2 * run.switch_gap + 32, 1024)
-            run.implicit, run.next_switch = 0, run.steps + run.switch_gap
-    elif run.switching and crowded and run.steps >= run.next_switch and (run.steep or h * _fastest(run) > _UNSTABLE):
-        if not run.newton.step:
-            return STIFF
-        run.implicit, run.newton.known, run.review_gap = 1, 0, 31
-        run.next_review = run.steps + run.review_gap
-    return DONE
+def _review(run: Context, due: Each) -> None:
+    """Raise the scales to their share of their kind, and look for divergence and stiffness."""
+    control = run.control
+    control.review_gap = update(due, smaller(2 * control.review_gap + 1, 255.0), control.review_gap)
+    control.review_in = update(due, control.review_gap, control.review_in)
+    for kind in range(run.places.kinds if run.method.tolerance or run.stiffness.implicit else 1):
+        bounds, at = run.places.kind_bounds + 2 * kind, kind * run.lanes
+        peak = update(due, kind_peak(run, kind, run.state), get(run, control.kind_peaks, at))
+        put(run, control.kind_peaks, at, peak)
+        for i in range(bounds[0], bounds[1], run.lanes):
+            put(run, control.scale, i, larger(SHARE * peak, get(run, control.scale, i)))
+    retire(run, get(run, control.kind_peaks, 0) > FARTHEST, DIVERGED)
+    if run.stiffness.hook and anywhere(run.clock.live):
+        call(run.stiffness.hook, run)

@@ -1,136 +1,187 @@
-"""The loop through time. Steps end on every breakpoint, so no pulse and no tick is stepped over."""
+"""The loop through time. Steps end on every breakpoint, so no pulse and no tick is stepped over.
 
-from swaygraph.native.jit import entry, inline
-from swaygraph.native.memory import WIDTH
-from swaygraph.native.simd import call, ceil, larger, load, smaller, splat, store, total
-from swaygraph.solvers.context import DIVERGED, DONE, LARGEST, OUTPUT, PAUSED, ROUGH, STALLED, TICK, March
-from swaygraph.solvers.driver.control import acceptable, review
-from swaygraph.solvers.driver.delays import move_on
-from swaygraph.solvers.driver.sources import advance
-from swaygraph.solvers.driver.timeline import is_checked
-from swaygraph.solvers.program.interpreter import copy, execute
-from swaygraph.solvers.steppers.runge_kutta import attempt, clear, diverged, mark, refresh, slack
-from swaygraph.solvers.steppers.tableaus import LAST
+In lanes, the cases go from breakpoint to breakpoint together, each on its own timeline and with its own steps. One that
+is there early takes steps of zero length. Whatever changes a case is masked, so its bits do not depend on the others.
+"""
+
+from swaygraph.native.jit import entry, inline, jit
+from swaygraph.native.memory import WIDTH, Each, Floats
+from swaygraph.native.simd import anywhere, call, case_total, larger, load, splat, store, update
+from swaygraph.solvers.context import DIVERGED, DONE, FORGETFUL, LARGEST, LAST, PAUSED, TINY, Context
+from swaygraph.solvers.driver import control, delays, recording, stiffness
+from swaygraph.solvers.driver.evaluation import refresh, retire, step_end
+from swaygraph.solvers.driver.settling import settle
+from swaygraph.solvers.driver.sources import next_lines, set_sources
+from swaygraph.solvers.driver.timeline import next_interval
+from swaygraph.solvers.driver.travel import check_bounds
+from swaygraph.solvers.program.interpreter import copy
 
 
 @entry
-def march(run: March, budget: int) -> int:
-    """Go on for up to `budget` attempts at a step. Returning now and then lets Python see Ctrl-C."""
+def advance(run: Context, budget: int) -> int:
+    """Go on until every case has ended, or for `budget` attempts at a step, so that Python can see Ctrl-C."""
+    clock = run.clock
     for _ in range(budget):
-        if not run.entered:
-            _enter(run)
-            if (run.interval & 3 == 0 or run.interval == run.intervals) and diverged(run):
-                return DIVERGED
-            if run.interval == run.intervals:
-                run.reviewed_steps = run.steps
-                return review(run)
-        left = run.span - run.elapsed
-        h = _plan(run, left)
-        solved = attempt(run, h)
-        if not (acceptable(run, h, solved) if run.tolerance else _converged(run, h, solved)):
-            if h <= 2 * slack(run):
-                return STALLED
+        if not anywhere(clock.going):
+            if anywhere(clock.live):
+                _arrive(run)
+            if not anywhere(clock.live):
+                return DONE
+        if not run.stepper.multistep and run.delays.count and delays.full(run):
+            return FORGETFUL
+        control.choose_step(run)
+        solved = run.stepper.step(run)
+        if run.stepper.multistep:
+            _accept_multistep(run)
             continue
-        status = _finish(run)
-        if status == ROUGH:
-            run.proposal, run.rejected = 0.5 * run.taken, run.rejected + 1
-        elif status != DONE:
-            return status
-        elif run.taken == left:
-            run.interval, run.entered = run.interval + 1, 0
+        control.judge(run, solved)
+        if anywhere(run.control.accepted) and _stands(run):
+            _accept(run)
+        control.recover(run)
     return PAUSED
 
 
 @inline
-def _plan(run: March, left: float) -> float:
-    """The length of the next step: an even share of what is `left` of the interval, unless a delay needs less."""
-    longest = smaller(run.proposal, run.limit)
-    if run.first_step:
-        since = run.start - run.jumped_at + run.elapsed
-        longest = smaller(longest, larger(0.15 * since, larger(run.first_step, 4 * slack(run))))
-    if run.probe:
-        longest = smaller(longest, larger(run.probe * longest, 4 * slack(run)))
-    parts = ceil(left / longest - 1e-6)
-    run.taken = left / parts if parts > 1 else left
-    if run.memory.count:
-        call(run.memory.shorten, run, 0, 0)
-    return run.taken
+def _arrive(run: Context) -> None:
+    """At a breakpoint: pick up the next interval and the sources' pieces, let sampled blocks act, and keep records."""
+    clock = run.clock
+    clock.interval += 1
+    ending, before = clock.live * (clock.last <= clock.interval), clock.elapsed
+    onward = next_interval(run)
+    jumped = next_lines(run, onward, before) if anywhere(onward) else onward
+    control.limit_steps(run)
+    if clock.fresh or clock.ticking:
+        jumped = clock.live
+    if anywhere(jumped):
+        _jump(run, jumped)
+    if run.lanes == 1 and anywhere(ending):
+        copy(run.records.closing, run.work, run.kept)
+    if not run.stepper.multistep and clock.ticking:
+        call(run.events.tick, run)
+        settle(run, jumped)
+    run.stepper.start(run, jumped)
+    recording.record(run)
+    if run.lanes == 1 and anywhere(ending):
+        copy(run.records.ending, run.stepper.outputs(run), run.kept)
+    if clock.interval & 3 == 0 or anywhere(ending):
+        check_bounds(run, ending if clock.interval & 3 else clock.live)
+        retire(run, ending, DONE)
+    clock.going, clock.fresh = clock.live, 0
 
 
 @inline
-def _converged(run: March, h: float, solved: bool) -> bool:
-    """Where Newton's method fails on a fixed step, halve it."""
-    if not solved:
-        run.proposal, run.rejected = 0.5 * h, run.rejected + 1
-        if h > 2 * slack(run):
-            clear(run, run.work)
-    elif run.proposal < run.limit:
-        run.proposal *= 2
-    return solved
+def _jump(run: Context, jumped: Each) -> None:
+    run.control.jumped = larger(jumped, run.control.jumped)
+    if run.stepper.multistep:
+        set_sources(run, run.work, run.clock.elapsed)
+    else:
+        run.control.jumped_at = update(jumped, run.clock.start, run.control.jumped_at)
+        delays.move_on(run)
+        refresh(run, jumped)
+    if run.events.settling.count or run.events.guards.size:
+        settle(run, jumped)
+    if run.stepper.multistep and run.observer.hook:
+        copy(run.state, run.work, run.moving)
 
 
 @inline
-def _enter(run: March) -> None:
-    """At a breakpoint: pick up the sources' next pieces, let sampled blocks act, and store the state."""
-    flags, jumped = run.flags[run.interval], run.interval == 0
-    if run.interval < run.intervals:
-        start = run.start = run.times[run.interval]
-        span = run.span = run.times[run.interval + 1] - start
-        run.elapsed, run.limit = 0.0, smaller(run.longest_step if start < run.calm else span, span / run.least_steps)
-        for i in range(run.sources):
-            jumped |= advance(run, i, start, span)
-    run.entered = 1
-    if jumped or flags & TICK:
-        run.jumped_at = run.start
-        refresh(run)
-        _settle(run)
-        if flags & TICK:
-            call(run.ticks.reading.hook, run, 0, 0)
-            _settle(run)
-    if flags & OUTPUT and run.recording:
-        copy(run.history + run.outputs * run.recording, run.work, run.recording)
-    run.outputs += flags & OUTPUT
-    if run.checking and is_checked(run):
-        execute(run.monitors.program, run.work, run.monitors.values)
-        mark(run, splat(1.0))
-
-
-@inline
-def _settle(run: March) -> None:
-    if run.settle.reading.hook:
-        call(run.settle.reading.hook, run, 0, 0)
-
-
-@inline
-def _finish(run: March) -> int:
-    """Cut a good step short at an event, let the delays and observers see it, and make it the state."""
-    if run.guards.hook:
-        call(run.guards.hook, run, 0, 0)
-    if run.memory.count:
-        status = call(run.memory.reading.hook, run, 0, 0)
-        if status != DONE:
-            return status
+def _stands(run: Context) -> bool:
+    """Cut a good step short at an event, and let the delays and the observer see it. Any of them may refuse it."""
+    if run.events.locate:
+        call(run.events.locate, run)
+    if run.delays.count and not call(run.delays.remember, run):
+        control.halve(run)
+        return False
     if run.observer.hook:
-        status = call(run.observer.hook, run, 0, 0)
-        if status != DONE:
-            return status
-    work, state, first, scale, sizes = run.work, run.state, run.stages, run.scale, splat(0.0)
-    last, scaled = first + LAST * run.moving, run.tolerance > 0 or run.implicit
+        call(run.observer.hook, run)
+    return True
+
+
+@inline
+def _accept(run: Context) -> None:
+    """Make the end of the step the state."""
+    clock, accepted, end = run.clock, run.control.accepted, step_end(run)
+    work, state, first, scale, sizes = run.work, run.state, run.stages, run.control.scale, splat(0.0)
+    last, scaled = first + LAST * run.moving, run.method.tolerance > 0 or run.stiffness.implicit
     for i in range(0, run.moving, WIDTH):
-        value = load(work, i)
+        value = update(accepted, load(work, i), load(state, i))
         sizes += abs(value)
         store(state, i, value)
-        store(first, i, load(last, i))
+        store(first, i, update(accepted, load(last, i), load(first, i)))
         if scaled:
             store(scale, i, larger(abs(value), load(scale, i)))
-    run.elapsed, run.steps, run.jumped = run.elapsed + run.taken, run.steps + 1, 0
-    run.implicit_steps += run.implicit
-    for i in range(run.unknown_place, run.kept, WIDTH):
+    for i in range(run.places.unknowns, run.kept, WIDTH):
         sizes += abs(load(work, i))
-    if not total(sizes) < LARGEST:
-        return DIVERGED
-    if run.memory.count:  # a delay's output may jump here
-        move_on(run)
-        refresh(run)
-    _settle(run)
-    return review(run) if run.steps >= run.next_review else DONE
+    clock.elapsed = update(accepted, end, clock.elapsed)
+    clock.going = update(accepted, clock.live * (end < clock.span), clock.going)
+    run.control.jumped = update(accepted, 0.0, run.control.jumped)
+    run.control.steps += 1
+    run.stiffness.implicit_steps += run.stiffness.implicit
+    lost = accepted * (1.0 - (case_total(run, sizes) < LARGEST))
+    if anywhere(lost):
+        retire(run, lost, DIVERGED)
+        if not anywhere(clock.live):
+            return
+    if run.delays.count:  # a delay's output may jump here
+        delays.move_on(run)
+        refresh(run, accepted)
+    if run.events.settling.count or run.events.guards.size:
+        settle(run, accepted)
+    control.review(run)
+
+
+@inline
+def _accept_multistep(run: Context) -> None:
+    """Such steps are equal and always stand, so all lanes reach the next breakpoint at once."""
+    clock, steps, observer, end = run.clock, run.control, run.observer, step_end(run)
+    steps.steps, steps.substep, moved, seen = steps.steps + 1, steps.substep + 1, clock.going, False
+    if observer.hook:
+        observer.unseen += 1
+        seen = observer.unseen == observer.every or not anywhere(clock.going * (end < clock.span))
+    if seen:
+        _observe_together(run, end)
+    clock.elapsed = update(moved, end, clock.elapsed)
+    clock.going = clock.going * (end < clock.span)
+    if run.events.settling.count:  # this follows the observer, since a clipped state cannot be interpolated
+        settle(run, clock.live)
+    if seen:
+        copy(run.state, run.work, run.moving)
+
+
+@jit
+def _observe_together(run: Context, end: Each) -> None:
+    """Show the observer the steps since its last look as one."""
+    steps = run.control
+    steps.taken, steps.accepted = end - steps.begun, run.clock.going
+    call(run.observer.hook, run)
+    steps.begun, steps.jumped, run.observer.unseen = end, 0.0, 0
+
+
+@entry
+def restart(run: Context, start: Floats, scale: Floats) -> None:
+    """Go back to the first breakpoint and the states `start`. Errors will be measured against at least `scale`."""
+    recording.restart(run)
+    go_to(run, 0, start, scale)
+
+
+@inline
+def go_to(run: Context, breakpoint: int, start: Floats, scale: Floats) -> None:
+    """Put the cases that are `clock.chosen` at a breakpoint, with no past."""
+    clock, constant = run.clock, run.places.sources + run.inputs.count
+    for i in range(0, run.places.size, WIDTH):
+        store(run.work, i, splat(0.0))
+        store(run.side, i, splat(0.0))
+    copy(run.work, start, run.kept)
+    copy(run.state, start, run.moving)
+    for i in range(constant, constant + run.lanes):
+        run.work[i] = run.side[i] = 1.0
+    for i in range(run.inputs.count):
+        run.inputs.offsets[i] = 0.0
+    for i in range(0, run.moving, WIDTH):
+        store(run.control.scale, i, larger(larger(abs(load(start, i)), load(scale, i)), TINY))
+    clock.interval, clock.fresh, clock.ticking = breakpoint - 1, 1, 0
+    clock.start, clock.span, clock.elapsed = 0.0, 1.0, 0.0
+    clock.live, clock.going, clock.status = clock.chosen, 0.0, DONE
+    run.events.probe, run.observer.unseen = 0.0, 0
+    control.restart(run)
+    stiffness.restart(run)

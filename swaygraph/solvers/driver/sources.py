@@ -2,17 +2,17 @@
 
 import math
 import weakref
-from typing import Any
 
 import numpy as np
 
 from swaygraph.native.jit import inline, jit
-from swaygraph.native.memory import Floats, location
-from swaygraph.native.simd import floats
+from swaygraph.native.memory import WIDTH, Each, Floats, location
+from swaygraph.native.simd import call, each, floats, fma, get, larger, put, select, update
 from swaygraph.signals.waveform import Pieces
-from swaygraph.solvers.context import RESOLUTION, March
+from swaygraph.solvers.context import RESOLUTION, Context
+from swaygraph.solvers.driver.timeline import interval_of
 
-START, END, SPACING, PER_SECOND, PIECES, TERMS, COEFFICIENTS, TONE_COUNT, TONES, CURVED, SCALE, COLUMNS = range(12)
+START, END, SPACING, PER_SECOND, PIECES, TERMS, COEFFICIENTS, TONE_COUNT, TONES, CURVED, COLUMNS = range(11)
 _BROKEN = 2  # in the column `CURVED`: curves that may jump where they join
 SILENCE = Pieces(0.0, 1.0, 1.0, np.zeros((1, 1)))
 _rows: weakref.WeakKeyDictionary[Pieces, np.ndarray] = weakref.WeakKeyDictionary()
@@ -25,7 +25,7 @@ def row(pieces: Pieces) -> np.ndarray:
         timing = [pieces.start, pieces.end, pieces.width, 1 / pieces.width]
         shape = [count, terms, location(pieces.coefficients), tones, location(pieces.tones)]
         curved = _BROKEN if terms > 2 and not pieces.smooth else terms > 2 or tones > 0 or pieces.smooth
-        found = _rows[pieces] = np.array([*timing, *shape, curved, 1.0])
+        found = _rows[pieces] = np.array([*timing, *shape, curved])
     return found
 
 
@@ -35,7 +35,7 @@ def _piece(source: Floats, t: float) -> int:
 
 
 @inline
-def line(source: Floats, start: float, span: float) -> tuple[float, float, float]:
+def _line(source: Floats, start: float, span: float) -> tuple[float, float, float]:
     """The unscaled value at `start`, the slope through the interval, and 0.
 
     For a curved source: two zeros, then 1 if it may jump at `start`, and else -1.
@@ -53,24 +53,56 @@ def line(source: Floats, start: float, span: float) -> tuple[float, float, float
 
 
 @inline
-def jumps(before: Any, value: Any, slope: Any, span: Any) -> Any:
-    """Whether a line does not start where the last one ended; for floats or vectors."""
-    return abs(value - before) > 1e-10 * (abs(value) + abs(slope) * span)
+def next_lines(run: Context, onward: Each, before: Each) -> Each:
+    """Set each source's line through the new interval; the old ones ran for `before`. Returns where any jumps."""
+    inputs, gathered, jumped = run.inputs, run.inputs.lanes, each(run, 0.0)
+    for i in range(0, inputs.count, run.lanes):
+        if run.lanes == 1 or inputs.alike:
+            start, span, _ = interval_of(run, 0)
+            line = _line(inputs.table + i * COLUMNS, start, span)
+            value, slope, edge = each(run, line[0]), each(run, line[1]), each(run, line[2])
+        else:
+            for lane in range(WIDTH):
+                start, span, _ = interval_of(run, lane)
+                line = _line(inputs.table + (i + lane) * COLUMNS, start, span)
+                gathered[lane], gathered[WIDTH + lane], gathered[2 * WIDTH + lane] = line
+            value, slope, edge = get(run, gathered, 0), get(run, gathered, WIDTH), get(run, gathered, 2 * WIDTH)
+        value, slope = value * get(run, inputs.factors, i), slope * get(run, inputs.factors, i)
+        old_value, old_slope = get(run, inputs.offsets, i), get(run, inputs.slopes, i)
+        broken = abs(value - fma(old_slope, before, old_value)) > 1e-10 * (abs(value) + abs(slope) * run.clock.span)
+        jumped = larger(select(edge, edge > 0, broken), jumped)
+        put(run, inputs.offsets, i, update(onward, value, old_value))
+        put(run, inputs.slopes, i, update(onward, slope, old_slope))
+    return jumped * onward
 
 
 @inline
-def advance(run: March, index: int, start: float, span: float) -> bool:
-    """Set a source's line for the interval from `start`. Returns whether it jumps there."""
-    source = run.source_table + index * COLUMNS
-    value, slope, edge = line(source, start, span)
-    value, slope = source[SCALE] * value, source[SCALE] * slope
-    run.offsets[index], run.slopes[index] = value, slope
-    return edge > 0 if edge else jumps(run.work[run.source_place + index], value, slope, span)
+def set_sources(run: Context, work: Floats, elapsed: Each) -> None:
+    inputs, values = run.inputs, work + run.places.sources
+    for i in range(0, inputs.count, run.lanes):
+        put(run, values, i, fma(get(run, inputs.slopes, i), elapsed, get(run, inputs.offsets, i)))
+    if inputs.curved:
+        _set_curved(run, work, elapsed)
 
 
 @jit
-def curve(source: Floats, start: float, span: float, elapsed: float) -> float:
-    """The value of a curved source at a time within the interval."""
+def _set_curved(run: Context, work: Floats, elapsed: Each) -> None:
+    """The sources that are no straight lines, and the delays."""
+    inputs, times = run.inputs, run.inputs.lanes
+    put(run, times, 0, run.clock.start)
+    put(run, times, WIDTH, run.clock.span)
+    put(run, times, 2 * WIDTH, elapsed)
+    for i in range(inputs.count):
+        source, own = inputs.table + i * COLUMNS, times + (i & (run.lanes - 1))
+        if source[CURVED]:
+            work[run.places.sources + i] = inputs.factors[i] * _curve(source, own[0], own[WIDTH], own[2 * WIDTH])
+    if run.delays.count:
+        call(run.delays.recall, run, work, times[2 * WIDTH])
+
+
+@jit
+def _curve(source: Floats, start: float, span: float, elapsed: float) -> float:
+    """The unscaled value of a curved source at a time within the interval."""
     middle, t = start + 0.5 * span, start - source[START] + elapsed
     if middle < source[START] or middle > source[END]:
         return 0.0
@@ -81,4 +113,4 @@ def curve(source: Floats, start: float, span: float, elapsed: float) -> float:
         value = value * local + coefficients[power]
     for i in range(0, 4 * int(source[TONE_COUNT]), 4):
         value += tones[i] * math.sin(tones[i + 1] + t * (tones[i + 2] + t * tones[i + 3]))
-    return source[SCALE] * value
+    return value

@@ -11,6 +11,7 @@ from swaygraph.graphs.system import Stage, System
 from swaygraph.native.memory import WIDTH
 from swaygraph.solvers.program.assembler import MARGIN, Assembler
 from swaygraph.solvers.program.interpreter import Program
+from swaygraph.solvers.program.loops import LoopSolver
 
 MOST_EXPONENTIAL = {1: 1024, WIDTH: 24}
 """The most states for exponential steps, whose product is dense; by the number of lanes."""
@@ -47,10 +48,10 @@ class Layout:
         self.kept = self.reserve()
         """What a run stores at each output time ends here."""
         self.sources = self.reserve(np.array([*circuit.sources, *circuit.one]))
-        self.scratch = self.reserve()
-        self.slopes = self.reserve(extra=self.scratch - self.sources)
+        self.slopes = self.reserve(extra=self.reserve() - self.sources)
         self.past = self.reserve(extra=MARGIN * (self.moving <= MOST_EXPONENTIAL[lanes]))
-        """For exponential steps: the slopes of the sources, and the past nonlinear forces."""
+        """The slopes of the sources and, for exponential steps, the past nonlinear forces."""
+        self.scratch = self.reserve()
         self._variables: dict[int, list[tuple[int, Ids | None]]] = {}
         for wanted in (True, False):
             for stage in system.stages:
@@ -77,9 +78,7 @@ class Layout:
                 return int(places[0]), None
         return self.reserve(extra=len(ids)), ids
 
-    def _loop(self, stage: Stage) -> Any:
-        from swaygraph.solvers.program.loops import LoopSolver
-
+    def _loop(self, stage: Stage) -> LoopSolver:
         inner = self.assembler()
         self._layers(inner, stage.layers)
         return LoopSolver(self, stage, self.finish(inner, [self.system.residuals[stage.unknowns]])[0])

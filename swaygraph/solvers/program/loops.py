@@ -11,10 +11,9 @@ from swaygraph.graphs.system import Stage
 from swaygraph.native.jit import entry, inline, jit
 from swaygraph.native.memory import Floats, Ints, Struct, padded
 from swaygraph.native.simd import larger
-from swaygraph.solvers.context import Sparse
 from swaygraph.solvers.program.assembler import MARGIN, Assembler
 from swaygraph.solvers.program.interpreter import Program, execute
-from swaygraph.solvers.program.sparse import dependence, differences, factorise, pattern, solve
+from swaygraph.solvers.program.sparse import Sparse, dependence, differences, factorise, pattern, solve
 
 if TYPE_CHECKING:
     from swaygraph.solvers.program.layout import Layout
@@ -32,7 +31,7 @@ class Loop(Struct):
     redundant: Ints
     unknowns: int
     memory: int
-    stride: int
+    pitch: int
     linear: int
     inputs: int
     input_places: Ints
@@ -59,17 +58,17 @@ class LoopSolver:
         redundant = system.elimination.redundant[stage.unknowns]
         structure = dependence(system, system.residuals[stage.unknowns], self.ids)
         shape = pattern(structure, np.arange(len(self.ids)), last=redundant)
-        stride = padded(len(self.ids))
+        pitch = padded(len(self.ids))
         own = joined([self.ids, *(each.results for layer in stage.layers for each in layer)])
         inputs = np.setdiff1d(system.reads.take(own).columns, np.append(own, system.circuit.one))
-        size = _HEADER + _VECTORS * stride + int(shape.starts[len(self.ids)]) + len(inputs)
+        size = _HEADER + _VECTORS * pitch + int(shape.starts[len(self.ids)]) + len(inputs)
         self.loop = Loop(
             residuals=residuals,
             shape=shape,
             redundant=redundant.astype(np.int64),
             unknowns=int(layout.place[self.ids[0]]),
             memory=layout.reserve(extra=size + MARGIN),
-            stride=stride,
+            pitch=pitch,
             linear=layout.is_linear(stage),
             inputs=len(inputs),
             input_places=layout.place[inputs].astype(np.int64),
@@ -107,7 +106,7 @@ def _terms_beside(layout: "Layout", stage: Stage, unknowns: Ids) -> dict[str, An
 
 @inline
 def _vector(loop: Loop, work: Floats, which: int) -> Floats:
-    return work + (loop.memory + _HEADER + which * loop.stride)
+    return work + (loop.memory + _HEADER + which * loop.pitch)
 
 
 @inline

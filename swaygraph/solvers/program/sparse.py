@@ -11,8 +11,24 @@ import numpy as np
 from swaygraph.blocks.circuit import Ids
 from swaygraph.graphs.system import System
 from swaygraph.native.jit import inline, jit
-from swaygraph.native.memory import Floats
-from swaygraph.solvers.context import Sparse
+from swaygraph.native.memory import Floats, Ints, Struct
+
+
+class Sparse(Struct):
+    """The rows of a Jacobian and of its LU factors, in the `order` of elimination; and its columns by colour."""
+
+    size: int
+    order: Ints
+    ranks: Ints
+    starts: Ints
+    diagonals: Ints
+    columns: Ints
+    colours: int
+    colour_starts: Ints
+    colour_members: Ints
+    probe_starts: Ints
+    probe_entries: Ints
+    probe_rows: Ints
 
 
 def dependence(system: System, results: Ids, causes: Ids) -> Any:

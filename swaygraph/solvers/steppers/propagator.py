@@ -6,6 +6,7 @@ expm(A h). So a stiff or lightly damped linear part sets no limit on the step, a
 
 import functools
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -14,14 +15,16 @@ from swaygraph.solvers.program.assembler import MARGIN
 from swaygraph.solvers.program.interpreter import Program
 from swaygraph.solvers.program.layout import Layout
 
-RESOLVED = 0.08
+SLOW = 2.6
+"""Radians for each sample, up to which the samples still show a vibration."""
+RESOLVED = 0.25
 """h omega, for steps that are to be interpolated."""
 PAST = 4
 # Row p: the weights of n now and at the steps before, in the p-th derivative of the cubic through them, in steps
 DERIVATIVES = np.linalg.inv([[(-j) ** p / math.factorial(p) for p in range(PAST)] for j in range(PAST)])
 
 
-class Linear:
+class Propagator:
     """A model's rates as matrices (cases, rows, columns) over its states, its sources and its kernels' results."""
 
     def __init__(self, layout: Layout) -> None:
@@ -31,7 +34,7 @@ class Linear:
         places, column = np.unique(np.concatenate([np.arange(size), rows.columns]), return_inverse=True)
         dense = np.zeros((rows.values.shape[1], size, len(places)))
         dense[:, targets, column[size:]] = rows.values.T
-        straight = (layout.sources <= places) & (places < layout.scratch)
+        straight = (layout.sources <= places) & (places < layout.slopes)
         other = (places >= size) & ~straight
         self.states, self.inputs = dense[..., :size], dense[..., straight]
         self.input_places, self.kernel_places = places[straight], places[other]
@@ -43,12 +46,51 @@ class Linear:
             self.loads, self.forces = dense[..., other], np.eye(other.sum())[None]
         self.past = layout.past + np.arange((PAST - 1) * self.forces.shape[1])
         self.fits = len(self.past) <= MARGIN
-        self.step = functools.lru_cache(maxsize=16)(self._step)
+        self.steps = functools.lru_cache(maxsize=16)(self._steps)
+        self.slow_turn = functools.lru_cache(maxsize=16)(self._slow_turn)
+        self._fast_modes = functools.lru_cache(maxsize=64)(self._find_fast_modes)
 
     @functools.cached_property
     def fastest(self) -> np.ndarray:
         """For each case, the largest magnitude of an eigenvalue of A."""
         return np.abs(np.linalg.eigvals(self.states)).max(axis=1)
+
+    def _slow_turn(self, spacing: float) -> float:
+        """The most radians for each sample among the `SLOW` modes of the first case."""
+        turns = np.abs(self._modes[0]) * spacing
+        return float(turns[turns <= SLOW].max(initial=0))
+
+    @functools.cached_property
+    def _modes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The eigenvalues of A in the first case, with its right eigenvectors and its left ones as columns."""
+        from scipy.linalg import eig
+
+        values, left, right = eig(self.states[0], left=True)
+        return values, right, left.conj()
+
+    def fast_part(self, signal: int, spacing: float, history: np.ndarray, sizes: Sequence[float]) -> float:
+        """A bound on what the modes that are not `SLOW` add to a signal, between the samples too.
+
+        Each such mode is its static response to the sources, which are no larger than `sizes`, and a free vibration.
+        """
+        if (found := self._fast_modes(signal, spacing)) is None:
+            return math.inf
+        modal, static = found
+        return 2 * (len(modal) * float(np.abs(modal @ history[:, : modal.shape[1]].T).max()) + float(static @ sizes))
+
+    def _find_fast_modes(self, signal: int, spacing: float) -> tuple[np.ndarray, np.ndarray] | None:
+        """Rows that give the fast modes' parts of a signal from the states, and their static size for each source."""
+        layout, (values, right, left), size = self.layout, self._modes, self.states.shape[1]
+        row = layout.placed(np.array([signal]))
+        if (row.columns >= layout.slopes).any():  # it is not linear in the states
+            return None
+        fast, own = (np.abs(values) * spacing > SLOW) & (values.imag >= 0), row.columns < size
+        shown = row.values[own, 0] @ right[row.columns[own]][:, fast]
+        with np.errstate(all="ignore"):
+            modal = (2 * shown / np.sum(left * right, axis=0)[fast])[:, None] * left[:, fast].T
+        static = np.zeros(layout.slopes - layout.sources)
+        static[self.input_places - layout.sources] = np.abs(modal @ self.inputs[0] / values[fast, None]).sum(axis=0)
+        return np.vstack([modal.real, modal.imag]), static[: len(layout.system.circuit.sources)]
 
     def _rows(self, *blocks: tuple[np.ndarray, np.ndarray]) -> Rows:
         """From (matrices, the places of their columns). Which entries are kept must not depend on a sweep's values."""
@@ -65,12 +107,20 @@ class Linear:
         out.product(self._rows((np.tile(self.forces, (PAST - 1, 1)), self.kernel_places)), self.layout.past)
         return out.programs()
 
-    def _step(self, h: float) -> list[Program]:
-        """Computes the kernels, then the next state as its result. The past shifts in place or, in lanes, follows."""
+    def _steps(self, h: float, half_rate: bool) -> tuple[list[Program], list[Program]]:
+        """The programs for the even and the odd steps. At `half_rate`, only the even ones compute the kernels."""
+        if not half_rate or not len(self.past):
+            return (step := self._step(h, DERIVATIVES, True, True)), step
+        slower = DERIVATIVES / 2.0 ** np.arange(PAST)[:, None]
+        later = np.array([[(q >= p) / math.factorial(abs(q - p)) for q in range(PAST)] for p in range(PAST)]) @ slower
+        return self._step(h, slower, True, False), self._step(h, later, False, True)
+
+    def _step(self, h: float, derivatives: np.ndarray, kernels: bool, shift: bool) -> list[Program]:
+        """Computes the `kernels`, then the next state as its result. The past shifts in place or, in lanes, follows."""
         layout, (cases, size, sources), count = self.layout, self.inputs.shape, self.forces.shape[1]
         drive = np.concatenate([self.inputs, self.loads + np.zeros((cases, 1, 1))], axis=2)
         transition, powers = _responses(h * self.states, h * drive)
-        ago = np.einsum("cipf,pj->cijf", powers[..., sources:], DERIVATIVES)
+        ago = np.einsum("cipf,pj->cijf", powers[..., sources:], derivatives)
         state = self._rows(
             (transition, np.arange(size)),
             (powers[:, :, 0, :sources], self.input_places),
@@ -80,11 +130,13 @@ class Linear:
         )
         newest = np.pad(self.forces, ((0, 0), (0, len(self.past) - count), (0, 0)))
         shifted = self._rows((np.eye(len(self.past), k=-count)[None], self.past), (newest, self.kernel_places))
-        out = layout.nonlinear()
+        out = layout.nonlinear() if kernels else layout.assembler()
         out.results()
         out.product(state, 0, whole=True)
-        out.results(layout.lanes > 1)
-        out.product(shifted, size if layout.lanes > 1 else layout.past, whole=True)
+        if shift or layout.lanes > 1:
+            out.results(layout.lanes > 1)
+            past = shifted if shift else self._rows((np.eye(len(self.past))[None], self.past))
+            out.product(past, size if layout.lanes > 1 else layout.past, whole=True)
         return out.programs()
 
 

@@ -2,24 +2,10 @@
 
 import numpy as np
 
-from swaygraph.native.memory import Floats, Ints, Struct
+from swaygraph.solvers.context import LAST, MOST_STAGES, Tableau
 
-MOST_STAGES = 7
-LAST = MOST_STAGES - 1  # where every method keeps the rates at the end of its step
-ERROR = MOST_STAGES  # the row that holds the weights of the error estimate
-
-
-class Tableau(Struct):
-    """Row s has `counts[s]` weights that are not zero; they and their stages start at s * `MOST_STAGES`."""
-
-    stages: int
-    nodes: Floats
-    counts: Ints
-    sources: Ints
-    weights: Floats
-    diagonal: float
-    position_diagonal: float
-    """For positions, where Newmark's method treats them differently from the other states."""
+ERROR = MOST_STAGES
+"""The row of a tableau that holds the weights of the error estimate."""
 
 
 def tableau(rows: list[list[float]], embedded: list[float] | None = None, diagonal: float = 0.0) -> Tableau:

@@ -12,6 +12,7 @@ from swaygraph.errors import Code, Error, number
 from swaygraph.graphs.model import Model
 from swaygraph.signals.waveform import Waveform
 from swaygraph.simulation.cases import Drive
+from swaygraph.simulation.preload import loading_for
 from swaygraph.simulation.simulate import drawing_step
 from swaygraph.solvers.loading import Loading, forced
 from swaygraph.solvers.plan import plan_for
@@ -65,7 +66,7 @@ class Suite:
 
     def _loading(self, index: int) -> Loading:
         try:
-            return Loading(self.plan, *self.drives[index])
+            return loading_for(self.plan, *self.drives[index])
         except Error as error:
             raise Error(f"Record {self.labels[index]!r}: " if self.labels else "", error) from None
 
@@ -87,7 +88,7 @@ class Suite:
 
         def spacing(trial: Model, drive: Drive) -> float:
             try:
-                loading = Loading(plan_for(trial, tuple(self.plan.forced)), *drive.scaled(scale))
+                loading = loading_for(plan_for(trial, tuple(self.plan.forced)), *drive.scaled(scale))
                 return min(drawing_step(loading, every_cycle=True), loading.duration)
             except Error:  # the case gets a status of its own
                 return math.inf

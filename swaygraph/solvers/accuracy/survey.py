@@ -7,9 +7,9 @@ import numpy as np
 
 from swaygraph.graphs.rows import joined
 from swaygraph.solvers.accuracy.refinement import ROUGH_PASS
-from swaygraph.solvers.driver.observers import watch_ends
+from swaygraph.solvers.driver.observers import PEAKS, watch_ends
 from swaygraph.solvers.loading import Loading
-from swaygraph.solvers.workspace import borrowed, reading
+from swaygraph.solvers.workspace import borrowed
 
 _ROUNDS, _NEAR, _LEAST = 12, 10, 1e-150
 _STUCK = 1e3  # a model that is never this many times faster than its sliders' rest does not move at all
@@ -33,11 +33,10 @@ def survey(loading: Loading, rtol: float = 1e-4) -> None:
     if len(rests):
         loading.noise = loading.start[places[0], 0] * duration, loading.start[places[0], 0]
     for _ in range(_ROUNDS):
-        peaks = np.zeros(len(readout.signals))
         with borrowed(plan) as workspace:
             workspace.load(loading, loading.timeline(checked=True))
-            workspace.run.observer, workspace.run.sums = reading(readout, watch_ends), peaks
-            workspace.attempt(ROUGH_PASS.way, workspace.least_scale())
+            peaks = workspace.watch(watch_ends, readout)[PEAKS]
+            workspace.attempt(ROUGH_PASS.only_pass, workspace.least_scale())
         force, d, v, fastest, farthest = (peaks[first:][: len(ids)] for first, ids in zip(readout.starts, watched))
         speed = max(fastest.max(initial=0), v.max(initial=0))
         # While a slider sticks, rounding leaves a share of the acceleration that its force would give.

@@ -1,0 +1,135 @@
+"""A solved run: its states at the output times, and all that it takes to repeat the pass which gave them."""
+
+import contextlib
+import functools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from swaygraph.errors import Error
+from swaygraph.native.memory import aligned, padded
+from swaygraph.solvers.accuracy.convergence import Convergence
+from swaygraph.solvers.accuracy.refinement import Refinement
+from swaygraph.solvers.accuracy.survey import survey
+from swaygraph.solvers.context import DONE
+from swaygraph.solvers.diagnosis import failure
+from swaygraph.solvers.driver.sources import SILENCE
+from swaygraph.solvers.driver.travel import REACH
+from swaygraph.solvers.loading import Loading
+from swaygraph.solvers.memories import snapshot
+from swaygraph.solvers.methods import Auto, Pass, Solver
+from swaygraph.solvers.snapshot import Snapshot
+from swaygraph.solvers.workspace import Workspace, borrowed
+
+MAX_STORED = 1_000_000_000
+_LARGE = 16_000_000  # stored numbers
+
+
+class Statistics(NamedTuple):
+    """How the pass that was kept went. `error` is the default solver's bound, from its distance to the pass before."""
+
+    passes: int
+    steps: int
+    rejected: int
+    implicit_steps: int
+    error: float | None
+
+
+class Trajectory:
+    def __init__(
+        self, loading: Loading, solver: Solver, multistep: bool = True, scale: np.ndarray | None = None
+    ) -> None:
+        """Without `multistep`, the default solver goes straight to error control. `scale` is as in `Control`."""
+        self.loading, self.plan, self.solver = loading, loading.plan, solver
+        self.convergence: Convergence | None = None
+        self._sources: dict[int, np.ndarray | float] = {}
+        layout, rtol = self.plan.layout, solver.rtol if isinstance(solver, Auto) else None
+        self.timeline = loading.timeline(checked=rtol is not None)
+        size = len(self.timeline.outputs) * layout.kept
+        if size > MAX_STORED:
+            raise Error(f"The run would hold {size:,} values, and the limit is {MAX_STORED:,} (8 GB). Use a larger dt.")
+        width = layout.kept if size < _LARGE else padded(layout.kinds[0][1])
+        self.stored = aligned(len(self.timeline.outputs), width, fill=None)
+        """The states at the output times or, for a large run, just the positions."""
+        survey(loading, rtol or 1e-4)
+        with borrowed(self.plan) as workspace:
+            workspace.load(loading, self.timeline)
+            self.scale = workspace.least_scale() if scale is None else scale
+            if rtol is None:
+                self.kept, self.stiff = solver.only_pass, False
+                workspace.keep_history(self.stored)
+                self.repeat(workspace)
+                self._note(workspace, self.kept, 1, None)
+            else:
+                refinement = Refinement(
+                    rtol, self.plan.smooth, loading.first_pass(self.timeline) if multistep else None
+                )
+                found = Convergence(workspace, refinement, self.scale, self.stored, self.values, self._note)
+                self.convergence, self.kept, self.scale, self.stiff = found, found.kept, found.scale, found.stiff
+
+    def _note(self, workspace: Workspace, kept: Pass, passes: int, error: float | None) -> None:
+        run = workspace.run
+        self.statistics = Statistics(
+            passes, run.control.steps, run.control.rejected, run.stiffness.implicit_steps, error
+        )
+        self.travel = run.records.travel.copy()
+        if self.loading.noise[0] and self.travel[REACH] < self.loading.noise[0]:
+            self.travel[:] = 0
+        if not kept.multistep:  # beside so dear a pass this costs nothing
+            self.closing = self._closing(workspace, kept)
+
+    def _closing(self, workspace: Workspace, kept: Pass) -> tuple[Snapshot, np.ndarray]:
+        run = workspace.run
+        return snapshot(run, self.loading.end, self.loading.origins, kept), run.records.ending.copy()
+
+    @functools.cached_property
+    def closing(self) -> tuple[Snapshot, np.ndarray]:
+        """What a later run goes on from, and the kept part of the work array as ports are read from it at the end."""
+        with self.workspace() as workspace:
+            self.repeat(workspace)
+            return self._closing(workspace, self.kept)
+
+    @property
+    def chaotic(self) -> bool:
+        return self.convergence is not None and self.convergence.chaotic
+
+    @contextlib.contextmanager
+    def workspace(self) -> Iterator[Workspace]:
+        """A workspace that is loaded with this run."""
+        with borrowed(self.plan) as workspace:
+            workspace.load(self.loading, self.timeline)
+            yield workspace
+
+    def repeat(self, workspace: Workspace, instead: Pass | None = None) -> None:
+        """Make the pass that was kept, or one like it."""
+        status, self.stiff = workspace.attempt(instead or self.kept, self.scale, self.stiff)
+        if status != DONE:
+            raise failure(workspace, instead or self.kept, status)
+
+    @property
+    def history(self) -> np.ndarray:
+        """All states at the output times. A large run is repeated for them."""
+        if self.stored.shape[1] < self.plan.layout.kept:
+            history = aligned(len(self.stored), self.plan.layout.kept, fill=None)
+            with self.workspace() as workspace:
+                workspace.keep_history(history)
+                self.repeat(workspace)
+            self.stored = history
+        return self.stored
+
+    def values(self, signal: int) -> np.ndarray:
+        """Any signal of the circuit at the output times."""
+        values = self.plan.system.value(signal, self)
+        return values if np.ndim(values) else np.full(len(self.stored), values)
+
+    def __getitem__(self, basic: int) -> np.ndarray | float:
+        """A stored signal or a source, at the output times."""
+        place = self.plan.layout.place[basic]
+        if place < self.plan.layout.kept:
+            return (self.stored if place < self.stored.shape[1] else self.history)[:, place]
+        if basic not in self._sources:
+            index = place - self.plan.layout.sources
+            pieces = self.loading.sources[index]
+            self._sources[basic] = 0.0 if pieces is SILENCE else pieces(self.timeline.outputs)
+        return self._sources[basic]
