@@ -152,3 +152,5 @@ from .studies.stepped import stepped_sine as stepped_sine
 from .studies.sweeps.sweep import sweep as sweep
 
 __version__: str
+from .simulation.simulator import Simulator as Simulator
+from .simulation.state import State as State

@@ -23,8 +23,7 @@ from numba.extending import (
 )
 
 from swaygraph.native import simd
-from swaygraph.native.jit import Constants, Jitted
-from swaygraph.native.memory import WIDTH, Each, Floats, Ints, Part, Struct
+from swaygraph.native.memory import WIDTH, Constants, Each, Floats, Ints, Part, Struct
 
 DOUBLE, INT32, INT64 = ir.DoubleType(), ir.IntType(32), ir.IntType(64)
 VECTOR = ir.VectorType(DOUBLE, WIDTH)
@@ -52,7 +51,7 @@ class StructType(types.Type):
             return numba_type(kind, tuple(self.constants.items()) if kind is Each or issubclass(kind, Part) else ())
         if isinstance(value := self.constants.get(name), tuple):
             return StructType(Struct, tuple(value._asdict().items()))  # type: ignore[attr-defined]
-        return value._numba_type_ if isinstance(value, Jitted) else _PLAIN[int] if value is not None else None
+        return None if value is None else getattr(value, "_numba_type_", _PLAIN[int])
 
 
 @register_model(VecType)

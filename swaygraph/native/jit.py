@@ -12,10 +12,9 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from swaygraph.native import cache
-from swaygraph.native.memory import Struct, raw
+from swaygraph.native.memory import Constants, Struct, raw
 
 F = TypeVar("F", bound=Callable[..., Any])
-Constants = tuple[tuple[str, Any], ...]
 
 
 class Jitted:
@@ -65,6 +64,11 @@ class Entry:
     def _callable(self) -> Any:
         types: dict[Any, Any] = {int: ctypes.c_int64, float: ctypes.c_double, None: None}
         return ctypes.CFUNCTYPE(types[self.result], *(types.get(k, ctypes.c_void_p) for k in self.kinds))(self.address)
+
+    def bound(self, *arguments: Any) -> Callable[[], Any]:
+        """The quickest call with these arguments. The caller keeps them alive."""
+        ready = [kind(value) for kind, value in zip(self._callable.argtypes, map(raw, arguments, self.kinds))]
+        return functools.partial(self._callable, *ready)
 
     def __call__(self, *arguments: Any) -> Any:
         return self._callable(*map(raw, arguments, self.kinds))

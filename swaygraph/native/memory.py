@@ -10,6 +10,7 @@ import numpy as np
 
 WIDTH = 8
 """Doubles in one SIMD vector. Processors with narrower registers use several for each."""
+Constants = tuple[tuple[str, Any], ...]
 _VECTOR = 8 * WIDTH  # bytes
 
 

@@ -11,7 +11,6 @@ from swaygraph.simulation.cases import DIVERGENT, LIMIT, OK, Outcome, Wanted
 from swaygraph.simulation.inside import together
 from swaygraph.solvers.accuracy.comparison import distances
 from swaygraph.solvers.accuracy.refinement import UNSETTLED, Refinement
-from swaygraph.solvers.accuracy.rounding import doubt
 from swaygraph.solvers.context import DIVERGED, DONE, LIMITED, STALLED, STIFF, Reading
 from swaygraph.solvers.driver import observers, recording
 from swaygraph.solvers.driver.timeline import Timeline
@@ -19,6 +18,7 @@ from swaygraph.solvers.driver.travel import TRAVEL
 from swaygraph.solvers.loading import Loading
 from swaygraph.solvers.methods import Auto, Pass, Solver
 from swaygraph.solvers.plan import Plan
+from swaygraph.solvers.rounding import doubt
 from swaygraph.solvers.steppers.propagator import RESOLVED
 from swaygraph.solvers.workspace import Workspace
 

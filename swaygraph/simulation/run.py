@@ -8,12 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+import swaygraph
 from swaygraph.display import Shown
 from swaygraph.errors import Error, caution, strict
 from swaygraph.graphs.model import Model
 from swaygraph.signals.waveform import Waveform
 from swaygraph.simulation import export
 from swaygraph.simulation.solution import Solution
+from swaygraph.simulation.state import State
+from swaygraph.solvers.loading import Given
 from swaygraph.solvers.methods import Solver
 from swaygraph.solvers.trajectory import Statistics
 
@@ -40,8 +43,10 @@ def for_drawing() -> Iterator[None]:
 class Run(Shown):
     """`run.t` and `run["floor2.x"]` are arrays over the output times. A port is computed when it is asked for."""
 
-    def __init__(self, solution: Solution) -> None:
+    def __init__(self, solution: Solution, start: State | None = None) -> None:
         self._solution, self._plan = solution, solution.plan
+        self.start = start
+        """The state that it went on from, if any."""
         self.extrapolated: dict[str, str] = {}
         """How each learned block left its training range, if it did."""
         self._plan.lowered.caution_loose()
@@ -59,12 +64,18 @@ class Run(Shown):
 
     @property
     def ground(self) -> Mapping[str, Waveform]:
-        """The ground motion, by direction."""
+        """The ground motion, by direction, as it was given."""
         return self._solution.loading.ground
 
     @property
     def forces(self) -> Mapping[str, Waveform]:
         return self._solution.loading.forces
+
+    def load(self, kind: str, name: str) -> Waveform:
+        """The `"ground"` motion in a direction, or the `"force"` on a mass, as a function of the run's own time."""
+        loading, given = self._solution.loading, (self.ground if kind == "ground" else self.forces)[name]
+        slots = [*self._plan.circuit.sources.values()]
+        return Given(loading.sources[slots.index((kind, name))], given.spacing) if loading.first else given
 
     @property
     def solver(self) -> Solver:
@@ -103,15 +114,21 @@ class Run(Shown):
     def __repr__(self) -> str:
         positions = {port: float(np.abs(self[port]).max()) for port in self.ports if port.endswith(".x")}
         largest = set(sorted(positions, key=positions.__getitem__)[-10:])
-        lines = [f"Run of {self.t[-1]:g} s at {len(self.t)} times, by {self.solver!r}"]
+        lines = [f"Run of {self.t[-1] - self.t[0]:g} s at {len(self.t)} times, by {self.solver!r}"]
         lines += [f"  peak {port:<20} {self.peak(port):.4g}" for port in positions if port in largest]
         return "\n".join(lines + [f"  and {len(positions) - 10} smaller"] * (len(positions) > 10))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A run travels as the call that makes it, since its programs belong to one process."""
-        from swaygraph.simulation.simulate import simulate
-
-        return simulate, (self.model, self.ground, self.forces, self.duration, self.dt, self.solver)
+        return swaygraph.simulate, (
+            self.model,
+            self.ground,
+            self.forces,
+            self.duration,
+            self.dt,
+            self.solver,
+            self.start,
+        )
 
     def _signals(self, name: str) -> list[int]:
         lowered = self._plan.lowered
@@ -138,6 +155,12 @@ class Run(Shown):
         if at_samples:
             return float(sampled)
         return float(max(sampled, *map(self._solution.peak, self._signals(name))))
+
+    @functools.cached_property
+    def final(self) -> State:
+        """The state at the end, from which another run or a `Simulator` can go on."""
+        loading, (snapshot, ending) = self._solution.loading, self._solution.closing
+        return State(self._plan, snapshot, ending, np.array([each(loading.end) for each in loading.sources]))
 
     @functools.cached_property
     def energy(self) -> "Energy":

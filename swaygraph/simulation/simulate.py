@@ -13,6 +13,7 @@ from swaygraph.simulation.preload import beginning
 from swaygraph.simulation.run import Run
 from swaygraph.simulation.runaway import TAIL_OUTPUTS, run_away
 from swaygraph.simulation.solution import Solution
+from swaygraph.simulation.state import State, snapshot_for
 from swaygraph.solvers.accuracy.refinement import ROUGH_PASS
 from swaygraph.solvers.accuracy.survey import survey
 from swaygraph.solvers.diagnosis import Diverged, diverged
@@ -32,15 +33,20 @@ def simulate(
     duration: float | None = None,
     dt: float | None = None,
     solver: Solver | None = None,
+    start: State | None = None,
 ) -> Run:
     """Run a model under a ground acceleration, applied forces, or its initial motion.
 
     `ground` is a signal, or one for each direction, as in `{"x": east, "y": north}`. `forces` maps a mass's name to a
     signal. A `duration` past the end of the input adds free vibration. `dt` is the output spacing, never the accuracy:
     by default the input's samples or, where there are none, fine enough to draw the response.
+
+    From a `start`, such as another run's `final`, the time goes on. An input that was acting then goes on too, and any
+    other starts from its beginning.
     """
     plan = plan_for(as_model(model, "simulate"), forced(forces))
-    loading = Loading(plan, beginning(plan), ground, forces, duration, dt)
+    snapshot = beginning(plan) if start is None else snapshot_for(start, plan, "start")
+    loading = Loading(plan, snapshot, ground, forces, duration, dt)
     if loading.still:
         raise nothing_moves()
     if loading.dt is None:
@@ -49,7 +55,7 @@ def simulate(
     solution.check_rounding()
     if plan.softens or solution.travel[REACH] > solution.travel[EARLY]:
         _refuse_collapse(solution)
-    return Run(solution)
+    return Run(solution, start)
 
 
 def _refuse_collapse(solution: Solution) -> None:

@@ -8,12 +8,12 @@ import numpy as np
 from swaygraph.errors import Error
 from swaygraph.simulation.peaks import Peaks
 from swaygraph.solvers.accuracy.joints import check_joints
-from swaygraph.solvers.accuracy.rounding import MAGNIFIED, doubt, misround, too_stiff
 from swaygraph.solvers.diagnosis import Unresolved
 from swaygraph.solvers.interrupts import Stopped
 from swaygraph.solvers.loading import Loading
 from swaygraph.solvers.methods import Auto, OnePass, Solver
 from swaygraph.solvers.plan import Plan
+from swaygraph.solvers.rounding import MAGNIFIED, doubt, misround, too_stiff
 from swaygraph.solvers.trajectory import Trajectory
 
 

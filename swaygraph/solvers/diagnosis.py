@@ -3,10 +3,10 @@
 import numpy as np
 
 from swaygraph.errors import Error
-from swaygraph.solvers.accuracy.rounding import doubt, too_stiff
 from swaygraph.solvers.context import FARTHEST, FORGETFUL, STALLED
 from swaygraph.solvers.driver.travel import LEFT, REACH, TRAVEL
 from swaygraph.solvers.methods import Pass
+from swaygraph.solvers.rounding import doubt, too_stiff
 from swaygraph.solvers.workspace import MAX_STEPS, Workspace
 
 

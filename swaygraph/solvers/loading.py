@@ -38,6 +38,21 @@ def nothing_moves() -> Error:
     return Error("Nothing moves: the run has no input and no initial motion. Give ground=, forces=, or x0 or v0.")
 
 
+class Given(Waveform):
+    """A waveform that is just these pieces."""
+
+    def __init__(self, pieces: Pieces, spacing: float | None = None) -> None:
+        self._pieces, self._spacing = pieces, spacing
+
+    @property
+    def pieces(self) -> Pieces:
+        return self._pieces
+
+    @property
+    def spacing(self) -> float | None:
+        return self._spacing
+
+
 class Loading:
     def __init__(
         self,
@@ -55,7 +70,7 @@ class Loading:
         self.surveyed = False
         self.noise = (0.0, 0.0)
         """Where a slider may stick, the displacement and the speed below which motion is rounding noise."""
-        self.ground: dict[str, Waveform] = _directions(ground)
+        self.ground: dict[str, Waveform] = directions(ground)
         self.forces = {name: waveform(signal, f"forces[{name!r}]") for name, signal in (forces or {}).items()}
         slots = plan.circuit.sources.values()
         for direction in self.ground:
@@ -212,7 +227,7 @@ def _until(pieces: Pieces, time: float, applied: bool) -> Pieces:
     return dataclasses.replace(pieces, end=time, coefficients=pieces.coefficients[:count], last=None)
 
 
-def _directions(ground: Any) -> dict[str, Waveform]:
+def directions(ground: Any) -> dict[str, Waveform]:
     if isinstance(ground, Mapping):
         return {direction: waveform(signal, f"ground[{direction!r}]") for direction, signal in ground.items()}
     if isinstance(ground, list | tuple) and ground and isinstance(ground[0], Waveform):

@@ -15,10 +15,10 @@ from swaygraph.graphs.model import Model
 from swaygraph.graphs.rows import joined
 from swaygraph.graphs.system import System
 from swaygraph.laws.bounds import may_jump
-from swaygraph.solvers.accuracy.rounding import stiffest
 from swaygraph.solvers.program.interpreter import Program
 from swaygraph.solvers.program.layout import MOST_EXPONENTIAL, Layout
 from swaygraph.solvers.program.sparse import Sparse, dependence, pattern
+from swaygraph.solvers.rounding import stiffest
 from swaygraph.solvers.steppers.propagator import Propagator
 
 

@@ -29,3 +29,5 @@ class Snapshot:
     scale: np.ndarray | None = None
     """What errors were measured against."""
     past: Past | None = None
+    carried: np.ndarray | None = None
+    """What a `Simulator` carries from step to step; see `driver/stepwise.py`."""

@@ -253,7 +253,7 @@ class Workspace:
             method.even = plan.adams_rates[self.batch]
             return
         spacing = self.timelines[int(self.run.clock.chosen.argmax()) if self.lanes > 1 else 0].spacing
-        if plan.propagator is None or self.run.inputs.curved or not spacing:
+        if plan.propagator is None or (self.lanes == 1 and self.loading.curved) or not spacing:
             raise Error(
                 f"Exponential needs at most {MOST_EXPONENTIAL[1]} states and 10 nonlinear forces, a linear or held "
                 "signal, and a dt and duration that fit its samples. Use the default solver."

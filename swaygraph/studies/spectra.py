@@ -17,9 +17,11 @@ from swaygraph.graphs.model import Model
 from swaygraph.signals.oscillators import RIGID
 from swaygraph.signals.spectra import Spectrum, checked
 from swaygraph.signals.waveform import Waveform, waveform
-from swaygraph.simulation.preload import loading_for
+from swaygraph.simulation.preload import beginning
 from swaygraph.simulation.run import Run
 from swaygraph.simulation.solution import Solution
+from swaygraph.simulation.state import snapshot_for
+from swaygraph.solvers.loading import Loading
 from swaygraph.solvers.methods import Auto, Solver
 from swaygraph.solvers.plan import plan_for
 from swaygraph.studies.arguments import numbers
@@ -134,7 +136,7 @@ def floor_spectrum(run: Run, floor: str, periods: Any, damping: float = 0.05) ->
     model, name = run.model, str(floor).removesuffix(".a_abs")
     model.node(name, "floor_spectrum")
     periods, damping, _ = checked("floor_spectrum", periods, damping)
-    prefix, ports = "_" * max(map(len, model)), []
+    prefix, ports = "_" * (1 + max(map(len, model))), []
     for i, period in enumerate(periods.tolist()):
         ports.append(f"{name}.a_abs")
         if period > RIGID * run.dt:  # its states are the pseudo-acceleration, and the rate of that over w
@@ -145,6 +147,7 @@ def floor_spectrum(run: Run, floor: str, periods: Any, damping: float = 0.05) ->
             model.wire(ports[i], f"{label}.u")
             ports[i] = f"{label}.y"
     plan = plan_for(model, tuple(run.forces))
-    loading = loading_for(plan, run.ground, run.forces, run.duration, run.dt)
+    start = beginning(plan) if run.start is None else snapshot_for(run.start, plan, "start", at_rest=prefix)
+    loading = Loading(plan, start, run.ground, run.forces, run.duration, run.dt)
     solution = Solution(loading, run.solver if isinstance(run.solver, Auto) else Auto())
     return Spectrum(periods, damping, np.array([solution.peak(plan.signal(port)) for port in ports]))

@@ -13,11 +13,10 @@ from swaygraph.display import Shown
 from swaygraph.errors import Caution, Error, caution, count, number, strict
 from swaygraph.graphs.model import GROUND_PORTS, Model, as_model
 from swaygraph.signals.excitations import tones
-from swaygraph.signals.waveform import Pieces, Waveform
 from swaygraph.simulation.inside import dense
 from swaygraph.simulation.preload import beginning
 from swaygraph.simulation.solution import Solution
-from swaygraph.solvers.loading import Loading
+from swaygraph.solvers.loading import Given, Loading
 from swaygraph.solvers.methods import Solver, chosen
 from swaygraph.solvers.plan import plan_for
 from swaygraph.studies.arguments import input_ports, numbers, output_ports
@@ -68,15 +67,6 @@ class SteppedSine(Shown):
         return amplitudes.max(), self.hz[amplitudes.argmax()]
 
 
-class _Sine(Waveform):
-    def __init__(self, pieces: Pieces) -> None:
-        self._pieces = pieces
-
-    @property
-    def pieces(self) -> Pieces:
-        return self._pieces
-
-
 class _Test:
     """A model under a sine whose frequency changes without a break in its phase."""
 
@@ -100,7 +90,7 @@ class _Test:
     def _windows(self, hz: float, apart: int) -> tuple[Solution, np.ndarray, np.ndarray]:
         """Run on. The solution, and the first harmonics and half ranges in windows `apart` cycles apart."""
         seconds = _WINDOWS * apart / hz
-        sine, dt = _Sine(tones([[self.amplitude, self.phase, math.tau * hz, 0]], 2 * seconds)), 1 / (hz * _POINTS)
+        sine, dt = Given(tones([[self.amplitude, self.phase, math.tau * hz, 0]], 2 * seconds)), 1 / (hz * _POINTS)
         # The sine is a new input each time, even where it is just like the last.
         origins = {key: time for key, time in (self.snapshot.origins or {}).items() if key[0] != self.label}
         start = dataclasses.replace(self.snapshot, origins=origins)

@@ -21,6 +21,11 @@ def controlled(rtol: float, smooth: bool, level: int) -> Pass:
     return Pass(tableaus.THREE_EIGHTHS, stiff, max(rtol / 16**level, _FINEST), 2**level)
 
 
+def unchecked(rtol: float, smooth: bool) -> Pass:
+    """For a `Simulator`, which cannot go back to compare: a tolerance that leaves room for errors to add up."""
+    return controlled(rtol, smooth, 1)._replace(tolerance=max(rtol * (1e-6 if smooth else 1e-5), _FINEST), substeps=1)
+
+
 ROUGH_PASS = OnePass(controlled(1e-4, smooth=False, level=0))
 """The default's first error-controlled pass alone, for finding out roughly what a run does."""
 

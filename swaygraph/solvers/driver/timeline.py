@@ -123,6 +123,15 @@ def flags_at(table: Floats, count: int, time: float) -> int:
     return flags if soonest <= time * (1 + 2 * RESOLUTION) else 0
 
 
+@inline
+def ends_at(table: Floats, count: int, time: float) -> bool:
+    """Whether some input ends at this time."""
+    found = False
+    for i in range(count):
+        found |= abs(table[i * _COLUMNS + 3] - time) <= 2 * RESOLUTION * time
+    return found
+
+
 @entry
 def _merge(table: Floats, count: int, first: float, last: float, times: Floats, flags: Ints) -> int:
     size, time, flag = 0, first, flags_at(table, count, first)

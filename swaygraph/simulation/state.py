@@ -1,0 +1,162 @@
+"""`State`: all that a model remembers at one time."""
+
+import collections
+import dataclasses
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from swaygraph.errors import Error, unknown
+from swaygraph.graphs.model import GROUND_PORTS
+from swaygraph.graphs.rows import joined
+from swaygraph.native.memory import padded
+from swaygraph.solvers.driver.delays import POINTS
+from swaygraph.solvers.plan import Plan
+from swaygraph.solvers.snapshot import Snapshot
+
+
+@dataclasses.dataclass(frozen=True)
+class _Names:
+    """What lies where in the kept part of a plan's work array."""
+
+    states: dict[str, int]
+    unknowns: dict[str, int]
+    delays: tuple[str, ...]
+
+
+class State:
+    """The motion, the hysteresis, what is on its way through delays, the sampled blocks' values and the time `t`.
+
+    `state["floor2.x"]` reads any port. It comes from `run.final` or `simulator.state`, and cannot be changed.
+    """
+
+    def __init__(self, plan: Plan, snapshot: Snapshot, ending: np.ndarray, sources: np.ndarray) -> None:
+        self._snapshot, self._names = snapshot, _names(plan)
+        self._ports: _Ports | dict[str, float] = _Ports(plan, ending, sources)
+
+    @property
+    def t(self) -> float:
+        return self._snapshot.time
+
+    def __getitem__(self, name: str) -> Any:
+        """A port's value; for a vector port, an array."""
+        ports = self._ports
+        if isinstance(ports, _Ports):
+            values = [*map(ports.value, ports.plan.lowered.model.port(name))]
+        elif not (
+            values := [ports[name]] if name in ports else [v for k, v in ports.items() if k.startswith(f"{name}[")]
+        ):
+            raise unknown("port", name, ports)
+        return np.array(values) if len(values) > 1 else values[0]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._ports.names() if isinstance(self._ports, _Ports) else self._ports)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, State) or (self.t, self._names) != (other.t, other._names):
+            return False
+        own, theirs = self._snapshot, other._snapshot
+        return np.array_equal(own.values, theirs.values) and np.array_equal(own.slots, theirs.slots)  # type: ignore[arg-type]
+
+    def __hash__(self) -> int:
+        return hash(self.t)
+
+    def __repr__(self) -> str:
+        shown = [
+            f"  {name:<20} {self[name]:.6g}"
+            for name in [*self._names.states][:200]
+            if name.endswith((".x", ".v")) and name in self
+        ][:10]
+        return "\n".join([f"State at t = {self.t:g} s, of {len(self._names.states)} values", *shown])
+
+    def __contains__(self, name: str) -> bool:
+        try:
+            self[name]
+        except Error:
+            return False
+        return True
+
+    def __getstate__(self) -> dict[str, Any]:
+        """It travels as plain numbers, without its model."""
+        ports = self._ports
+        return vars(self) | {
+            "_ports": {name: ports.value(name) for name in self} if isinstance(ports, _Ports) else ports
+        }
+
+    def __deepcopy__(self, _: Any) -> "State":
+        return self
+
+
+class _Ports:
+    """Computes ports from the kept part of a work array and the sources' values."""
+
+    def __init__(self, plan: Plan, ending: np.ndarray, sources: np.ndarray) -> None:
+        self.plan, self._known = plan, np.concatenate([ending, sources])
+
+    def __getitem__(self, basic: int) -> float:
+        return self._known[self.plan.layout.place[basic]]
+
+    def value(self, port: str) -> float:
+        return float(self.plan.system.value(self.plan.lowered.signal(port), self))
+
+    def names(self) -> list[str]:
+        blocks = self.plan.lowered.flat.blocks
+        grounds = [
+            port for port, axis in GROUND_PORTS.items() if ("ground", axis) in self.plan.circuit.sources.values()
+        ]
+        return grounds + [f"{name}.{port}" for name, each in blocks.items() for port in (*each.ports, *each.inputs)]
+
+
+def snapshot_for(state: Any, plan: Plan, argument: str) -> Snapshot:
+    """A state in the layout of a plan. Its model may have other parameters, loads and stateless blocks."""
+    if not isinstance(state, State):
+        hint = " Give run.final." if hasattr(state, "final") else ""
+        raise Error(f"{argument} must be a State, from run.final or simulator.state, not {type(state).__name__}.{hint}")
+    old, new, snapshot = state._names, _names(plan), state._snapshot
+    for lacking, where in (
+        (
+            (sorted({*new.states, *new.delays} - {*old.states, *old.delays}), "the State has no value for"),
+            (
+                sorted({*old.states, *old.delays} - {*new.states, *new.delays}),
+                "this model has no place for the State's",
+            ),
+        )
+        if old != new
+        else ()
+    ):
+        if lacking:
+            names = ", ".join(lacking[:4]) + ", ..." * (len(lacking) > 4)
+            raise Error(f"{argument}: {where} {names}. Use a model with the same masses, states and delays.")
+    if snapshot.slots is not None and snapshot.time - plan.delays[-1] < snapshot.slots[0, 0] - 1e-9 * plan.delays[-1]:
+        raise Error(
+            f"{argument}: the State does not reach back {plan.delays[-1]:g} s. Use the delays that it came from."
+        )
+    if old == new:
+        return snapshot
+    values, places = np.zeros((plan.layout.kept, 1)), old.unknowns | old.states
+    for name, place in (new.unknowns | new.states).items():
+        values[place] = snapshot.values[places[name]] if name in places else 0.0
+    slots = snapshot.slots
+    if slots is not None:
+        width = padded(len(new.delays))
+        order = np.array([*map(old.delays.index, new.delays), *range(len(new.delays), width)])
+        slots = slots[:, [0, 1, *(2 + width * np.arange(POINTS)[:, None] + order).ravel()]]
+    return Snapshot(values, snapshot.time, snapshot.origins, slots)
+
+
+def _names(plan: Plan) -> _Names:
+    if _Names not in plan.derived:
+        circuit, seen = plan.circuit, collections.Counter[str]()
+
+        def named(signals: np.ndarray) -> dict[str, int]:
+            found = {}
+            for signal in signals.tolist():
+                label = circuit.label(signal)
+                found[label + "'" * seen[label]] = int(plan.layout.place[signal])
+                seen[label] += 1
+            return found
+
+        states, delays = (named(joined([each.ids for each in groups])) for groups in (circuit.states, circuit.delays))
+        plan.derived[_Names] = _Names(states, named(plan.system.unknowns), tuple(delays))
+    return plan.derived[_Names]
