@@ -162,7 +162,10 @@ class Lowered:
             summing = set(group.block.summing)
             for port in (f"{name}.{key}" for key in group.block.inputs if key not in summing for name in group.names):
                 if port not in wired:
-                    raise Error(f"The input {port} is not wired. Feed it with model.wire('block.port', {port!r}).")
+                    raise Error(
+                        f"The input {port} is not wired. Feed it with model.wire('block.port', {port!r}).",
+                        block=port.rpartition(".")[0],
+                    )
         if self.flat.wires:
             sources, targets = (np.array([self.signal(port) for port in side]) for side in zip(*self.flat.wires))
             self.circuit.add(targets, sources)

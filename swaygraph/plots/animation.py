@@ -32,13 +32,13 @@ class Animation:
 
     def __init__(self, run: "Run", speed: float, fps: int) -> None:
         self._run, self._elevation, self.fps = run, Elevation(run.model), fps
-        frames = max(round(run.t[-1] / speed * fps), 1) + 1
+        frames = max(round(np.ptp(run.t) / speed * fps), 1) + 1
         if frames > MOST_FRAMES:
             raise Error(f"animate: that makes {frames:,} frames, and the limit is {MOST_FRAMES:,}. Raise speed.")
-        self.times = np.linspace(0, run.t[-1], frames)
+        self.times = np.linspace(run.t[0], run.t[-1], frames)
 
     def __repr__(self) -> str:
-        return f"Animation of {self.times[-1]:g} s in {len(self.times)} frames; .save('sway.gif') writes it"
+        return f"Animation of {np.ptp(self.times):g} s in {len(self.times)} frames; .save('sway.gif') writes it"
 
     def _repr_html_(self) -> str:
         return image(self.gif, "gif", "The swaying structure")
@@ -123,7 +123,7 @@ def animate(run: "Run", path: Any = None, speed: float | None = None, fps: int =
         raise Error(f"animate takes a Run from simulate, not {type(run).__name__}.")
     if count(fps, "animate: fps") > 50:
         raise Error(f"animate: fps is {fps}; a GIF plays at most 50 frames a second.")
-    speed = run.t[-1] / np.clip(run.t[-1], 4, 20) if speed is None else number(speed, "animate: speed", above=0)
+    speed = np.ptp(run.t) / np.clip(np.ptp(run.t), 4, 20) if speed is None else number(speed, "animate: speed", above=0)
     animation = Animation(run, speed, int(fps))
     if path is not None:
         animation.save(path)

@@ -115,7 +115,8 @@ def _inputs(run: Run) -> str:
     loads += [(f"force on {name}", signal, "N") for name, signal in sample(list(run.forces.items()), MOST_ROWS)]
     rows = []
     for name, signal, unit in loads:
-        values = signal(np.r_[run.t, signal.pieces.breakpoints[signal.pieces.breakpoints <= run.t[-1]]])
+        joints = run.acting(signal).pieces.breakpoints
+        values = run.acting(signal)(np.r_[run.t, joints[(run.t[0] <= joints) & (joints <= run.t[-1])]])
         rows.append((name, f"{signal!r:.200}", float(np.abs(values).max()), unit))
     if not rows:
         return tag("p", "None. The model moves from its initial state, or by its own sources.")

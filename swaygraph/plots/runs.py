@@ -120,9 +120,9 @@ def excitation(run: "Run") -> list[Panel]:
         palette = [GREY] if len(names) == 1 else colours(len(names))
         lines = []
         for name, colour in zip(names, palette):
-            signal = signals[name]
+            signal = run.acting(signals[name])
             finer = (signal.spacing or np.inf) < run.dt
-            t = np.arange(0, run.t[-1], signal.spacing) if finer else run.t
+            t = np.arange(run.t[0], run.t[-1], signal.spacing) if finer else run.t
             lines.append(history(ax, t, signal(t), color=colour, linewidth=0.8))
         dress(ax, TIME, label)
         if names != ["x"]:

@@ -71,11 +71,9 @@ class Run(Shown):
     def forces(self) -> Mapping[str, Waveform]:
         return self._solution.loading.forces
 
-    def load(self, kind: str, name: str) -> Waveform:
-        """The `"ground"` motion in a direction, or the `"force"` on a mass, as a function of the run's own time."""
-        loading, given = self._solution.loading, (self.ground if kind == "ground" else self.forces)[name]
-        slots = [*self._plan.circuit.sources.values()]
-        return Given(loading.sources[slots.index((kind, name))], given.spacing) if loading.first else given
+    def acting(self, signal: Waveform) -> Waveform:
+        """One of `ground` or `forces` as a function of `t`. It is later than as given, if it began with a `start`."""
+        return Given(self._solution.loading.shifted(signal.pieces), signal.spacing)
 
     @property
     def solver(self) -> Solver:

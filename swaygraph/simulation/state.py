@@ -108,26 +108,21 @@ class _Ports:
         return grounds + [f"{name}.{port}" for name, each in blocks.items() for port in (*each.ports, *each.inputs)]
 
 
-def snapshot_for(state: Any, plan: Plan, argument: str) -> Snapshot:
-    """A state in the layout of a plan. Its model may have other parameters, loads and stateless blocks."""
+def snapshot_for(state: Any, plan: Plan, argument: str, at_rest: str | tuple[()] = ()) -> Snapshot:
+    """A state in the layout of a plan. Its model may have other parameters, loads and stateless blocks.
+
+    It may also have further states, if their names start with `at_rest`. They start at zero.
+    """
     if not isinstance(state, State):
         hint = " Give run.final." if hasattr(state, "final") else ""
         raise Error(f"{argument} must be a State, from run.final or simulator.state, not {type(state).__name__}.{hint}")
     old, new, snapshot = state._names, _names(plan), state._snapshot
-    for lacking, where in (
-        (
-            (sorted({*new.states, *new.delays} - {*old.states, *old.delays}), "the State has no value for"),
-            (
-                sorted({*old.states, *old.delays} - {*new.states, *new.delays}),
-                "this model has no place for the State's",
-            ),
-        )
-        if old != new
-        else ()
-    ):
-        if lacking:
-            names = ", ".join(lacking[:4]) + ", ..." * (len(lacking) > 4)
-            raise Error(f"{argument}: {where} {names}. Use a model with the same masses, states and delays.")
+    if old != new:
+        had, needed = {*old.states, *old.delays}, {n for n in (*new.states, *new.delays) if not n.startswith(at_rest)}
+        for odd, problem in ((needed - had, "the State has no value for"), (had - needed, "this model has no state")):
+            if odd:
+                names = ", ".join(sorted(odd)[:4]) + ", ..." * (len(odd) > 4)
+                raise Error(f"{argument}: {problem} {names}. Use a model with the same masses, states and delays.")
     if snapshot.slots is not None and snapshot.time - plan.delays[-1] < snapshot.slots[0, 0] - 1e-9 * plan.delays[-1]:
         raise Error(
             f"{argument}: the State does not reach back {plan.delays[-1]:g} s. Use the delays that it came from."

@@ -53,7 +53,8 @@ def failure(workspace: Workspace, chosen: Pass, status: int) -> Error:
     steps = "" if chosen.tolerance else "; or the steps are too long, so use more substeps or the default solver"
     if (law := _undefined(workspace, last)) is not None:
         return Error(
-            f"The law of {law!r} gives NaN or infinity {when}. Look for a root, log or division out of range{steps}."
+            f"The law of {law!r} gives NaN or infinity {when}. Look for a root, log or division out of range{steps}.",
+            block=law,
         )
     positions = state[: plan.layout.kinds[0][1]]
     unbounded = positions.max(initial=0) > FARTHEST or state.max(initial=0) > 1e12
@@ -68,7 +69,7 @@ def failure(workspace: Workspace, chosen: Pass, status: int) -> Error:
             guards = plan.guards[(before != after)[: len(plan.guards)]]
             block = plan.circuit.owner(guards[0])[0] if len(guards) else block
         remedy = f"Give a switch that chatters some hysteresis or a SampleHold, or soften the law{steps}."
-        return Error(f"The solver cannot get past {when[3:]}, where {block!r} jumps or diverges. {remedy}")
+        return Error(f"The solver cannot get past {when[3:]}, where {block!r} jumps or diverges. {remedy}", block=block)
     worst = int(np.argmax(positions if positions.max(initial=0) > FARTHEST else state))
     port = plan.circuit.label(names.get(worst, next(iter(names.values()))))
     return diverged(port, run.records.travel[LEFT] or now, run.records.travel, steps)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from swaygraph.blocks.signal.sources import Constant
-from swaygraph.errors import Error, number
+from swaygraph.errors import Code, Error, number
 from swaygraph.signals.waveform import Pieces, Waveform, waveform
 from swaygraph.solvers.driver import sources
 from swaygraph.solvers.driver.timeline import Cadence, Timeline, cadences, timeline
@@ -35,7 +35,13 @@ def forced(forces: Any) -> tuple[str, ...]:
 
 
 def nothing_moves() -> Error:
-    return Error("Nothing moves: the run has no input and no initial motion. Give ground=, forces=, or x0 or v0.")
+    return Error(
+        "Nothing moves: the run has no input and no initial motion. Give ",
+        Code("ground="),
+        ", ",
+        Code("forces="),
+        ", or x0 or v0.",
+    )
 
 
 class Given(Waveform):
@@ -94,7 +100,7 @@ class Loading:
             ends = [each.end - self.first for each in self.sources if each is not sources.SILENCE]
             duration = max([end for end in ends if end < math.inf], default=0.0)
             if duration <= 0:
-                raise Error("No input sets the length of this run. Give duration=, in seconds.")
+                raise Error("No input sets the length of this run. Give ", Code("duration="), ", in seconds.")
         self.loaded = loaded = number(duration, "duration", above=0)
         self.duration, self.earliest = loaded + tail, 1e-9 * loaded
         if tail:
@@ -107,7 +113,10 @@ class Loading:
         """The finest input's spacing."""
         self.dt = self.sample if dt is None else number(dt, "dt", above=0)
         if dt is not None and dt > self.duration * (1 + 1e-12):
-            raise Error(f"dt is {dt:g} s, longer than the run of {self.duration:g} s. It is the output spacing.")
+            raise Error(
+                Code("dt", name="spacing"),
+                f" is {dt:g} s, longer than the run of {self.duration:g} s. It is the output spacing.",
+            )
         self.table, self.factors = np.array([*map(sources.row, self.sources)]), np.ones(len(signals))
         self.curved = any(
             pieces.smooth or len(pieces.tones) or pieces.coefficients.shape[1] > 2 for pieces in self.pieces
@@ -125,6 +134,10 @@ class Loading:
                 for slot, each, origin in zip(slots, self._own, origins)
             ]
         return origins
+
+    def shifted(self, pieces: Pieces) -> Pieces:
+        """One of the inputs, on the run's clock."""
+        return _shifted(pieces, self._origins[self._own.index(pieces)]) if pieces in self._own else pieces
 
     def _keys(self) -> list[tuple[str, bytes]]:
         return [

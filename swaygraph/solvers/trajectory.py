@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swaygraph.errors import Error
+from swaygraph.errors import Code, Error
 from swaygraph.native.memory import aligned, padded
 from swaygraph.solvers.accuracy.convergence import Convergence
 from swaygraph.solvers.accuracy.refinement import Refinement
@@ -48,7 +48,11 @@ class Trajectory:
         self.timeline = loading.timeline(checked=rtol is not None)
         size = len(self.timeline.outputs) * layout.kept
         if size > MAX_STORED:
-            raise Error(f"The run would hold {size:,} values, and the limit is {MAX_STORED:,} (8 GB). Use a larger dt.")
+            raise Error(
+                f"The run would hold {size:,} values, and the limit is {MAX_STORED:,} (8 GB). Use a larger ",
+                Code("dt", name="spacing"),
+                ".",
+            )
         width = layout.kept if size < _LARGE else padded(layout.kinds[0][1])
         self.stored = aligned(len(self.timeline.outputs), width, fill=None)
         """The states at the output times or, for a large run, just the positions."""

@@ -98,7 +98,7 @@ class _Test:
         try:
             solution = Solution(Loading(self.plan, start, ground, forces, seconds, dt), self.solver)
         except Error as error:
-            raise type(error)(f"At {hz:g} Hz: {error}") from None
+            raise type(error)(f"At {hz:g} Hz: ", error) from None
         self.snapshot = solution.closing[0]
         values = np.array([solution.values(signal) for signal in self.signals])
         picked = values.shape[1] - 1 - (apart * np.arange(_WINDOWS)[:, None] * _POINTS + np.arange(_WINDOW * _POINTS))

@@ -1,6 +1,7 @@
 """A stepped or resumed run equals the whole one, for every block."""
 
 import copy
+import itertools
 import pickle
 
 import numpy as np
@@ -44,7 +45,7 @@ def test_a_stepped_run_equals_the_whole(name):
 def test_a_resumed_run_equals_the_whole(name):
     model, ports, whole = case(name)
     state, cuts = None, (0, 60, 61, 133, len(whole.t) - 1)
-    for first, last in zip(cuts, cuts[1:]):
+    for first, last in itertools.pairwise(cuts):
         run = sg.simulate(model, QUAKE, duration=QUAKE.dt * (last - first), dt=QUAKE.dt, solver=FINE, start=state)
         state = pickle.loads(pickle.dumps(run.final))
         assert run.t == pytest.approx(whole.t[first : last + 1])
@@ -116,7 +117,7 @@ def test_a_new_input_starts_at_its_beginning_and_a_finished_one_acts_again():
     close(runs[-1]["m.x"], whole["m.x"][200:], 2e-4)
     assert runs[-1].energy.imbalance < 1e-4
     assert np.array_equal(pickle.loads(pickle.dumps(runs[-1]))["m.x"], runs[-1]["m.x"])
-    assert sg.floor_spectrum(runs[-1], "m", [1e-9]).sa[0] == pytest.approx(runs[-1].peak("m.a_abs"), rel=1e-3)
+    assert sg.floor_spectrum(runs[-1], "m", [1e-9]).psa[0] == pytest.approx(runs[-1].peak("m.a_abs"), rel=1e-3)
 
 
 def test_a_state_suits_other_parameters_and_another_order_of_blocks():

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swaygraph.errors import Error
+from swaygraph.errors import Code, Error
 from swaygraph.native.jit import entry, inline, jit
 from swaygraph.native.memory import WIDTH, Each, Floats, Ints, location
 from swaygraph.native.simd import anywhere, each, floats, get, ints, update
@@ -56,8 +56,9 @@ def room(merged: Sequence[Cadence], seconds: float, delays: Sequence[float]) -> 
     size = sum(min(grid.number, seconds / grid.width) + 2 for grid in merged) + 2
     if (stops := size + (seconds / delays[0] if delays else 0)) > MAX_TIMES:
         raise Error(
-            f"The run would stop at {stops:,.0f} times, and {MAX_TIMES:,} is the limit. "
-            "Shorten it, or use a larger dt, sample period or delay."
+            f"The run would stop at {stops:,.0f} times, and {MAX_TIMES:,} is the limit. Shorten it, or use a larger ",
+            Code("dt", name="spacing"),
+            ", sample period or delay.",
         )
     return int(size) + 1
 
