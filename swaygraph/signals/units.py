@@ -9,6 +9,8 @@ from typing import Any
 from swaygraph.errors import Error, unknown
 
 G = 9.80665
+FEWEST_NANOSECONDS = 1000
+"""No step of a motion is shorter than this, so "ns" beside a smaller number stands for north-south."""
 _POUND = 0.45359237 * G
 _LENGTHS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048, "um": 1e-6, "nm": 1e-9, "mil": 2.54e-5}
 UNITS = {
@@ -37,13 +39,26 @@ _SPELLINGS = (
     (r"inch(es)?", "in"),
     (r"newtons?", "n"),
     (r"/s/s$|/ss$|\.?s[-\u2212]2$", "/s2"),
+    (r"(?<=..)\.?s[-\u2212]1$", "/s"),
     (r"^([mu]?g|m?gal|kip|k?lb|mil)'?s(?=$|/)", r"\1"),
     (r"^kponds?$", "kp"),
     (r"^klb$", "klbf"),
     (r"^(tonne|metricton)s?-?f(orce)?$", "tf"),
 )
 _KNOWN = {name.lower().replace(" ", ""): (kind, size) for kind, sizes in UNITS.items() for name, size in sizes.items()}
-_RARE_TIMES = dict.fromkeys(["ns", "nsec", "nanos", "nanoseconds"], 1e-9) | {"day": 86400.0, "days": 86400.0}
+_RARE_TIMES = {
+    word: size
+    for size, words in {
+        1e-9: "ns nsec nanos nanoseconds",
+        1e-3: "millisekunden milisegundos мс 毫秒",
+        1.0: "sekunden segundos secondes secondi сек 秒",
+        60.0: "minuten minutos minuti мин",
+        3600.0: "stunden horas heures",
+        86400.0: "day days",
+    }.items()
+    for word in words.split()
+}
+_LOOKALIKES = re.compile(r"N ?m(?!m)|[nN][ *]+[mM]$|NM$|Mg$")  # newton metres and megagrams are not nm and mg
 _RATE = re.compile(
     r"(kilo|k|m)?(?:hz|hertz|sps|(?:1|s|sa|samples?|scans?|points|pts)? ?(?:/|per ) ?s(?:ec(?:ond)?)?)", re.IGNORECASE
 )
@@ -53,16 +68,20 @@ _RATE = re.compile(
 def recognised(text: str) -> tuple[str, float] | None:
     """The quantity that the unit `text` measures and its size in SI, if it is a unit."""
     text = unicodedata.normalize("NFKC", text[:40]).strip("()[] ")
-    if text.lower() == "mn":  # only the case tells mega from milli
-        return ("force", UNITS["force"][text]) if text in UNITS["force"] else None
-    text = text.lower()
+    if _LOOKALIKES.match(text):
+        return None
+    folded = text.lower()
     for pattern, plain in _SPELLINGS:
-        text = re.sub(pattern, plain, text)
-    return _KNOWN.get(text)
+        folded = re.sub(pattern, plain, folded)
+    if folded == "mn" and not text.lower().startswith("milli"):  # only the case tells mega from milli
+        return ("force", UNITS["force"][text[:2]]) if text[:2] in UNITS["force"] else None
+    return _KNOWN.get(folded)
 
 
 def seconds(text: str) -> float | None:
-    """The size in seconds of `text`, where it stands for a time. Only there is "ns" not north-south."""
+    """The size in seconds of `text`, where it stands for a time. "NS" is north-south."""
+    if text.strip("()[]. ") == "NS":
+        return None
     unit = recognised(text)
     return unit[1] if unit and unit[0] == "time" else _RARE_TIMES.get(text.strip("()[]. ").lower())
 

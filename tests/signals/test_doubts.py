@@ -31,7 +31,7 @@ def file(tmp_path):
 )
 def test_a_remark_gives_the_unit_of_the_times(file, remark):
     path = file(f"# {remark}\nTime,Acc", 5 * np.arange(5), VALUES)
-    assert sg.read_record(path, units="g").dt == sg.read_signal(path).dt == 0.005
+    assert sg.read_record(path, units="g").dt == sg.read_signal(path, units="g").dt == 0.005
 
 
 @pytest.mark.parametrize(

@@ -8,11 +8,12 @@ import numpy as np
 from swaygraph.errors import Code, Error, Message
 from swaygraph.signals.readers.grid import GIVE_STEP, NO_STEP, Grid, fitted
 from swaygraph.signals.readers.long_form import check_not_long
+from swaygraph.signals.readers.names import parts_of, words_of
 from swaygraph.signals.readers.notes import stated_unit
 from swaygraph.signals.readers.remarks import time_units
 from swaygraph.signals.readers.stamps import DAY
 from swaygraph.signals.readers.table import Column, Table
-from swaygraph.signals.units import in_si, recognised, seconds
+from swaygraph.signals.units import FEWEST_NANOSECONDS, in_si, recognised, seconds
 
 _IN_SECONDS = (
     r"^(t|tout|secs?|seconds?|x value|time\d+)$"
@@ -25,12 +26,12 @@ COUNTER = (
     r"|t(ime)?[ _-]?(id|idx|index|steps?|points?|samples?|frames?|increment|count(er)?|#|no\.?|num(ber)?))$"
 )
 _COUNTED = r"\b(id|idx|index|steps?|points?|samples?|frames?|increments?|count(er)?|no|nr|num(ber)?|cycles?|code|raw)\b"
+_NO_UNIT = re.compile(
+    r"\d+|[xyz]|ns|ew|ud|steps?|values?|axis|vec(tor)?|array|data|col(umn)?|ch(annel)?|rel(ative)?|abs(olute)?|total"
+    r"|of|since|from|the|start|test|run|local|track|sim|exp|new|out"
+)
+"""Words that may follow the name of the times and are no unit."""
 _LOGGED = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 20, 30, 60)  # usual steps in seconds
-
-
-def words_of(name: str) -> str:
-    """ "ElapsedTime_ms" as "elapsed time ms"."""
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
 
 
 def named_as_time(name: str) -> bool:
@@ -117,6 +118,22 @@ def stated_size(clock: Column) -> float | None:
     return next((size for word in words if (size := seconds(word))), None)
 
 
+def _unclear_words(clock: Column, columns: list[Column]) -> bool:
+    """Whether words after the name of the times may be an unknown unit, or a unit there may be a label.
+
+    A word is a label if other columns carry it too, as in "time_kobe" beside "acc_kobe".
+    """
+    name = clock.name if clock.name in clock.heading else clock.name.removeprefix("time ")
+    *before, after = re.split(f"{_IN_SECONDS}|{_STAMPED}|^t ", words_of(name))
+    others = [one for one in columns if one.heading != clock.heading and not _is_time(one)]
+    shared = {part for one in others for part in parts_of(one.name)}
+    if stated_size(clock):
+        last = clock.heading.rpartition("_")[2].rpartition(" ")[2].lower()
+        return last in shared & {"h", "min", "us"}
+    unknown = [word for word in parts_of(after) if not (_NO_UNIT.fullmatch(word) or (word in shared and len(word) > 1))]
+    return not clock.unit and (bool(unknown) if before else len(unknown) > 1 and name == clock.name)
+
+
 def grid_of(
     table: Table, clock: Column | None, dt: float | None, units: str | None = None, record: bool = False
 ) -> Grid | None:
@@ -195,7 +212,9 @@ def _scale(table: Table, clock: Column, dt: float | None, units: str | None, rec
         sizes |= {size} if (size := seconds(stated_unit(table.notes, time=True))) else set()
         doubt = "several units of time" if len(sizes) > 1 else doubt
         stated = min(sizes, default=None)
-    doubt = clock.doubt or doubt
+    if stated == 1e-9 and np.median(np.diff(clock.values())) < FEWEST_NANOSECONDS:
+        stated = None
+    doubt = clock.doubt or doubt or (clock.heading if numeric and _unclear_words(clock, table.columns) else "")
     if numeric and not asked and _in_days(clock, dt or table.step.dt, bool(stated or clock.unit or doubt)):
         return DAY
     if recognised(clock.unit) and not (doubt and stated):

@@ -108,7 +108,8 @@ def _listed_units(text: str, separator: str, width: int) -> list[str]:
 def _split(line: str, separator: str, width: int) -> list[str]:
     """The cells of a line. Between spaces there must be `width` of them, as a heading may hold spaces too."""
     if separator != " ":
-        return cells_of(line, separator)
+        spaced = _split(line, " ", width) if width > 1 and separator not in line else []
+        return spaced if spaced and all(cell.endswith((")", "]")) for cell in spaced) else cells_of(line, separator)
     words = r'"[^"]{0,99}"|[^\s(\[]+(?: ?[(\[][^)\]]{0,99}[)\]])?|[(\[][^)\]]{0,99}[)\]]'
     splits = [
         [line],

@@ -4,6 +4,8 @@ import datetime
 import functools
 import io
 import itertools
+import re
+import struct
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +16,11 @@ from swaygraph.signals.readers.layout import check_width
 from swaygraph.signals.readers.notes import StatedStep
 from swaygraph.signals.readers.source import check_size, decoding, optional
 from swaygraph.signals.readers.table import Column, Table, headed
+from swaygraph.signals.readers.variables import Setting, apply_settings
 from swaygraph.signals.units import agree, recognised, seconds
 
 _EPOCH = datetime.datetime(1904, 1, 1)  # LabVIEW writes this where no start time is set
+_FIXED = rb"wf_increment|wf_xunit_string|unit_string|NI_Scale\[\d+\]_Linear_(?:Slope|Y_Intercept)"
 
 
 def tdms_table(content: bytes) -> Table:
@@ -30,13 +34,45 @@ def tdms_table(content: bytes) -> Table:
         check_size(sum(len(one) * one.dtype.itemsize for one in channels))
         first = next(filter(None, map(_start_time, channels)), _EPOCH)
         table = Table([_tdms_column(one, _start_time(one) or first) for one in channels])
-        settings = [*file.properties.items(), *(item for group in file.groups() for item in group.properties.items())]
+        settings: list[Setting] = [((), key, str(value)) for key, value in file.properties.items()]
+        settings += [((one.name,), key, str(value)) for one in file.groups() for key, value in one.properties.items()]
+        changed = _changed_settings(content)
+        for channel, column in zip(channels, table.columns):
+            if key := changed.get(channel.path):
+                column.changed = key
     if not channels:
         raise Error("it holds no channel of numbers. Check that this is the right file.")
-    table.notes = "\n".join(f"{key} = {value}" for key, value in settings)
     if any(one.properties.get("wf_increment") == 1 for one in channels):
         table.step = StatedStep(doubt="wf_increment = 1, as LabVIEW does where no step is set")
+    apply_settings(table, settings)
     return table
+
+
+def _changed_settings(content: bytes) -> dict[str, str]:
+    """The channels whose step, unit or scale changes between segments, each with that setting's name.
+
+    npTDMS keeps only the last value of a setting, so the metadata of each segment are searched here.
+    """
+    marks = re.compile(rb"(?P<path>/'(?:[^']|''){0,999}'(?:/'(?:[^']|''){0,999}')?)|(?P<key>%s)" % _FIXED)
+    first: dict[tuple[bytes, bytes], Any] = {}
+    changed, at = {}, 0
+    while at + 28 <= len(content):
+        order = ">" if content[at + 4] & 0x40 else "<"
+        length, described = struct.unpack_from(order + "QQ", content, at + 12)
+        metadata, path = content[at + 28 : at + 28 + described], b""
+        for match in marks.finditer(metadata):
+            if match.start() < 4 or struct.unpack_from(order + "I", metadata, match.start() - 4)[0] != len(match[0]):
+                continue  # every name follows its length
+            path = match["path"] or path
+            if match["key"]:
+                kind, size = struct.unpack_from(order + "II", metadata + bytes(8), match.end())
+                value: Any = metadata[match.end() + 8 : match.end() + 8 + size] if kind == 0x20 else size
+                if kind == 10:  # a double, which may differ in its last digits
+                    value = f"{struct.unpack_from(order + 'd', metadata, match.end() + 4)[0]:.6g}"
+                if first.setdefault((path, match[0]), value) != value:
+                    changed[path.decode("utf-8", "replace")] = match[0].decode()
+        at += 28 + length
+    return changed
 
 
 def _start_time(channel: Any) -> datetime.datetime | None:
@@ -52,6 +88,7 @@ def _tdms_column(channel: Any, start: datetime.datetime) -> Column:
         values, unit = (values - values[0]) / np.timedelta64(1, "s"), "s"
     column = headed(channel.name, functools.partial(np.asarray, values, dtype=float), unit)
     column.heading = f"{channel.group_name}/{channel.name}"
+    column.group = (channel.group_name,)
     step, along = float(settings.get("wf_increment", 1)), str(settings.get("wf_xunit_string") or "s")
     offset = float(settings.get("wf_start_offset", 0)) * (seconds(along) or 1)
     column.start = (
@@ -80,6 +117,8 @@ def uff_table(path: Path, content: bytes) -> Table:
                 factor = system["force" if unit[0] == "force" else "length"]
                 if factor != 1 and not agree(factor * unit[1], 1):
                     column.doubt = f"{column.unit}, in the system of units {system['units_description']}"
+            elif not column.unit and (system["length"] != 1 or system["force"] != 1):
+                column.question(f"the system of units {system['units_description']}")
     if not columns:
         raise Error("this UFF file holds no time history, only other data such as spectra or modes. Export a history.")
     check_width(len(columns))

@@ -6,7 +6,9 @@ Version 7.3 is HDF5, and is read with h5py.
 
 import functools
 import io
+import itertools
 import math
+import re
 import struct
 import warnings
 import zlib
@@ -19,24 +21,28 @@ from swaygraph.errors import Error
 from swaygraph.signals.readers.notes import StatedStep
 from swaygraph.signals.readers.source import MAX_BYTES, MAX_COLUMNS, check_size, decoding, optional, text_of
 from swaygraph.signals.readers.table import Column, Table, headed
+from swaygraph.signals.readers.variables import Setting, apply_settings
 
 _TYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 9: "f8", 12: "i8", 13: "u8"}
 _TEXT_TYPES = {**_TYPES, 16: "u1", 17: "u2", 18: "u4"}
 _MATRIX, _COMPRESSED = 14, 15
-_STRUCT, _CHAR, _NUMERIC, _OBJECT, _COMPLEX = 2, 4, range(6, 16), 17, 0x800
+_CELL, _STRUCT, _CHAR, _NUMERIC, _OBJECT, _COMPLEX = 1, 2, 4, range(6, 16), 17, 0x800
 _CLOCKS = {b"duration": "a duration object", b"datetime": "a datetime object"}  # MATLAB does not publish their form
 _MAX_DEPTH = 16
+_MAX_UNITS = 100
+_is_legend = re.compile(r"(?i)unit|name|label|head|col|chan").search  # the cell arrays that describe the series
 
 
 def mat_table(content: bytes) -> Table:
-    """Vectors and the series in matrices become columns; scalars and text, such as dt, fs and units, become notes."""
+    """Vectors and the series in matrices become columns; scalars and text, such as dt, fs and units, are settings."""
     with decoding("MAT"):
         variables = list(_variables(content))
     columns: list[Column] = []
-    notes = []
+    settings: list[Setting] = []
     for name, value in variables:
+        *structs, field = name.split(".")
         if isinstance(value, str) or value.size == 1:
-            notes.append(f"{name.rpartition('.')[2]} = {value if isinstance(value, str) else value.item()}")
+            settings.append((tuple(structs), field, value if isinstance(value, str) else str(value.item())))
         elif value.size and (matrix := np.squeeze(value)).ndim <= 2:
             matrix = np.atleast_2d(matrix)
             series = matrix.T if len(matrix) > matrix.shape[1] else matrix
@@ -44,12 +50,20 @@ def mat_table(content: bytes) -> Table:
                 raise Error(f"it has more than the limit of {MAX_COLUMNS:,} series. Save only those that you need.")
             for j, values in enumerate(series):
                 load = functools.partial(np.asarray, values, dtype=float)
-                columns.append(headed(name.rpartition(".")[2], load) if len(series) == 1 else Column("", load))
+                columns.append(headed(field, load) if len(series) == 1 else Column("", load))
                 columns[-1].heading = name if len(series) == 1 else f"{name}[{j}]"
+                columns[-1].group = tuple(structs) if len(series) == 1 else (*structs, field)
     if not columns:
         raise Error("it holds no vector or matrix of real numbers. Save the series as plain arrays, or in a struct.")
-    unread = [f"{note}, which is not read" for note in notes if note.endswith(tuple(_CLOCKS.values()))]
-    return Table(columns, StatedStep(doubt="".join(unread[:1])), "\n".join(notes))
+    unread = [f"{name} = {value}, which is not read" for _, name, value in settings if value in _CLOCKS.values()]
+    table = Table(columns, StatedStep(doubt="".join(unread[:1])))
+    apply_settings(table, settings)
+    return table
+
+
+def _text(codes: np.ndarray) -> str:
+    """The rows of a matrix of characters, with commas between them."""
+    return ", ".join("".join(map(chr, row[:200].tolist())).strip("\0 ") for row in np.atleast_2d(codes)[:_MAX_UNITS])
 
 
 def _variables(content: bytes) -> Iterator[tuple[str, np.ndarray | str]]:
@@ -88,18 +102,29 @@ def _hdf5_variables(content: bytes) -> Iterator[tuple[str, np.ndarray | str]]:
         file.visititems(found.__setitem__)  # this follows no link to another file
         size = 0
         for path, item in found.items():
+            if _is_legend(path) and isinstance(item, h5py.Dataset) and h5py.check_ref_dtype(item.dtype):
+                cells = [file[one] for one in item[()].ravel()] if item.size <= _MAX_UNITS and _is_inside(item) else []
+                texts = [one for one in cells if _is_text(one) and one.size < 200 and _is_inside(one)]
+                yield path.replace("/", "."), ", ".join(_text(one[()].T) for one in texts)
             if path.startswith("#") or not isinstance(item, h5py.Dataset) or item.dtype.kind not in "fiu":
                 continue  # cells, objects and complex numbers
             if clock := _CLOCKS.get(bytes(np.bytes_(item.attrs.get("MATLAB_class", "")))):
                 yield path.replace("/", "."), clock
             marks = {"MATLAB_empty", "MATLAB_object_decode", "MATLAB_sparse"} & {*item.attrs, *item.parent.attrs}
-            if marks or item.external or item.is_virtual:
+            if marks or not _is_inside(item):
                 continue
             _check_depth(path.count("/"))
             check_size(size := size + item.nbytes)
             value = np.asarray(item[()]).T
-            is_text = item.attrs.get("MATLAB_class") in (b"char", "char")
-            yield path.replace("/", "."), "".join(map(chr, value.ravel()[:200].tolist())) if is_text else value
+            yield path.replace("/", "."), _text(value) if _is_text(item) and value.ndim < 3 else value
+
+
+def _is_text(item: Any) -> bool:
+    return item.attrs.get("MATLAB_class") in (b"char", "char") and "MATLAB_empty" not in item.attrs
+
+
+def _is_inside(item: Any) -> bool:
+    return not (item.external or item.is_virtual)
 
 
 def _check_depth(depth: int) -> None:
@@ -137,13 +162,19 @@ def _matrix(data: memoryview, order: str, path: str, depth: int) -> Iterator[tup
         label, _, form = (array().tobytes() for _ in range(3))
         if form in _CLOCKS:
             yield path + label.decode("utf-8"), _CLOCKS[form]
-    if flags & _COMPLEX or kind not in (_STRUCT, _CHAR, *_NUMERIC):
+    if flags & _COMPLEX or kind not in (_CELL, _STRUCT, _CHAR, *_NUMERIC):
         return
     shape = array()[:64].tolist()
     name = path + array(_TEXT_TYPES).tobytes().decode("utf-8")
     if kind == _CHAR:
         codes = array(_TEXT_TYPES)
-        yield name, text_of(codes.tobytes())[:200] if codes.itemsize == 1 else "".join(map(chr, codes[:200].tolist()))
+        if codes.itemsize == 1:
+            codes = np.array([ord(letter) for letter in text_of(codes.tobytes()[:20_000] or b" ")])
+        yield name, _text(codes.reshape(shape[0], -1, order="F") if len(codes) == math.prod(shape) > 0 else codes)
+    elif kind == _CELL:
+        if _is_legend(name):
+            cells = (one for _, content in parts for _, one in _matrix(content, order, name, depth + 1))
+            yield name, ", ".join(one for one in itertools.islice(cells, _MAX_UNITS) if isinstance(one, str))
     elif kind != _STRUCT:
         if name:
             yield name, array().reshape(shape, order="F")

@@ -20,15 +20,16 @@ from swaygraph.signals.readers.clock import (
     grid_of,
     is_counter,
     time_columns,
-    words_of,
 )
 from swaygraph.signals.readers.grid import Grid
 from swaygraph.signals.readers.long_form import check_not_long
+from swaygraph.signals.readers.names import words_of
 from swaygraph.signals.readers.pairing import clocks_of, simultaneous
 from swaygraph.signals.readers.remarks import heed
 from swaygraph.signals.readers.source import reading
 from swaygraph.signals.readers.table import Column, Table, listing
 from swaygraph.signals.readers.tables import read_table
+from swaygraph.signals.readers.variables import give_clock
 from swaygraph.signals.units import recognised
 
 _ROLES = {
@@ -36,6 +37,7 @@ _ROLES = {
     "force": ("force", r"^f$|\b(force|load)"),
     "v": ("velocity", r"^v$|\bvel"),
 }
+_GIVE_TIMES = Message("Give ", Code("t="), " with the column of times, or ", Code("dt="), ".")
 _COMMANDED = re.compile(
     r"command|cmd|set ?(point|value)|demand|target|desired|request|\b(soll|consigne)"
     r"|\b(set|sp|dmd|ref|reference|nominal|programm?ed|prescribed)\d*\b"
@@ -83,6 +85,9 @@ def read_measurement(
         clock = chosen.pop("t", None)
         spare = [column for column in free() if column is not clock]
         clocks = [] if clock or t is False else time_columns([one for one in spare if not is_counter(one)])
+        table.step = chosen["d"].step or table.step
+        for column in [] if clock or t is False else [*chosen.values(), *extra.values()]:
+            give_clock(column, clocks, spare, dt, _GIVE_TIMES)
         if t is False:
             check_not_long(table, None)
             grid = Grid(dt) if dt else None
@@ -94,6 +99,8 @@ def read_measurement(
             )
 
         def with_d(column: Column) -> bool:
+            if not (column.clock or clocks or clock or t is False) and _steps_differ(chosen["d"], column):
+                return bool(dt)
             if not (column.clock or clocks) and (clock or column is not chosen["force"]):
                 return True  # it has no times but those of its rows
             if t is False or (clock and not chosen["d"].clock):
@@ -153,7 +160,7 @@ def _grid(
     try:
         grid = grid_of(table, clock, dt, unit)
         if grid is None:
-            check_no_clock(spare, Message("Give ", Code("t="), " with the column of times, or ", Code("dt="), "."))
+            check_no_clock(spare, _GIVE_TIMES)
         elif grid.times is not None and clock and clock in table.columns[1:] and not clock.name:
             raise Error(
                 f"column {table.columns.index(clock)} rises unevenly and has no name. If it is time, give ",
@@ -163,6 +170,12 @@ def _grid(
     except Error as error:
         raise Error(error, " For a quasi-static test, give ", Code("t=False"), ".") from None
     return grid
+
+
+def _steps_differ(one: Column, other: Column) -> bool:
+    return bool(
+        one.step and other.step and (other.step.doubt or (other.step.dt and one.step.contradicts(other.step.dt)))
+    )
 
 
 def _units(units: Any) -> Mapping[str, str]:

@@ -6,7 +6,7 @@ import math
 import re
 
 from swaygraph.signals.readers.source import GROUPED, NUMBER, is_ambiguous, to_number, ungrouped
-from swaygraph.signals.units import agree, hertz, recognised, seconds
+from swaygraph.signals.units import FEWEST_NANOSECONDS, agree, hertz, recognised, seconds
 
 _SAMPLING = (
     r"(?:sampl(?:e|ing)|samp\.?|scan(?:ning)?|acquisition|logging|recording|daq|output|storage|export|abtast)[ _-]?"
@@ -57,6 +57,10 @@ _THINNED = re.compile(
     r"|\b(dt|step|interval|period|rate|fs)[ _-]?units?\W+(?!(s|secs?|seconds?|hz)\b)\w"  # a unit set apart
     r"|^\W*(skip|stride)\W+(?![01]\b)\d"
 )
+_TIME_UNIT = re.compile(
+    r"(?i)(?<![a-z])(?:(?:time|t|zeit|horizontal)[ _-]?(?:units?|einheit)|times?(?: is| are)? in(?! utc)"
+    r"|units? of time)\b[^\w\n]{1,9}([^\W\d]+)"
+)
 _SHARED = re.compile(r"(?i)\b(aggregate|total|shared|multiplexed|per (min|hour))")
 _FREQUENCY = re.compile(
     rf"(?i)(?<![\d.])(?!,)(?P<value>{_VALUE}) ?[,;\t]?[(\[]?(?P<unit>k?(?:Hz|sps|S/s|samples/s))(?![a-z])"
@@ -94,7 +98,10 @@ def stated_step(notes: str, comma: bool = False) -> StatedStep:
     """The step from words such as "dt = 0.01" or "Sampling rate: 2 kHz". `comma` says that decimals follow a comma."""
     lines = [_BARE_RATE.sub(_labelled, line[:2000]) for line in notes.split("\n")]
     thinned = [line for line in lines if _THINNED.search(line)]
-    steps = [step for line in lines for match in _STATEMENT.finditer(line) if (step := _step(match, comma, thinned))]
+    units = [stated_unit(notes, time=True), *_TIME_UNIT.findall(notes[:100_000])]
+    in_seconds = all(seconds(unit) == 1 for unit in units if unit)
+    matches = (match for line in lines for match in _STATEMENT.finditer(line))
+    steps = [step for match in matches if (step := _step(match, comma, thinned, in_seconds))]
     known = sorted((step for step in steps if step.dt), key=lambda step: step.slack)
     if not known:
         mention = _MENTION.search(notes[:100_000])
@@ -136,11 +143,11 @@ def _has_other_rate(line: str, step: StatedStep) -> bool:
     return False
 
 
-def _step(match: re.Match[str], comma: bool, thinned: list[str]) -> StatedStep | None:
+def _step(match: re.Match[str], comma: bool, thinned: list[str], in_seconds: bool) -> StatedStep | None:
     """The step in one statement, or None if the statement turns out to be about something else.
 
     Other words before the label may change its meaning, so such a step gives way to any other. `thinned` holds the
-    lines which say that the step was changed afterwards.
+    lines which say that the step was changed afterwards, and `in_seconds` that no other unit of time is stated.
     """
     line, label = match.string, match["step"] or match["rate"] or match["vague"]
     clause, rest, value = re.split(r"[,;|(]", line[: match.start()])[-1], line[match.end() :], match["value"]
@@ -171,7 +178,11 @@ def _step(match: re.Match[str], comma: bool, thinned: list[str]) -> StatedStep |
         return doubt  # these may be two cells
     if re.match(r' *([-/*^x\xd7~]|to|or) *\.?\d|[ \t,;|"]*\.?\d+(\.\d+)?($|[\t,;|]| *k?Hz| *m?s\b)', rest):
         return doubt  # a range, a product or a list
+    if period == 1e-9 and amount < FEWEST_NANOSECONDS:
+        return doubt
     if not units:
+        if not (in_seconds or match["rate"]):
+            return doubt
         if not _END.match(rest) or (amount < 10 if match["rate"] or match["over"] else amount >= 1):
             return doubt  # the unit may be ms or kHz
         period, rate = (None, 1.0) if match["rate"] else (1.0, None)
@@ -219,7 +230,7 @@ def stated_unit(notes: str, time: bool = False) -> str:
         text = re.sub(r" */ *| per ", "/", match[2])
         if re.search(r"^\S+?( *[x\xd7] *\d| *\* *10| +10| +2\b(?![\d.]))", text):
             return ""  # a factor or a power follows
-        for word in re.split(r'[\s,;"]+', text.strip(' \t,;"')):
+        for word in re.split(r'[\s,;"]+|(?<=[a-z])(?=\([a-z]+/)', text.strip(' \t,;"')):
             if not (unit := recognised(word := word.rstrip("."))):
                 break
             if (unit[0] == "time") == time and not (found and word == "in"):

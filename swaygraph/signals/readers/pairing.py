@@ -4,7 +4,8 @@ import re
 
 import numpy as np
 
-from swaygraph.signals.readers.clock import stated_size, words_of
+from swaygraph.signals.readers.clock import stated_size
+from swaygraph.signals.readers.names import words_of
 from swaygraph.signals.readers.stamps import elapsed
 from swaygraph.signals.readers.table import Column
 from swaygraph.signals.units import seconds
@@ -54,10 +55,10 @@ def simultaneous(one: Column, other: Column, clocks: list[Column], columns: list
     own, others = clocks_of(one, clocks, columns), clocks_of(other, clocks, columns)
     if not (own and others):
         return not (own or others)
-    return all(_agree(own[0], clock) for clock in own[1:] + others)
+    return all(same_times(own[0], clock) for clock in own[1:] + others)
 
 
-def _agree(one: Column, other: Column) -> bool:
+def same_times(one: Column, other: Column) -> bool:
     if one is other:
         return True
     sizes = stated_size(one), stated_size(other)

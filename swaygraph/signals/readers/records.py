@@ -13,13 +13,15 @@ from swaygraph.signals.readers.agencies import agency_tables, check_acceleration
 from swaygraph.signals.readers.clock import check_no_clock, grid_of, is_counter, rises, time_columns
 from swaygraph.signals.readers.formats import table_format
 from swaygraph.signals.readers.grid import GIVE_STEP, Grid
+from swaygraph.signals.readers.names import admits
 from swaygraph.signals.readers.notes import stated_unit
 from swaygraph.signals.readers.pairing import clocks_of
-from swaygraph.signals.readers.remarks import heed
+from swaygraph.signals.readers.remarks import heed, stray_unit
 from swaygraph.signals.readers.seismic import seismic_format, seismic_tables
 from swaygraph.signals.readers.source import reading
 from swaygraph.signals.readers.table import Column, Table, listing
 from swaygraph.signals.readers.tables import read_table
+from swaygraph.signals.readers.variables import give_clock
 from swaygraph.signals.readers.wrapping import unwrapped
 from swaygraph.signals.record import Record
 from swaygraph.signals.signal import Signal
@@ -70,6 +72,12 @@ def read_signal(
     with reading(path) as content, np.errstate(all="ignore"):
         column, grid = _series([_tidied(read_table(path, content, sheet), channel)], dt, channel, None)
         unit = recognised(column.unit if units is None else str(units))
+        if unit is None and units is None and column.questioned:
+            raise Error(
+                f"the file says {column.doubt!r}, which may or may not give the unit of this column. Give ",
+                Code("units="),
+                ' for the numbers as they stand, or "SI" to keep them.',
+            )
         if unit is None:
             check_no_tons(column.unit or column.name if units is None else str(units))
         if unit is None and units is not None and str(units).upper() != "SI":
@@ -106,11 +114,14 @@ def _tidied(table: Table, channel: Any) -> Table:
     if size := re.search(r"NPTS=(\d{1,12}), DT", table.notes):
         values = counted(table.columns[-1].values(), int(size[1]))
         table.columns[-1].load = lambda: values
-    unit = stated_unit(table.notes)
+    unit, stray = stated_unit(table.notes), stray_unit(table)
     clocks = functools.cache(lambda: time_columns(table.columns) if len(table.columns) > 1 else [])
     for column in table.columns:
-        if unit and not column.unit and column not in clocks() and not is_counter(column):
-            column.unit = unit
+        if (unit or stray) and not (column.unit or column.questioned or column in clocks() or is_counter(column)):
+            if unit and admits(column.name, unit):
+                column.unit = unit
+            else:
+                column.question(stray or unit)
     heed(table, clocks)
     return table
 
@@ -147,10 +158,13 @@ def _series(tables: list[Table], dt: Any, channel: Any, quantity: str | None) ->
     if column.name.lower() in ("t", "time"):
         raise Error("it holds times but no values. Check that this is the right file.")
     table, clocks = owners[column]
+    dt = None if dt is None else number(dt, "dt", above=0)
+    table.step = column.step or table.step
+    give_clock(column, clocks, table.columns, dt, GIVE_STEP)
     clock = next(iter(clocks_of(column, clocks, table.columns)), None)
     if clock and len(clock.load()) != len(column.load()):
         raise Error(f"it has {len(clock.load())} times for {len(column.load())} values. Give them one length.")
-    if grid := grid_of(table, clock, None if dt is None else number(dt, "dt", above=0), record=bool(quantity)):
+    if grid := grid_of(table, clock, dt, record=bool(quantity)):
         return column, grid
     check_no_clock([one for one in table.columns if one is not column], GIVE_STEP)
     raise Error("the file gives no time step. ", GIVE_STEP)

@@ -51,6 +51,16 @@ def heed(table: Table, clocks: Callable[[], list[Column]]) -> None:
             column.doubt = column.doubt or line.strip()[:80]
 
 
+def stray_unit(table: Table) -> str:
+    """A line of the header that gives a unit to some of the numbers, as a heading over two columns does."""
+    for line in _lines(table):
+        declared = _DECLARED.search(line)
+        words = re.findall(r"[(\[]([^()\[\]]{1,12})[)\]](?![\s=:,;]*[-+.]?\d)", line)
+        if any(recognised(word) and not seconds(word) for word in words + units_in(declared[1] if declared else "")):
+            return line
+    return ""
+
+
 def _lines(table: Table) -> list[str]:
     """The lines of the header, but for the one that holds the headings."""
     lines = [line[:2000] for line in table.notes[-100_000:].split("\n")]

@@ -10,18 +10,10 @@ import numpy as np
 
 from swaygraph.errors import Code, Error, unknown
 from swaygraph.signals.readers.factors import alters_unit, differs, has_factor
+from swaygraph.signals.readers.names import ends_in_unit, hints_at_unit, is_label
 from swaygraph.signals.readers.notes import StatedStep
 from swaygraph.signals.units import UNITS, agree, check_no_tons, in_si, recognised
 
-_PLACES = re.compile(
-    r"(?i)(?<![a-z])(sensor|level|floor|store?y|point|node|joint|station|site|ga[u]?ge|ch|chan|channel|line|grid|axis"
-    r"|column|beam|wall|pier|frame|specimen|test|run|case|type|location|transducer|lvdt|accelerometer)$"
-)
-_QUANTITIES = {
-    "G": r"acc|beschl|^a[ _]?[xyz\d]?$",
-    "M": r"dis|def|stroke|pos|ext|drift|weg",
-    "S": r"time|zeit|temp|^t$|elapsed",
-}
 _OVERLOAD = 1e30  # instruments write 9.9E+37, 3.4E+38 and the like for a reading that is out of range
 _NINES = [round(10**whole - 0.1**decimals, 4) for whole in range(2, 11) for decimals in range(5)]
 _CODES = [*_NINES, *(float(np.float32(code)) for code in _NINES if np.float32(code) % 10), 999.25]
@@ -37,6 +29,9 @@ class Column:
     `doubt` holds words of the file that may change the unit, and `percent` says that a sheet shows 0.1 as 10%.
     `start` is the date or time of day of the first sample, where the file gives one.
     `cells` are the cells as written, in a table that holds any text.
+    `questioned` says that the `doubt` names a unit, which may or may not be this column's.
+    `changed` names a setting, such as the step, that changes part of the way through the series.
+    In a MAT or TDMS file, `group` holds the structs, matrix or group that it lies in, and `step` is stated for it.
     """
 
     name: str
@@ -50,9 +45,22 @@ class Column:
     percent: bool = False
     start: str = ""
     cells: Sequence[str] = ()
+    questioned: bool = False
+    changed: str = ""
+    group: tuple[str, ...] | None = None
+    step: StatedStep | None = None
+
+    def question(self, words: str) -> None:
+        """Note `words` of the file that give a unit, which may be this column's."""
+        self.doubt, self.questioned = words.strip()[:80], True
 
     def values(self) -> np.ndarray:
         values = self.load()
+        if self.changed:
+            raise Error(
+                f"the {self.changed} of {self.heading!r} changes part of the way through. "
+                "Save each part as a channel of its own."
+            )
         if len(values) < 2:
             raise Error(f"it holds {len(values)} samples; at least 2 are needed.")
         if not np.isfinite(values).all():
@@ -108,35 +116,37 @@ def headed(heading: str, load: Callable[[], np.ndarray], unit: str = "") -> Colu
     """The column under a heading such as "Force (kN)", "force_kN" or "Force / kN"."""
     name = heading = " ".join(heading[:200].split())
     doubtful = False
-    if bracketed := re.fullmatch(r"(.*?)[ _]?[(\[]([^()\[\]]*)[)\]]", heading):
+    bracketed = re.fullmatch(r"(.*?)[ _]?[(\[]([^()\[\]]*)[)\]]", heading)
+    if is_label(bracketed[1] if bracketed else heading, unit):
+        unit = ""
+    if bracketed and is_label(bracketed[1], bracketed[2]):
+        bracketed = None
+    elif bracketed:
         name, unit = bracketed[1], unit if recognised(unit) else bracketed[2]
         doubtful = differs(unit, [bracketed[2]]) or (not recognised(bracketed[2]) and has_factor(bracketed[2]))
     elif not recognised(unit):
         for gap in re.finditer(r" in |[ _,/]+", heading):
-            stem, suffix = heading[: gap.start()], heading[gap.end() :].replace("_", "/")
-            # a_g and "acc ug" are the ground's, and u_in is an input.
-            subscript = (len(stem) < 2 and suffix.lower() in ("g", "in")) or (suffix.lower() == "ug" and gap[0] in " _")
-            direction = suffix.upper() in ("N", "H") and not re.match(r"f|load", stem, re.IGNORECASE)
+            stem, suffix = heading[: gap.start()], re.sub(r"[ _]per[ _]|_", "/", heading[gap.end() :])
             prefix = "/" in suffix and has_factor(suffix.partition("/")[0])  # time_milli_s is not in m/s
-            if (
-                stem
-                and recognised(suffix)
-                and not (subscript or direction or prefix or _is_label(stem, gap[0], suffix))
-            ):
+            if ends_in_unit(stem, gap[0], suffix) and not prefix:
                 name, unit = stem, suffix
                 break
     unit = unit.strip("()[] ")
     doubtful = doubtful or alters_unit(name, unit, bool(bracketed) or name == heading)
-    return Column(name, load, unit if unit.strip("+-") else "", heading, doubt=heading if doubtful else "")
+    column = Column(name, load, unit if unit.strip("+-") else "", heading, doubt=heading if doubtful else "")
+    if not recognised(unit) and hints_at_unit(name):
+        column.question(heading)
+    return column
 
 
-def _is_label(stem: str, gap: str, suffix: str) -> bool:
-    """Whether the letters that end a heading tell one place from another, as in "Sensor G", and are no unit."""
-    if gap == " in " or "/" in gap or not suffix.isalpha():
-        return False
-    if _PLACES.search(stem):
-        return len(suffix) == 1 or suffix.isupper()
-    return suffix in _QUANTITIES and not re.search(_QUANTITIES[suffix], stem, re.IGNORECASE)
+def unpair(columns: list[Column]) -> None:
+    """Take no unit from "Disp_in" beside "Disp_out", or from "Force_N" beside "Force_S"."""
+    headings = {column.heading.lower() for column in columns}
+    for column in columns:
+        if match := re.fullmatch(r"(.*[ _(])(in|n)(\)?)", column.heading.lower()):
+            partners = ["out"] if match[2] == "in" else ["s", "e", "w"]
+            if column.unit.lower() == match[2] and any(match[1] + word + match[3] in headings for word in partners):
+                column.name, column.unit = column.name + column.heading[len(match[1].rstrip(" _(")) :], ""
 
 
 @dataclasses.dataclass(eq=False)

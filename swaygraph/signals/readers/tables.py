@@ -9,7 +9,7 @@ from swaygraph.signals.readers.formats import table_format
 from swaygraph.signals.readers.instruments import tdms_table, uff_table
 from swaygraph.signals.readers.matlab import mat_table
 from swaygraph.signals.readers.notes import StatedStep, stated_step
-from swaygraph.signals.readers.table import Table
+from swaygraph.signals.readers.table import Table, unpair
 from swaygraph.signals.readers.workbook import workbook_table
 
 
@@ -25,4 +25,5 @@ def read_table(path: Path, content: bytes, sheet: Any) -> Table:
         table = {"MAT": mat_table, "TDMS": tdms_table, None: file_table}[kind](content)
     if (step := stated_step(table.notes, table.comma)) != StatedStep():
         table.step = step
+    unpair(table.columns)
     return table

@@ -1,0 +1,94 @@
+"""What the words of a heading say: the quantity that it names, and whether a word in it is a unit or only a label."""
+
+import re
+
+from swaygraph.signals.units import recognised
+
+_QUANTITIES = {
+    "acceleration": r"acc\w*|acel\w*|\w*beschl\w*|a[gxyz]?|pga|\w?(dd|ddot)\w?",
+    "velocity": r"vel\w*|speed|\w*geschw\w*|vitesse",
+    "displacement": r"dis(p\w*|t|tance)?|def(orm\w*|l\w*)?|d[eé]s?pla\w*|stroke|pos(ition)?|ext(ension|ensometer)?"
+    r"|drift|\w*weg|travel|elongation|length|slip|settlement|lvdt|[duxyz]",
+    "force": r"forces?|loads?|shear|reaction|thrust|\w*kraft|fuerza|forza|f[xyz]?",
+    "time": r"\w*times?|(time)?stamps?|\w*zeit|temps|tiempo|tempo|tijd|czas|время|\w*(时间|時間)|t|dt|tout|elapsed"
+    r"|duration|clock",
+    "other": r"moment|torque|strain|stress|stiffness|damping|volt(age)?s?|current|pressure|temp(erature)?|energy|work"
+    r"|mass|flow|analog",
+}
+_AXES = {"ns", "ew", "ud", "x", "y", "z", "ground", "base", "table", "floor", "roof", "top"}
+_PLACES = re.compile(
+    r"(?i)(?<![a-z])(sensor|level|floor|store?y|point|node|joint|station|site|ga[u]?ge|ch|chan|channel|line|grid|axis"
+    r"|column|beam|wall|pier|frame|specimen|test|run|case|type|location|transducer|lvdt|accelerometer)$"
+)
+_also_a_word = re.compile(r"(?i)in|min|[ghmns]|us|(?-i:TF|LB|FT|CM|MN)").fullmatch
+_UNIT_LIKE = re.compile(r"(?i)(?<![a-z])(si|[cm]?mp?ss?|[if]ps|raw|counts?|volts?|norm\w*)2?(?![a-z])")
+
+
+def words_of(name: str) -> str:
+    """ "ElapsedTime_ms" as "elapsed time ms"."""
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+
+
+def parts_of(name: str) -> list[str]:
+    """The words and the numbers in a name, so that "run2_acc" has "run", "2" and "acc"."""
+    return re.findall(r"\d+|[^\W\d]+", words_of(name))
+
+
+def _named(words: list[str]) -> set[str]:
+    """The quantities among the words. A letter, as in "force_x", counts only where no longer word names one."""
+    found = [(kind, word) for kind, pattern in _QUANTITIES.items() for word in words if re.fullmatch(pattern, word)]
+    return {kind for kind, word in found if len(word) > 1} or {kind for kind, _ in found}
+
+
+def agrees(name: str, unit: str) -> bool:
+    """Whether `name` names the quantity that `unit` measures. For g, so does the place in "NS_g" or "roof_g"."""
+    kind, words = (recognised(unit) or [""])[0], parts_of(name)
+    return kind in _named(words) or (unit == "g" and not _AXES.isdisjoint(words) and not contradicts(name, unit))
+
+
+def contradicts(name: str, unit: str) -> bool:
+    """Whether `name` ends in another quantity than `unit` measures. Letters, numbers and units are passed over."""
+    words = parts_of(name)
+    last = [word for word in words if len(word) > 2 and word.isalpha() and not recognised(word)][-1:]
+    return bool((found := recognised(unit)) and _named(last) and found[0] not in _named(words))
+
+
+def is_label(name: str, word: str) -> bool:
+    """Whether a `word` that stands where a unit does is a label, as in "Force (H)" or "Voltage (in)"."""
+    if word in ("H", "S"):
+        return bool(name) and not agrees(name, word)
+    return bool(_also_a_word(word)) and contradicts(name, word)
+
+
+def ends_in_unit(stem: str, gap: str, suffix: str) -> bool:
+    """Whether the `suffix` of a heading without brackets is surely the whole unit of the quantity in `stem`."""
+    if not (stem and recognised(suffix)) or contradicts(stem, suffix):
+        return False
+    before, agreed = re.split(r"[ _/*.\xb7-]+", stem)[-1], agrees(stem, suffix)
+    if before != stem and (recognised(before) or before == "per"):  # a compound, as in "kip_in" or "kN/mm"
+        preposition = before == "in" and not re.match(r"(?i)k?lb|kip", suffix)
+        if not (_also_a_word(before) and (agreed or preposition)):
+            return False
+    if gap in (" in ", " / ", ", "):
+        return True
+    if gap == "/":
+        return agreed or (before == stem and not _also_a_word(suffix))
+    if (len(stem) < 2 and suffix.lower() in ("g", "in")) or suffix.lower() == "ug":
+        return False  # a_g and "acc ug" are the ground's, and u_in is an input
+    if _PLACES.search(stem) and suffix.isalpha() and (len(suffix) == 1 or suffix.isupper()):
+        return False  # as in "Sensor G"
+    return suffix != "H" and (agreed or not _also_a_word(suffix))
+
+
+def hints_at_unit(name: str) -> bool:
+    """Whether a heading that has no sure unit may still hold one, as "Force (kN) north" and "ch1_g" do."""
+    if re.search(r"\w\w[ _]g$", name) and not contradicts(name, "g"):
+        return True
+    words = re.findall(r"(?<=[(\[])[^()\[\]]+(?=[)\]])", name)
+    words += [word for word in re.split(r"[ _]", name)[1:-1] if not _also_a_word(word)]
+    return any(agrees(name, word) and (recognised(word) or ["time"])[0] != "time" for word in words)
+
+
+def admits(name: str, unit: str) -> bool:
+    """Whether a `unit` that is stated for a whole file can be that of `name`. "acc_cms2" and "vel" are not in g."""
+    return not (contradicts(name, unit) or _UNIT_LIKE.search(name))
