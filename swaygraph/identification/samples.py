@@ -11,6 +11,7 @@ from swaygraph.signals.differentiation import noise_level
 from swaygraph.signals.measurement import Measurement
 
 FEWEST = 20
+_NEAR = 0.05  # of the range of a test; a law can be continued this far beyond it
 
 
 def measurements(data: Any, name: str, fewest: int) -> list[Measurement]:
@@ -41,6 +42,19 @@ def timed_tests(data: Any, name: str) -> list[Measurement]:
             "Give its dt, or use fit or train_memory, whose blocks have memory."
         )
     return tests
+
+
+def shows_offset(tests: Sequence[Measurement]) -> np.ndarray:
+    """For each test, whether a law of free form can tell a force offset from stiffness.
+
+    That takes a test that reaches d = 0, or one that shares displacements with a test that shows its offset.
+    """
+    low, high = np.array([(test.d.min(), test.d.max()) for test in tests]).T
+    low, high = low - _NEAR * (high - low), high + _NEAR * (high - low)
+    shown = (low <= 0) & (high >= 0)
+    for _ in tests:
+        shown = (low <= high[shown].max(initial=0)) & (high >= low[shown].min(initial=0))
+    return shown
 
 
 class Samples(NamedTuple):

@@ -14,7 +14,7 @@ from swaygraph.identification.ensemble import Ensemble, Hyperparameters, as_hidd
 from swaygraph.identification.fitting.request import require_passive
 from swaygraph.identification.freerun.motion import motion_of
 from swaygraph.identification.learners.passive import passive_fit
-from swaygraph.identification.samples import Samples, pool, timed_tests
+from swaygraph.identification.samples import Samples, pool, shows_offset, timed_tests
 from swaygraph.signals.measurement import Measurement
 from swaygraph.studies.progress import progress_bar
 
@@ -31,7 +31,10 @@ class Trained(Shown):
     members: tuple[Network, ...]
     errors: tuple[float, ...]
     offset: float
-    """The force that the data show at rest. It is taken for a sensor's offset, and is not in the block."""
+    """The force that the data show at rest. It is taken for a sensor's offset, and is not in the block.
+
+    It is zero if no test reaches d = 0.
+    """
     data: tuple[Measurement, ...]
 
     @property
@@ -84,7 +87,7 @@ def train(
     hysteretic = hysteresis.is_hysteretic(tests, plain)
     if hysteretic:
         caution("train: the data are hysteretic, which a network of d and v cannot show. ", hysteresis.ADVICE)
-    offset = 0.0 if hysteretic else plain.preload
+    offset = plain.preload if not hysteretic and shows_offset(tests).any() else 0.0
     at_rest = np.zeros((4, _ANCHORS))
     at_rest[3] = np.sqrt(_AT_REST * len(samples.d) / _ANCHORS)
     anchored = Samples(*np.hstack([samples._replace(force=samples.force - offset), at_rest]))

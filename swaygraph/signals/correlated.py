@@ -55,6 +55,25 @@ def staircase(values: np.ndarray, white: float) -> Disturbance | None:
     return Disturbance(tread * step**2 / 12, (1 + 2 * flicker) * largest, gaussian=False, variance=step**2 / 12)
 
 
+def ticks(values: np.ndarray) -> np.ndarray | None:
+    """When each reading was taken, in samples, if the values change only on the beat of a slower clock."""
+    changed = values[1:] != values[:-1]
+    if not _FEWEST <= np.count_nonzero(changed) <= len(values) / 2:
+        return None
+    at = 1 + np.flatnonzero(changed)
+    gaps, steps = np.diff(at), np.abs(values[at] - values[at - 1])
+    # A rounded ramp also changes on a beat, but always by the same small step.
+    if gaps.min() < 2 or steps.max() < min(1.25 * steps.min(), np.ptp(values) / 10):
+        return None
+    beats = np.append(0, np.rint(gaps / gaps[gaps <= gaps.min() + 1].mean()).cumsum())
+    period, first = np.polyfit(beats, at, 1)
+    waits = at - first - period * beats  # a reading shows at the first sample after it is taken
+    if np.ptp(waits) > 1.25 or len(at) < beats[-1] / 2:
+        return None
+    first += waits.min()
+    return first + period * np.arange(math.floor(1e-6 - first / period), (len(values) - 1 - first) / period + 1e-6)
+
+
 def slips(values: np.ndarray, white: float = 0.0) -> Disturbance | None:
     """The error in timing where a sensor and its logger differ in rate, so that readings repeat or are skipped."""
     moves = values[1:] - values[:-1]

@@ -9,11 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from swaygraph.signals.corners import corners
+from swaygraph.signals.correlated import is_gaussian, ticks
 from swaygraph.signals.differentiation import difference
 from swaygraph.signals.smoothing import Curve, curves
-from swaygraph.signals.stretches import stretches
+from swaygraph.signals.stretches import noisy_holds, stretches
 
 _ENOUGH = 2000  # samples, to judge what is the same all through a test
+_FEWEST = 12  # small reversals from which to judge
 _PARTS = 16  # stretches of a test, whose disagreement gives a standard error
 
 
@@ -28,8 +30,13 @@ class Kinematics(NamedTuple):
     """Whether each sample is a corner, at which the velocity has no one value."""
 
 
-def analyse(d: np.ndarray, force: np.ndarray, lasting: bool = True) -> Kinematics:
-    """The motion of a test. Without `lasting`, no error of a curve is sought that lasts for several samples."""
+def analyse(d: np.ndarray, force: np.ndarray, lasting: bool = True, timed: bool = True) -> Kinematics:
+    """The motion of a test. Without `lasting`, no error of a curve is sought that lasts for several samples.
+
+    In a test that is not `timed`, the steps may be of any size, so that roughness alone is no sign of an error.
+    """
+    if (times := ticks(d)) is not None and _moves_between(times, force):
+        return _through_readings(times, d, force, timed)
     if sharp := corners(d):
         return Kinematics(d, sharp.slopes, None if sharp.straight else _monotone(d, sharp.slopes, sharp.at))
     moves = d[1:] - d[:-1]
@@ -40,9 +47,70 @@ def analyse(d: np.ndarray, force: np.ndarray, lasting: bool = True) -> Kinematic
         found = Kinematics(parts.d, parts.slopes, None if parts.straight else _monotone(parts.d, parts.slopes, level))
     elif curve := next((one for one in curves(d, lasting) if _removes_no_motion(one, d, force)), None):
         found = Kinematics(curve.values, curve.slopes, curve.slopes)
+        found = _with_holds(found, d, force, d - curve.values, curve.width)
     else:
+        found = _as_given(d, force)
+        if found.tangents is None or len(d) < 3:
+            return found
+        return _with_holds(found, d, force, np.diff(moves, prepend=moves[0], append=moves[-1]) / 6**0.5, 1)
+    if not timed and _hesitations(d) < _hesitations(found.d, stops=False) + _FEWEST:
         return _as_given(d, force)
-    return Kinematics(d, found.slopes, None) if _shares_reversals(d, found.d, force) else found
+    if _shares_reversals(d, found.d, force) or _follows_roughness(d, found.d, force):
+        return Kinematics(d, found.slopes, None)
+    return found
+
+
+def _hesitations(d: np.ndarray, stops: bool = True) -> int:
+    """How often `d` turns back, and with `stops` also how often it stops or starts."""
+    signs = np.sign(d[1:] - d[:-1])
+    return int(np.count_nonzero(np.diff(signs if stops else signs[signs != 0])))
+
+
+def _moves_between(times: np.ndarray, force: np.ndarray) -> bool:
+    """Whether the force changes as much between the readings of `d` as across them, and does not jump with them."""
+    starts, length = np.ceil(times[1:-1] - 1e-6).astype(int), round(times[1] - times[0])
+    half = length // 2
+    before = (half + 1) // 2
+
+    def power(first: int, lag: int) -> float:
+        return float(
+            np.mean((force.take(starts + first + lag, mode="clip") - force.take(starts + first, mode="clip")) ** 2)
+        )
+
+    across, between = power(-before, half), power(half - before, half)
+    return across / 2 < between < 2 * across and 1.5 * power(-1, 1) < power(-before, length)
+
+
+def _through_readings(times: np.ndarray, d: np.ndarray, force: np.ndarray, timed: bool) -> Kinematics:
+    """The motion of the readings alone, at every sample of the logger that repeated them."""
+    from scipy.interpolate import CubicHermiteSpline, make_interp_spline
+
+    period, samples = times[1] - times[0], np.arange(len(d))
+    readings = d[(times + period / 2).astype(int).clip(0, len(d) - 1)]
+    found = analyse(readings, np.interp(times, samples, force), timed=timed)
+    if found.tangents is None:
+        path = make_interp_spline(times, found.d, k=1)
+        return Kinematics(path(samples), path(samples, 1), None)
+    path = CubicHermiteSpline(times, found.d, found.tangents / period)
+    return Kinematics(path(samples), slopes := path(samples, 1), slopes)
+
+
+def _with_holds(found: Kinematics, d: np.ndarray, force: np.ndarray, errors: np.ndarray, width: int) -> Kinematics:
+    """The curve, at rest wherever `d` is constant within its noise and the force follows nothing of that noise.
+
+    `width` is the distance between the knots of the curve, which is 1 if it runs through every sample.
+    """
+    smooth, slopes = found.d.copy(), found.slopes.copy()
+    for hold in noisy_holds(d, errors, width):
+        edge = (hold.stop - hold.start) // 8  # where the force may still feel the motion beside the hold
+        rows = np.array([d[hold], found.slopes[hold], force[hold] - force[hold][edge]])[:, edge:-edge]
+        rows -= rows.mean(axis=1, keepdims=True)
+        gains, doubts = _gains(rows[:2], rows[2])
+        # Where no curve was smoothed, only its distribution tells noise from a small, fast tone.
+        noise = width > 1 or (rows[0].any() and is_gaussian(rows[0]))
+        if noise and not (abs(gains) > 5 * doubts).any():
+            smooth[hold], slopes[hold] = d[hold].mean(), 0
+    return Kinematics(smooth, slopes, slopes)
 
 
 def _as_given(d: np.ndarray, force: np.ndarray) -> Kinematics:
@@ -123,12 +191,20 @@ def _gains(causes: np.ndarray, effect: np.ndarray) -> np.ndarray:
     return np.array([gains, np.linalg.norm(inverse @ parts, axis=1)])
 
 
+def _follows_roughness(d: np.ndarray, smooth: np.ndarray, force: np.ndarray) -> bool:
+    """Whether the force is at least half as stiff for what smoothing takes out of `d` as for the rest."""
+    every = len(d) // _ENOUGH | 1
+    moves, kept, changes = (values[1::every] - values[:-1:every] for values in (d, smooth, force))
+    (slow, rough), (_, doubt) = _gains(np.array([kept, moves - kept]), changes)
+    return bool(rough * np.sign(slow) > max(abs(slow) / 2, 3 * doubt))
+
+
 def _shares_reversals(d: np.ndarray, smooth: np.ndarray, force: np.ndarray) -> bool:
     """Whether the force has the small reversals and holds that smoothing takes out of `d`."""
     moves, changes = d[1:] - d[:-1], force[1:] - force[:-1]
     lost = np.flatnonzero(np.sign(moves) != np.sign(smooth[1:] - smooth[:-1]))
     lost = lost[:: len(lost) // _ENOUGH + 1]
-    if len(lost) < 12 or _opposed(moves[lost], changes[lost]):
+    if len(lost) < _FEWEST or _opposed(moves[lost], changes[lost]):
         return False
     return all(
         np.count_nonzero(moves[at] * changes[at]) >= 0.3 * np.count_nonzero(moves[at]) for at in (lost, slice(None))

@@ -65,7 +65,7 @@ class Measurement(Shown):
 
     @functools.cached_property
     def _kinematics(self) -> Kinematics:
-        return analyse(self.d, self.force, lasting=not self.v_measured)
+        return analyse(self.d, self.force, lasting=not self.v_measured, timed=self.dt is not None)
 
     @property
     def v_measured(self) -> bool:

@@ -1,6 +1,7 @@
 """Ramps and holds beneath rounding or noise. Each is smoothed on its own, since one spline would ring at a corner."""
 
 import itertools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from swaygraph.signals.differentiation import difference, scatter
 from swaygraph.signals.smoothing import curves
 
 _SHORTEST = 5  # samples in a hold
+_SHORTEST_NOISY = 32  # samples in a hold that has noise on it and a curve beside it
 _REACH = 6  # samples beside a hold in which the motion must show
 _STAIRS = 16  # jumps that make a staircase
 _ABRUPT = 4  # tolerances; halving a smooth arc quarters its sag, so one of its sags falls below this
@@ -33,6 +35,34 @@ def stretches(d: np.ndarray) -> Stretches | None:
     if lines := _lines(d, step, noise):
         return lines
     return _between_holds(d, step, noise) if noise < step else None
+
+
+def noisy_holds(d: np.ndarray, errors: np.ndarray, width: int) -> Iterator[slice]:
+    """Where a constant fits `d` as well as a curve does, which left these `errors` and has knots `width` apart."""
+    shortest = max(_SHORTEST_NOISY, 3 * width)  # a curve is nearly level for less than this at its peaks
+    size = shortest // 2
+    if len(d) < shortest:
+        return
+    blocks, noises = (values[: len(d) // size * size].reshape(-1, size) for values in (d, errors))
+    still = blocks.var(axis=1) * size < 2 * np.einsum("ij,ij->i", noises, noises)
+    for start, stop in size * np.flatnonzero(np.diff(still, prepend=False, append=False)).reshape(-1, 2):
+        level, noise = np.median(blocks[start // size : stop // size].mean(axis=1)), errors[start:stop]
+        variance, near = noise @ noise / len(noise), slice(max(0, start - shortest), stop + shortest)
+        # The curve follows one part in `width` of white noise, and more of noise whose samples are alike.
+        likeness = np.clip(noise[1:] @ noise[:-1] / (noise @ noise), 0, 0.98)
+        allowance = variance * min(2, 4 / width * (1 + likeness) / (1 - likeness))
+        # This sum rises along a hold and falls along a motion, so the hold is its greatest rise.
+        sums = np.append(0, np.cumsum(allowance + errors[near] ** 2 - (d[near] - level) ** 2))
+        last = near.start + int((sums - np.minimum.accumulate(sums)).argmax())
+        first = near.start + int(sums[: last - near.start + 1].argmin())
+        if last - first >= shortest and variance < (np.ptp(d) / 50) ** 2:
+            # Beside a corner the curve rings or follows the noise, so the ends of the hold are judged by d alone.
+            before, after = (
+                int(np.append(0, np.cumsum(2 * variance - (side[: 2 * shortest] - level) ** 2)).argmax())
+                for side in (d[:first][::-1], d[last:])
+            )
+            first, last = first - before, last + after
+            yield slice(first if first >= _SHORTEST else 0, last if last <= len(d) - _SHORTEST else len(d))
 
 
 def _resolution(d: np.ndarray, span: float) -> float:

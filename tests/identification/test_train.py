@@ -5,7 +5,7 @@ from scipy.optimize import least_squares
 import swaygraph as sg
 from swaygraph.blocks.learned.network import ACTIVATIONS
 from swaygraph.identification.ensemble import Ensemble, Hyperparameters
-from swaygraph.identification.samples import Samples
+from swaygraph.identification.samples import Samples, shows_offset
 from tests.identification.duffing import RIG, SWEEP, sweep_test
 
 GOOD = sg.Sine(19.26, 1.25, 20)
@@ -79,3 +79,17 @@ def test_hysteretic_data_are_called_so_and_friction_is_not():
 def test_bad_input(keywords, message):
     with pytest.raises(sg.Error, match=message):
         sg.train(**{"data": sweep_test()} | keywords)
+
+
+def test_no_offset_is_found_away_from_rest():
+    t = 0.01 * np.arange(2000)
+    x = 0.02 * np.sin(1.3 * t + 0.3 * t**2)
+    test = sg.Measurement(0.01, x + 0.05, 1e5 * x + 5e3 * np.gradient(x, 0.01))
+    result = sg.train(test, members=3)
+    assert result.offset == 0
+    assert sg.nrmse(result.block, test) < 0.02
+
+
+def test_an_offset_shows_through_tests_that_overlap():
+    tests = [sg.Measurement(1, ends, [0, 1]) for ends in ([3, 5], [0.01, 2], [1, 4], [7, 8], [-3, -2])]
+    assert shows_offset(tests).tolist() == [True, True, True, False, False]

@@ -92,3 +92,66 @@ def test_louder_noise_and_spikes_are_no_bursts(noise):
 def test_drive_uses_the_velocity_of_the_measurement(d):
     test = sg.Measurement(0.01, d, np.sin(T / 300))
     assert sg.drive(sg.Damper(1), test).force == pytest.approx(test.v, rel=1e-12)
+
+
+@pytest.mark.parametrize("dt", [None, 0.1])
+@pytest.mark.parametrize("force_noise", [0, 0.01])
+@pytest.mark.parametrize(("count", "spread"), [(5, 0.9), (10, 0.2), (40, 0.5)])
+def test_uneven_steps_are_motion(count, spread, force_noise, dt):
+    peaks = np.append(0, np.outer([0.5, 0.5, 1, 1, 2, 2, 4, 4, 8, 8], [1, -1]))
+    shares = np.cumsum(1 + spread * np.random.default_rng(0).uniform(-1, 1, (20, count)), axis=1)
+    d = np.append(0, peaks[:-1, None] + np.diff(peaks)[:, None] * shares / shares[:, -1:])
+    for force in (bilinear(np.interp(FINE[: 12 * len(d) - 11], T[: len(d)], d)), d):
+        assert np.array_equal(path(sg.Measurement(dt, d, force + force_noise * NOISE[1, : len(d)])), d)
+
+
+def test_without_a_clock_only_false_reversals_are_smoothed():
+    uneven = np.cumsum(1 + 0.2 * NOISE[0])
+    assert np.array_equal(path(sg.Measurement(None, uneven, NOISE[1])), uneven)
+    d = np.sin(T / 300)
+    assert np.std(path(sg.Measurement(None, d + 0.01 * NOISE[0], d)) - d) < 0.003
+
+
+@pytest.mark.parametrize("noise", [1e-4, 1e-3, 1e-2])
+@pytest.mark.parametrize("period", [40, 200])
+@pytest.mark.parametrize("fade", [1e-9, 400])
+def test_noisy_rests_have_no_velocity(fade, period, noise):
+    d = np.sin(2 * np.pi * T / period) * np.interp(T, [600, 600 + fade, 3000 - fade, 3000], [0, 1, 1, 0])
+    v = sg.Measurement(1, d + noise * NOISE[0], np.sign(np.gradient(d)) + 0.01 * NOISE[1]).v
+    assert not v[:570].any() and not v[3030:].any()
+    assert v[640:2960].all()
+
+
+def test_friction_is_fitted_between_noisy_rests():
+    d = np.sin(2 * np.pi * T / 200) * np.interp(T, [600, 1000, 2600, 3000], [0, 1, 1, 0])
+    test = sg.Measurement(1, d + 5e-4 * NOISE[0], 5 * np.sign(np.gradient(d)) + 0.03 * NOISE[1])
+    assert sg.fit(sg.Coulomb, test).values["friction"] == pytest.approx(5, rel=0.01)
+
+
+@pytest.mark.parametrize("noise", [1e-4, 1e-2])
+@pytest.mark.parametrize("d", [np.sin(T / 700), np.sin((T / 600) ** 2 + 1)])
+def test_the_slow_peaks_of_a_noisy_curve_are_no_holds(d, noise):
+    assert sg.Measurement(1, d + noise * NOISE[0], d).v.all()
+
+
+def test_a_small_fast_tone_is_no_hold():
+    d = np.exp(-(((T - 2000) / 100) ** 2)) + 1e-3 * np.sin(1.5 * T) * (T < 1500)
+    assert np.array_equal(path(sg.Measurement(1, d, NOISE[1])), d)
+
+
+@pytest.mark.parametrize("force_noise", [0, 0.1])
+@pytest.mark.parametrize(("period", "repeats"), [(200, 12), (200, 12.5), (100, 10), (40, 4), (1000, 100)])
+def test_readings_that_are_repeated_while_the_force_moves_on(period, repeats, force_noise):
+    w = 2 * np.pi / period
+    d = np.sin(w * ((T + 3) // repeats * repeats - 3))
+    test = sg.Measurement(1, d, np.sin(w * T) + np.cos(w * T) + force_noise * NOISE[1])
+    assert np.std(test.v / w - np.cos(w * T)) < 0.01
+    assert np.std(path(test) - np.sin(w * T)) < 0.01
+
+
+@pytest.mark.parametrize("kind", ["spring", "relaxing", "damper", "unrelated"])
+def test_regular_steps_that_the_force_does_not_deny_are_steps(kind):
+    d, age = np.sin(2 * np.pi * (T // 20) / 9.3), T % 20
+    jump = d - np.roll(d, 20)
+    force = {"spring": d, "relaxing": d + jump * np.exp(-age / 8), "damper": jump * (age == 0), "unrelated": 0}[kind]
+    assert np.array_equal(path(sg.Measurement(1, d, force + 0.01 * NOISE[1])), d)

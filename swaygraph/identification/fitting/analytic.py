@@ -9,6 +9,7 @@ import numpy as np
 from swaygraph.blocks.element import Element
 from swaygraph.errors import Error, count
 from swaygraph.identification.fitting import request
+from swaygraph.identification.fitting.collinear import told_by_noise
 from swaygraph.identification.fitting.coordinates import limits
 from swaygraph.identification.fitting.device import Device
 from swaygraph.identification.fitting.inference import SIGNIFICANT, errors, refine
@@ -60,7 +61,7 @@ def fitted(
         raise Error(f"fit found no values at which {type(problem.block).__name__} gives a finite force. Give it some.")
     point, active, elastic = without_yield(problem, point, active)
     point, active = refine(problem, point, active, watch)
-    return summary(problem, point, active, tests), elastic
+    return summary(problem, point, active, tests, told_by_noise(problem, point, active, tests)), elastic
 
 
 def _inertial(block: Element) -> bool:
@@ -118,8 +119,12 @@ def _search(problem: Device, active: np.ndarray, given: bool, rng: np.random.Gen
     return min(best_of(problem, candidates(), active, watch, most, good), direct, key=lambda point: point.cost)
 
 
-def summary(problem: Device, point: Point, active: np.ndarray, tests: Sequence[Measurement]) -> Fit:
+def summary(
+    problem: Device, point: Point, active: np.ndarray, tests: Sequence[Measurement], blind: np.ndarray | bool = False
+) -> Fit:
+    """The result at a point. `blind` marks the parameters that are already known to be undetermined."""
     found, problem.every = errors(problem, point, active), 1
+    found = found._replace(blind=found.blind | blind)
     whole = len(point.records[0].residual) == len(tests[0])
     residuals = [record.residual for record in (point if whole else visit(problem, point.x, point.cost, False)).records]
     nrmse = math.sqrt(sum(r @ r for r in residuals) / sum(map(len, residuals))) / problem.spread

@@ -53,10 +53,10 @@ class Device(Problem):
             term for term in terms if any(type(each.block).check is not Block.check for each in term.leaves)
         ]
 
-    def active(self, offsets: bool, states: bool) -> np.ndarray:
-        """A mask over x."""
+    def active(self, offsets: bool | np.ndarray, states: bool | np.ndarray) -> np.ndarray:
+        """A mask over x. Each choice holds for all records, or has an entry for each."""
         mask = np.ones(len(self.lower), dtype=bool)
-        mask[self.own[:, 0]], mask[self.own[:, 1:]] = offsets, states
+        mask[self.own[:, 0]], mask[self.own[:, 1:]] = offsets, np.reshape(states, (-1, 1))
         return mask
 
     def at(self, block: Element) -> np.ndarray:

@@ -21,6 +21,7 @@ from swaygraph.identification.fitting.sizes import Scale, scale_of
 from swaygraph.identification.fitting.terms import Term
 from swaygraph.identification.freerun.force import Specimen, terms_of
 from swaygraph.identification.freerun.motion import Motion, motion_of
+from swaygraph.identification.samples import shows_offset
 from swaygraph.laws.expression import walk
 
 SHRINKAGE = 3e-3
@@ -100,8 +101,10 @@ def train_memory(
         raise Error("train_memory: a quasi-static test shows no dependence on rate. Give its dt.")
     names = list(dict.fromkeys(name for test in tests for name in test.inputs))
     scale = scale_of(motions, forces, names)
+    shown = shows_offset(tests)
+    offsets = shown & bool(offset)
     with Progress("train_memory", progress) as watch:
-        known = None if base is None else fitted(base, tests, offset=offset, seed=seed, watch=watch)[0]
+        known = None if base is None else fitted(base, tests, offset=offsets.any(), seed=seed, watch=watch)[0]
         size = scale.force if known is None else scale.force * min(1, max(10 * _unexplained(known), 1e-6))
         shape = {"loops": loops, "hidden": hidden, "relaxations": relaxations, "inputs": dict(scale.inputs)}
 
@@ -109,7 +112,7 @@ def train_memory(
             options = {**shape, **form, "residual": known is not None, "seed": rng.integers(2**31)}
             blank = MemoryNetwork.untrained(size, scale.d, **options)
             problem = _problem(known.block if known else None, blank, motions, forces, scale)
-            return problem, _first_steps(problem, offset, steps // 4, watch)
+            return problem, _first_steps(problem, offsets, steps // 4, watch)
 
         form: dict[str, Any] = {
             "v": scale.v if rate_dependent or (names and timed and rate_dependent is None) else None
@@ -124,7 +127,7 @@ def train_memory(
             if reached.cost < point.cost - (_price(problem, point) if change else 0):
                 form, problem, point = form | change, other, reached
         watch.stage = ""
-        point, active = _last_steps(problem, point, offset, steps - steps // 4, watch)
+        point, active = _last_steps(problem, point, offsets, shown, steps - steps // 4, watch)
     if point.cost == math.inf:
         raise Error("train_memory: the states could not be integrated along this motion. Check d and dt.")
     d, v = (np.concatenate([motion[name] for motion in motions]) for name in "dv")
@@ -164,21 +167,30 @@ def _problem(
     return problem
 
 
-def _first_steps(problem: Device, offset: bool, steps: int, watch: Progress) -> Point:
+def _first_steps(problem: Device, offsets: np.ndarray, steps: int, watch: Progress) -> Point:
     """With constant gains at first, so that the network starts from the best plain bank of elements and its offsets."""
-    plain = problem.active(offset, False)
+    plain = problem.active(offsets, False)
     start = np.where(plain, problem.at(problem.block), 0)
     point = marquardt(problem, start, with_constant_gains(problem, plain), 0.1, 4, watch)
     mirrored = vars(problem.terms[-1].block)["symmetric"]  # then the network cannot stand in for an offset
-    return marquardt(problem, point.x, problem.active(offset and mirrored, False), point.cost, steps, watch)
+    return marquardt(problem, point.x, problem.active(offsets & mirrored, False), point.cost, steps, watch)
 
 
-def _last_steps(problem: Device, start: Point, offset: bool, steps: int, watch: Progress) -> tuple[Point, np.ndarray]:
-    """Offsets stay only if they are needed, since a network can trade them against an asymmetry of the device."""
-    active, without = problem.active(offset, True), problem.active(False, True)
+def _last_steps(
+    problem: Device, start: Point, offsets: np.ndarray, shown: np.ndarray, steps: int, watch: Progress
+) -> tuple[Point, np.ndarray]:
+    """Offsets stay only if they are needed, since a network can trade them against an asymmetry of the device.
+
+    So do the initial states of a test whose offset is not `shown`, since they could stand in for one.
+    """
+    active, without = problem.active(offsets, True), problem.active(False, shown)
     point = marquardt(problem, start.x, active, start.cost, steps // 2, watch)
-    if offset and point.cost < math.inf and np.abs(point.x[problem.own[:, 0]]).max() < 1:
-        gain = SIGNIFICANT * len(problem.own) * variance(problem, point) if white(problem, point) else point.cost / 2
+    if (
+        (optional := np.count_nonzero(active & ~without))
+        and point.cost < math.inf
+        and np.abs(point.x[problem.own[:, 0]]).max() < 1
+    ):
+        gain = SIGNIFICANT * optional * variance(problem, point) if white(problem, point) else point.cost / 2
         zeroed = marquardt(problem, np.where(without, start.x, 0), without, start.cost, steps // 2, watch)
         point, active = (zeroed, without) if zeroed.cost < point.cost + gain else (point, active)
     return marquardt(problem, point.x, active, point.cost, steps - steps // 2, watch), active

@@ -286,3 +286,18 @@ def test_products_are_numpys_without_the_slope_that_is_not_finite(samples):
     rows[2, 7] = np.nan
     add_products(sums, 2.0, rows[3], columns, rows[:3])
     np.testing.assert_allclose(sums, expected, rtol=1e-10)
+
+
+@pytest.mark.parametrize("noise", [2e-6, 2e-5, 2e-4])
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_on_d_does_not_tell_a_spring_from_an_inerter(noise, seed):
+    def result(rates):
+        phases, errors = np.outer(0.01 * np.arange(2000), rates), np.random.default_rng(seed).normal(size=(2, 2000))
+        force = 0.02 * (np.sin(phases) @ (1e5 - 500 * rates**2) + np.cos(phases) @ (2e3 * rates))
+        test = sg.Measurement(0.01, 0.02 * np.sin(phases).sum(axis=1) + noise * errors[0], force + 10 * errors[1])
+        return sg.fit([sg.Spring, sg.Damper, sg.Inerter], test)
+
+    with pytest.warns(sg.Caution, match="cannot determine"):
+        assert result(np.array([6.3])).undetermined == ("spring.k", "inerter.b")
+    two = result(np.array([6.3, 4.0]))
+    assert not two.undetermined and two.values["b"] == pytest.approx(500, rel=0.05)

@@ -123,3 +123,14 @@ def test_arrays_that_do_not_match_are_refused():
         block.replace(gain_biases=[1, 2])
     with pytest.raises(sg.Error, match="reach holds -1"):
         block.replace(reach=[1, -1, 1])
+
+
+@pytest.mark.parametrize(("centre", "amplitude", "cubic"), [(0.05, 0.01, 2e7), (-0.02, 0.005, 0), (0.02, 0.015, 2e8)])
+def test_a_test_about_a_static_deflection_gets_no_offset(centre, amplitude, cubic):
+    t = 0.01 * np.arange(2000)
+    d = centre + amplitude * np.sin(1.3 * t + 0.3 * t**2) * (0.3 + 0.7 * np.sin(t / 2) ** 2)
+    force = 1e5 * d + cubic * d**3 + 2e3 * np.gradient(d, 0.01)
+    test = sg.Measurement(0.01, d, force + 0.01 * force.std() * np.random.default_rng(0).normal(size=len(t)))
+    result = sg.train_memory(test, progress=False)
+    assert result.offsets == (0,)
+    assert sg.nrmse(result.block, test) < 0.02  # twice the noise
