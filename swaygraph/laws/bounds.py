@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from swaygraph.laws.expression import Expr, evaluate, fold, walk
+from swaygraph.laws.calculus import derivative
+from swaygraph.laws.expression import Expr, evaluate, fold, node, variable, walk
 
 Interval = tuple[Any, Any]
 """The least and the greatest value, as numbers or as arrays with an entry for each box of arguments."""
@@ -93,16 +94,22 @@ def vanishes(root: Expr, values: Mapping[str, float]) -> bool:
 
 
 def may_jump(root: Expr, parameters: Mapping[str, Any]) -> Any:
-    """Whether `root` may be discontinuous. The sign of a variable is harmless where all of it vanishes with that."""
+    """Whether `root` may be discontinuous. A variable's sign is harmless where its effect vanishes with it."""
     fixed, found = {name: (value, value) for name, value in parameters.items()}, False
     for item in walk(root):
         if item.variables and item.op in ("floor", "less", "less_equal"):
             return True
         if item.op in ("sign", "copysign") and (switch := item.args[-1]).variables:
-            near = dict.fromkeys(root.variables, (-1e9, 1e9)) | {switch.value: (-1e-300, 1e-300)}
-            low, high = bounds(root, fixed | near)
-            found = found | (high - low > 1e-20)
+            side = variable("_side") * (node("absolute", item.args[0]) if item.op == "copysign" else 1.0)
+            step = derivative(_replaced(root, item, side), "_side")
+            for factor in switch.args if switch.op == "multiply" else (switch,):
+                near = dict.fromkeys(root.variables, (-1e9, 1e9)) | {"_side": (-1, 1), factor.value: (-1e-300, 1e-300)}
+                found = found | (bool(factor.variables) & (_absolute(bounds(step, fixed | near))[1] > 1e-20))
     return found
+
+
+def _replaced(root: Expr, old: Expr, new: Expr) -> Expr:
+    return fold(root, lambda item, *args: new if item is old else node(item.op, *args) if args else item)
 
 
 def least_sign(root: Expr, parameters: Mapping[str, float]) -> int:

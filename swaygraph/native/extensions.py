@@ -186,7 +186,7 @@ def _select(builder: Any, condition: Any, a: Any, b: Any) -> Any:
 
 
 def _anywhere(builder: Any, mask: Any) -> Any:
-    held = builder.fcmp_unordered("!=", mask, mask.type(None))
+    held = builder.fcmp_ordered(">", mask, mask.type(None))
     bits = ir.IntType(WIDTH)
     return held if mask.type == DOUBLE else builder.icmp_unsigned("!=", builder.bitcast(held, bits), bits(0))
 

@@ -65,8 +65,8 @@ class Entry:
         types: dict[Any, Any] = {int: ctypes.c_int64, float: ctypes.c_double, None: None}
         return ctypes.CFUNCTYPE(types[self.result], *(types.get(k, ctypes.c_void_p) for k in self.kinds))(self.address)
 
-    def bound(self, *arguments: Any) -> Callable[[], Any]:
-        """The quickest call with these arguments. The caller keeps them alive."""
+    def bound(self, *arguments: Any) -> Callable[..., Any]:
+        """The quickest call with these first arguments. The caller keeps them alive."""
         ready = [kind(value) for kind, value in zip(self._callable.argtypes, map(raw, arguments, self.kinds))]
         return functools.partial(self._callable, *ready)
 
@@ -112,6 +112,7 @@ def _fingerprint(function: Callable[..., Any], constants: Constants) -> str:
                 parts.append(repr((code.co_name, code.co_code, code.co_consts, code.co_names, item.__annotations__)))
                 queue += [item.__globals__.get(name) for name in code.co_names] + [*item.__annotations__.values()]
             elif isinstance(item, type) and issubclass(item, Struct):
-                parts.append(repr(item.fields))
-                queue += item.fields.values()
+                fields = vars(item)["fields"]
+                parts.append(repr(fields))
+                queue += fields.values()
     return "\n".join(parts)

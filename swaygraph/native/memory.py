@@ -2,9 +2,8 @@
 
 import ctypes
 import math
-import struct
 import typing
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -18,7 +17,10 @@ if typing.TYPE_CHECKING:
     Floats: typing.TypeAlias = np.ndarray
     Ints: typing.TypeAlias = np.ndarray
     Each: typing.TypeAlias = Any
+    _Memory: typing.TypeAlias = Any
+    _Metaclass = type
 else:
+    _Memory, _Metaclass = ctypes.Structure, type(ctypes.Structure)
 
     class Floats:
         """A pointer to float64. Compiled code indexes it and adds offsets to it; Python passes a contiguous array."""
@@ -37,43 +39,30 @@ else:
         """
 
 
-class Struct:
-    """Fields that are shared with compiled code: `int`, `float`, `Each`, `Floats`, `Ints`, a `Struct` or a `Part`.
+class _Laid(_Metaclass):
+    """Lays out a `Struct` from its annotations. Numbers become ctypes' own fields, which are the quickest to reach."""
 
-    Fields that are left out are zero. A struct keeps alive what it points to.
-    """
+    def __new__(mcs, name: str, bases: tuple[type, ...], namespace: dict[str, Any]) -> Any:
+        annotations = type(name, (), dict(namespace)).__annotations__
+        fields = {key: kind for key, kind in annotations.items() if key not in namespace.get("constants", ())}
+        layout, offsets, size = list[Any](), dict[str, int](), 0
+        for key, kind in fields.items() if bases != (_Memory,) else ():
+            if kind is Each or issubclass(kind, Part):
+                gap, width = -size % _VECTOR, _VECTOR if kind is Each else ctypes.sizeof(kind)
+                layout.append((f"_{key}", ctypes.c_char * (gap + width)))
+                offsets[key], size, namespace[key] = size + gap, size + gap + width, _Inside(key, size + gap, kind)
+                continue
+            layout.append(
+                (key if kind in (int, float) else f"_{key}", ctypes.c_double if kind is float else ctypes.c_int64)
+            )
+            offsets[key], size = size, size + 8
+            if kind not in (int, float):
+                namespace[key] = _Pointer(key, kind)
+        namespace |= {"fields": {key: fields[key] for key in offsets}, "field_offsets": offsets}
+        return super().__new__(mcs, name, bases, namespace | ({"_fields_": layout} if layout else {}))
 
-    fields: ClassVar[dict[str, type]] = {}
-    field_offsets: ClassVar[dict[str, int]]
-    nbytes: ClassVar[int]
-    constants: ClassVar[tuple[str, ...]] = ()
-    """Names that are no fields, but are given when code is compiled; see `Entry.variant`."""
-
-    def __init_subclass__(cls) -> None:
-        cls.fields = {name: kind for name, kind in cls.__annotations__.items() if name not in cls.constants}
-        cls.field_offsets, cls.nbytes = {}, 0
-        for name, kind in cls.fields.items():
-            wide = kind is Each or issubclass(kind, Part)
-            cls.field_offsets[name] = offset = cls.nbytes + (-cls.nbytes % _VECTOR if wide else 0)
-            cls.nbytes = offset + (getattr(kind, "nbytes", _VECTOR) if wide else 8)
-            setattr(cls, name, _field(name, offset, kind))
-
-    def __init__(self, **values: Any) -> None:
-        memory = bytearray(self.nbytes + _VECTOR)
-        address = ctypes.addressof(ctypes.c_char.from_buffer(memory))
-        self._place(memoryview(memory)[-address % _VECTOR :], address + -address % _VECTOR)
-        self.set(**values)
-
-    def _place(self, memory: memoryview, address: int) -> None:
-        self._bytes, self.address, self._held = memory, address, dict[str, Any]()
-
-    def set(self, **values: Any) -> None:
-        for name, value in values.items():
-            vars(type(self))[name].__set__(self, value)
-
-
-class Part(Struct):
-    """A group of fields that lies inside its struct, so that compiled code reaches them without following a pointer."""
+    def __init__(cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any]) -> None:
+        super().__init__(name, bases, dict(vars(cls)))
 
 
 class _Inside:
@@ -82,30 +71,58 @@ class _Inside:
     def __init__(self, name: str, offset: int, kind: Any) -> None:
         self.name, self.offset, self.kind = name, offset, kind
 
-    def __get__(self, owner: Struct, _: Any = None) -> Any:
-        if self.kind is Each:
-            view = np.frombuffer(owner._bytes, count=WIDTH, offset=self.offset)
-        else:
-            view = self.kind.__new__(self.kind)
-            view._place(owner._bytes[self.offset :], owner.address + self.offset)
-        vars(owner)[self.name] = view
-        return view
+    def __get__(self, owner: Any, _: Any = None) -> Any:
+        if owner is None:
+            return self
+        memory, offset = owner._memory, owner._offset + self.offset
+        view = np.frombuffer(memory, count=WIDTH, offset=offset) if self.kind is Each else self.kind._at(memory, offset)
+        return vars(owner).setdefault(self.name, view)
 
 
-def _field(name: str, offset: int, kind: type) -> Any:
-    if kind is Each or issubclass(kind, Part):
-        return _Inside(name, offset, kind)
-    codec = struct.Struct("d" if kind is float else "q")
-    pack, unpack = codec.pack_into, codec.unpack_from
-    if kind is int or kind is float:
-        return property(lambda self: unpack(self._bytes, offset)[0], lambda self, x: pack(self._bytes, offset, x))
+class _Pointer:
+    """A field that holds an address. Having no `__get__`, it is read from the struct's own attributes."""
 
-    def point(self: Struct, value: Any) -> None:
-        if value is not self._held.get(name):
-            pack(self._bytes, offset, raw(value, kind))
-            self._held[name] = value
+    def __init__(self, name: str, kind: Any) -> None:
+        self.name, self.slot, self.kind = name, f"_{name}", kind
 
-    return property(lambda self: self._held.get(name), point)
+    def __set__(self, owner: Any, value: Any) -> None:
+        if value is not owner.__dict__.get(self.name):
+            setattr(owner, self.slot, raw(value, self.kind))
+            owner.__dict__[self.name] = value
+
+
+class Struct(_Memory, metaclass=_Laid):
+    """Fields that are shared with compiled code: `int`, `float`, `Each`, `Floats`, `Ints`, a `Struct` or a `Part`.
+
+    Fields that are left out are zero. A struct keeps alive what it points to.
+    """
+
+    fields: ClassVar[dict[str, type]]
+    field_offsets: ClassVar[dict[str, int]]
+    constants: ClassVar[tuple[str, ...]] = ()
+    """Names that are no fields, but are given when code is compiled; see `Entry.variant`."""
+    address: int
+
+    def __new__(cls, **values: Any) -> Self:
+        memory = bytearray(ctypes.sizeof(cls) + _VECTOR)
+        return cls._at(memory, -ctypes.addressof(ctypes.c_char.from_buffer(memory)) % _VECTOR)
+
+    @classmethod
+    def _at(cls, memory: bytearray, offset: int) -> Self:
+        self = cls.from_buffer(memory, offset)
+        vars(self).update(_memory=memory, _offset=offset, address=ctypes.addressof(self))
+        return self
+
+    def set(self, **values: Any) -> None:
+        for name, value in values.items():
+            setattr(self, name, value)
+
+    __init__ = set
+    __hash__ = object.__hash__
+
+
+class Part(Struct):
+    """A group of fields that lies inside its struct, so that compiled code reaches them without following a pointer."""
 
 
 def raw(value: Any, kind: Any) -> Any:
@@ -116,16 +133,17 @@ def raw(value: Any, kind: Any) -> Any:
         return 0
     if isinstance(value, Struct):
         return value.address
-    if value.dtype != kind.dtype or not value.flags.c_contiguous:
+    if (value.dtype is not kind.dtype and value.dtype != kind.dtype) or not value.flags.c_contiguous:
         raise TypeError(f"compiled code needs a contiguous {kind.dtype} array, not {value.dtype} {value.strides}")
     return location(value)
 
 
 def location(array: Any) -> int:
     """The address of an array's first element."""
-    if array.size and array.flags.writeable:
+    try:
         return ctypes.addressof(ctypes.c_char.from_buffer(array))  # a third of the cost of `.ctypes`
-    return array.ctypes.data
+    except (TypeError, ValueError):  # it is read-only or empty
+        return array.ctypes.data
 
 
 def padded(size: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import hashlib
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
@@ -62,6 +63,28 @@ class Pieces:
             rates = np.maximum(rates, np.abs(self.tones[:, 2] + 2 * self.tones[:, 3] * (self.end - self.start)))
         fastest = rates.max(initial=0.0)
         return min(2 * np.pi / fastest if fastest else np.inf, 16 * self.width if self.smooth else np.inf)
+
+    @functools.cached_property
+    def curved(self) -> bool:
+        """Whether it is anything but straight lines between its breakpoints."""
+        return self.smooth or len(self.tones) > 0 or self.coefficients.shape[1] > 2
+
+    @functools.cached_property
+    def held(self) -> bool:
+        """Whether it is a staircase."""
+        return len(self.coefficients) > 1 == self.coefficients.shape[1]
+
+    @functools.cached_property
+    def size(self) -> float:
+        """A bound on its magnitude."""
+        powers = self.width ** np.arange(self.coefficients.shape[1])
+        return float((np.abs(self.coefficients) @ powers).max() + np.abs(self.tones[:, 0]).sum())
+
+    @functools.cached_property
+    def digest(self) -> bytes:
+        """Tells one waveform from another."""
+        parts = np.array([self.start, self.end, self.width]), self.tones, self.coefficients
+        return hashlib.sha256(b"".join(part.tobytes() for part in parts)).digest()
 
     def integral(self) -> np.ndarray:
         """The integral of the polynomials from `start` to each joint."""

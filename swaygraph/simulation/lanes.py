@@ -10,6 +10,7 @@ from swaygraph.native.memory import WIDTH, location
 from swaygraph.simulation.cases import DIVERGENT, LIMIT, OK, Outcome, Wanted
 from swaygraph.simulation.inside import together
 from swaygraph.solvers.accuracy.comparison import distances
+from swaygraph.solvers.accuracy.first_pass import first_pass
 from swaygraph.solvers.accuracy.refinement import UNSETTLED, Refinement
 from swaygraph.solvers.context import DIVERGED, DONE, LIMITED, STALLED, STIFF, Reading
 from swaygraph.solvers.driver import observers, recording
@@ -39,6 +40,7 @@ class LaneSolver:
         smooth = sum(not plan.rough[plan.signal(port)] for port in watched)
         limits = np.repeat([float(wanted.limits.get(port, np.inf)) for port in self.watched], WIDTH)
         run.observer.set(smooth=WIDTH * smooth, squaring=bool(self.squared), limits=limits)
+        self._monitors = plan.monitors_for([*map(plan.signal, (*sampled, *watched))])
         self._rough = smooth < len(watched)
         run.records.set(samples=self._ports(sampled, {}, 4), histories=np.zeros(WIDTH, np.int64))
         run.records.listed = len(wanted.histories)
@@ -64,9 +66,9 @@ class LaneSolver:
         """The default solver. Each lane is refined on its own, and those that need the same pass make it together."""
         run, plan, lanes, workspace = self.run, self.plan, range(len(cases)), self.workspace
         alone = [lane for lane in lanes if doubt(*plan.stiffest[self._case(lane)], self.loadings[lane].loaded) >= rtol]
-        pending = {lane: Refinement(rtol, plan.smooth, self._first_pass(lane)) for lane in lanes if lane not in alone}
+        pending = {lane: Refinement(rtol, plan, self._first_pass(lane)) for lane in lanes if lane not in alone}
         scale = np.zeros((run.moving // WIDTH, WIDTH))
-        workspace.compare_passes()
+        workspace.compare_passes(self._monitors)
         while pending:
             chosen = min(
                 (each.next for each in pending.values()), key=lambda p: (not p.multistep, p.substeps, -p.tolerance)
@@ -100,7 +102,7 @@ class LaneSolver:
 
     def _first_pass(self, lane: int) -> Pass | None:
         timeline, case, propagator = self.timelines[lane], self._case(lane), self.plan.propagator
-        first = self.loadings[lane].first_pass(timeline, case)
+        first = first_pass(self.workspace, self.loadings[lane], timeline, lane)
         if not (first and first.multistep == "exponential" and self.watched and propagator):
             return first
         # The second pass must be fine enough to interpolate. With limits, so must the first.

@@ -19,27 +19,33 @@ class Peaks:
     """The peaks of one trajectory that have been found so far."""
 
     def __init__(self) -> None:
+        self._peaks: dict[int, float] = {}
         self._found: dict[int, float] = {}
+        """Inside the steps of a repeated pass."""
         self._between: Between | None = None
 
     def find(self, trajectory: Trajectory, signal: int, values: np.ndarray | None) -> float:
-        if (inner := trajectory.plan.clipped.get(signal, signal)) != signal:
-            signal, values = inner, None
+        if signal not in self._peaks:
+            values = np.ascontiguousarray(trajectory.values(signal) if values is None else values)
+            few, inner = len(self._peaks) < _FEW, trajectory.plan.clipped.get(signal, signal)
+            peak = peak_in_windows(trajectory, signal, values) if few and inner == signal else None
+            self._peaks[signal] = (
+                max(float(np.abs(values).max()), self._inside(trajectory, inner)) if peak is None else peak
+            )
+        return self._peaks[signal]
+
+    def _inside(self, trajectory: Trajectory, signal: int) -> float:
+        if resolving(trajectory) is None:
+            self._between = self._between or _between(trajectory)
+            return self._between.peak(signal)
         if signal not in self._found:
-            peak = peak_in_windows(trajectory, signal, values) if len(self._found) < _FEW else None
-            if peak is not None:
-                self._found[signal] = peak
-            elif resolving(trajectory) is None:
-                self._between = self._between or _between(trajectory)
-                self._found[signal] = self._between.peak(signal)
-            else:
-                self._found = self._repeat(trajectory, signal) | self._found
+            self._found |= self._repeat(trajectory, signal)
         return self._found[signal]
 
     def _repeat(self, trajectory: Trajectory, signal: int) -> dict[int, float]:
         """Repeat the whole pass. The first port that is asked for may be the only one; after it, do all alike."""
         plan = trajectory.plan
-        rough, single = bool(plan.rough[signal]), not self._found and plan.layout.moving > 32
+        rough, single = bool(plan.rough[signal]), not (self._peaks or self._found) and plan.layout.moving > 32
         readout = plan.readout(np.array([signal])) if single else plan.port_readout(rough)
         # A rough port is dear to follow inside a step, and a first look at the ends of the steps spares most of that.
         reached = observe(trajectory, watch_ends, readout, rough)[PEAKS] if rough else 0.0

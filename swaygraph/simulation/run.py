@@ -3,6 +3,7 @@
 import contextlib
 import contextvars
 import functools
+import math
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -105,7 +106,7 @@ class Run(Shown):
 
     def __contains__(self, name: str) -> bool:
         try:
-            return bool(self._signals(name))
+            return bool(self._plan.signals(name))
         except Error:
             return False
 
@@ -128,18 +129,14 @@ class Run(Shown):
             self.start,
         )
 
-    def _signals(self, name: str) -> list[int]:
-        lowered = self._plan.lowered
-        return [lowered.signal(port) for port in lowered.model.port(name)]
-
     def __getitem__(self, name: str) -> np.ndarray:
         """A port's values; for a vector port, one column for each entry."""
-        signals = self._signals(name)
+        signals = self._plan.signals(name)
         for signal in () if _drawing.get() else signals:
             self._solution.check_port(name, signal)
         columns = [self._solution.values(signal) for signal in signals]
         values = np.column_stack(columns) if len(columns) > 1 else columns[0]
-        if not np.isfinite(values).all():
+        if not math.isfinite(np.vdot(values, values)) and not np.isfinite(values).all():
             when = self.t[np.argwhere(~np.isfinite(values))[0, 0]]
             raise Error(f"{name} is NaN or infinite at t = {when:g} s. Check the laws and signals that feed it.")
         return values
@@ -149,10 +146,10 @@ class Run(Shown):
         """The largest magnitude of a port, between the output times too unless `at_samples`."""
         if not isinstance(at_samples, bool | np.bool_):
             raise Error(f"peak takes one port at a time; at_samples is True or False, not {at_samples!r:.60}.")
-        sampled = np.abs(self[name]).max()
+        values, signals = self[name], self._plan.signals(name)
         if at_samples:
-            return float(sampled)
-        return float(max(sampled, *map(self._solution.peak, self._signals(name))))
+            return float(np.abs(values).max())
+        return max(map(self._solution.peak, signals, values.T if len(signals) > 1 else [values]))
 
     @functools.cached_property
     def final(self) -> State:

@@ -19,7 +19,7 @@ from swaygraph.solvers.accuracy.refinement import unchecked
 from swaygraph.solvers.accuracy.survey import ROUNDS, Thresholds, has_thresholds
 from swaygraph.solvers.context import DONE, FORGETFUL, PAUSED, TICK
 from swaygraph.solvers.diagnosis import failure
-from swaygraph.solvers.driver import delays, stepwise
+from swaygraph.solvers.driver import delays, stepwise, timeline
 from swaygraph.solvers.driver.observers import PEAKS, watch_ends
 from swaygraph.solvers.driver.sources import SILENCE
 from swaygraph.solvers.driver.stepwise import CARRIED, COUNT, DT, IS_STIFF, ORIGIN, SURVEYED_AT, Stepwise
@@ -138,7 +138,7 @@ class Simulator:
         own, workspace, dt = self._own, self._workspace, self._dt
         ground = self._ground | {GROUND_PORTS[port]: held for port, held in self._held.items() if port in GROUND_PORTS}
         loading = Loading(self._plan, snapshot, ground, self._forces, dt, dt, inputs=self._held)
-        cadences = loading.cadences()[:-1]  # each step adds its own output time
+        cadences = timeline.cadences(timeline.joints(loading.pieces), 0.0, None, self._plan.periods)
         size = room(cadences, dt, self._plan.delays) + 2
         own.set(cadences=np.array(cadences, dtype=float), cadence_count=len(cadences))
         own.set(times=np.zeros(size), flags=np.zeros(size, dtype=np.int64), open=0, restarts=1)

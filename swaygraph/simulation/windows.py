@@ -23,7 +23,7 @@ _UNSEEN = 1e-5  # the share of a peak that vibrations too fast for the samples m
 _MOST = 0.2  # of the intervals; more are dearer than the whole pass
 
 
-def peak_in_windows(trajectory: Trajectory, signal: int, values: np.ndarray | None) -> float | None:
+def peak_in_windows(trajectory: Trajectory, signal: int, values: np.ndarray) -> float | None:
     """None where the samples cannot be trusted to show the way to the peak."""
     plan, timeline, stored = trajectory.plan, trajectory.timeline, trajectory.stored
     whole = stored.shape == (len(timeline.times), plan.layout.kept) and len(stored) > 2 * WIDTH
@@ -33,11 +33,11 @@ def peak_in_windows(trajectory: Trajectory, signal: int, values: np.ndarray | No
         or trajectory.loading.held
     ):
         return None
-    values = trajectory.values(signal) if values is None else values
     if (window := _window_pass(trajectory, signal, values)) is None:
         return None
     with trajectory.workspace() as workspace:
         driver = workspace.prepare(window, timeline.spacing / window.substeps, math.inf)
+        workspace.run.clock.plan_routine = 0
         watched = workspace.watch_one(watch_peaks, signal)
         found = compiled(_search)(workspace.run, driver.address, values, stored, len(stored))
         return float(watched.values[PEAKS * WIDTH]) if found else None
@@ -56,7 +56,7 @@ def _window_pass(trajectory: Trajectory, signal: int, values: np.ndarray) -> Pas
     if not fast:
         return Pass(CLASSIC, substeps=substeps)
     loading = trajectory.loading
-    unseen = propagator.fast_part(signal, spacing, trajectory.stored, [*map(loading.size, loading.sources)])
+    unseen = propagator.fast_part(signal, spacing, trajectory.stored, [each.size for each in loading.sources])
     small = not trajectory.plan.moves and unseen <= _UNSEEN * np.abs(values).max()
     return Pass(None, KENNEDY_CARPENTER, substeps=substeps) if small else None
 

@@ -163,6 +163,10 @@ class Clock(Part):
     fresh: int
     """Whether the pass has only just begun, with no past."""
     ticking: int
+    plan_routine: int
+    """Gives `routine`, for a single case whose breakpoints are evenly spaced and have no ticks."""
+    routine: int
+    """Before this breakpoint, all that happens at one is that each source goes on to its next sample."""
     last: Each
     """The breakpoint at which the pass ends."""
     first_time: float
@@ -195,6 +199,8 @@ class Inputs(Part):
     """Whether all lanes have one timeline and one table, and differ only in their `factors`."""
     offsets: Floats
     slopes: Floats
+    cursors: Ints
+    """At routine breakpoints, for each source: the address of its present piece, and the bytes to the next."""
     earlier_slopes: Floats
     """Those of the last interval. The Adams method keeps them."""
     lanes: Floats
@@ -356,6 +362,9 @@ class Context(Struct):
     """The error of a step. Between steps, room for any rates."""
     spare: Floats
     zeros: Floats
+    start: Floats
+    least_scale: Floats
+    """The kept part of the work array where the pass begins, and what its errors are measured against at least."""
 
     places: Places
     method: Method

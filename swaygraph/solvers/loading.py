@@ -3,9 +3,7 @@
 import copy
 import dataclasses
 import functools
-import hashlib
 import math
-import weakref
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,16 +13,12 @@ from swaygraph.blocks.signal.sources import Constant
 from swaygraph.errors import Code, Error, number
 from swaygraph.signals.waveform import Pieces, Waveform, waveform
 from swaygraph.solvers.driver import sources
-from swaygraph.solvers.driver.timeline import Cadence, Timeline, cadences, timeline
+from swaygraph.solvers.driver.timeline import Timeline, timeline
 from swaygraph.solvers.methods import Pass
 from swaygraph.solvers.plan import Plan
 from swaygraph.solvers.snapshot import Snapshot
 
-_digests: weakref.WeakKeyDictionary[Pieces, bytes] = weakref.WeakKeyDictionary()
-_sizes: weakref.WeakKeyDictionary[Pieces, float] = weakref.WeakKeyDictionary()
 _STEPS_A_WAVE = 8
-_SMALL = 32  # states
-_STIFF = 4  # radians for each sample
 
 
 def forced(forces: Any) -> tuple[str, ...]:
@@ -60,6 +54,9 @@ class Given(Waveform):
 
 
 class Loading:
+    sample: float | None
+    """The finest input's spacing."""
+
     def __init__(
         self,
         plan: Plan,
@@ -87,40 +84,41 @@ class Loading:
             if problem := plan.lowered.shakes[direction]:
                 raise Error(problem)
         given = {"ground": self.ground, "force": self.forces, "input": inputs or {}}
-        signals = [given[slot[0]].get(slot[1]) if isinstance(slot, tuple) else slot for slot in slots]
-        active = [signal for signal in signals if signal is not None]
-        self.still = not active and not plan.moves and snapshot.origins is None
-        if self.still and duration is None:
-            raise nothing_moves()
-        self._own = [sources.SILENCE if signal is None else signal.pieces for signal in signals]
-        self._origins = self._find_origins(again=duration is None) if self.first else [0.0] * len(signals)
+        self._own, self.sample, self.curved, self.held = list[Pieces](), None, False, False
+        for slot in slots:
+            signal = given[slot[0]].get(slot[1]) if isinstance(slot, tuple) else slot
+            self._own.append(pieces := sources.SILENCE if signal is None else signal.pieces)
+            self.curved, self.held = self.curved or pieces.curved, self.held or pieces.held
+            if signal is not None and (spacing := signal.spacing):
+                self.sample = min(spacing, self.sample or spacing)
+        self._origins = self._find_origins(again=duration is None) if self.first else [0.0] * len(slots)
         self.sources = [*map(_shifted, self._own, self._origins)] if self.first else self._own
         """What each source of the circuit follows."""
+        self.pieces = [pieces for pieces in self.sources if pieces is not sources.SILENCE]
+        self.still = not self.pieces and not plan.moves and snapshot.origins is None
         if duration is None:
-            ends = [each.end - self.first for each in self.sources if each is not sources.SILENCE]
-            duration = max([end for end in ends if end < math.inf], default=0.0)
+            duration = max([0.0, *[each.end - self.first for each in self.pieces if each.end < math.inf]])
             if duration <= 0:
-                raise Error("No input sets the length of this run. Give ", Code("duration="), ", in seconds.")
+                endless = Error("No input sets the length of this run. Give ", Code("duration="), ", in seconds.")
+                raise nothing_moves() if self.still else endless
         self.loaded = loaded = number(duration, "duration", above=0)
         self.duration, self.earliest = loaded + tail, 1e-9 * loaded
         if tail:
-            stops = [
-                isinstance(slot, tuple) and not isinstance(signal, Constant) for slot, signal in zip(slots, signals)
-            ]
+            stops = [isinstance(s, tuple) and not isinstance(given[s[0]].get(s[1]), Constant) for s in slots]
             self.sources = [_until(each, self.first + loaded, applied) for each, applied in zip(self.sources, stops)]
-        self.pieces = [pieces for pieces in self.sources if pieces is not sources.SILENCE]
-        self.sample = min((signal.spacing for signal in active if signal.spacing), default=None)
-        """The finest input's spacing."""
+            self.pieces = [pieces for pieces in self.sources if pieces is not sources.SILENCE]
         self.dt = self.sample if dt is None else number(dt, "dt", above=0)
         if dt is not None and dt > self.duration * (1 + 1e-12):
             raise Error(
                 Code("dt", name="spacing"),
                 f" is {dt:g} s, longer than the run of {self.duration:g} s. It is the output spacing.",
             )
-        self.table, self.factors = np.array([*map(sources.row, self.sources)]), np.ones(len(signals))
-        self.curved = any(
-            pieces.smooth or len(pieces.tones) or pieces.coefficients.shape[1] > 2 for pieces in self.pieces
+        self.table = (
+            sources.row(self.sources[0])
+            if len(slots) == 1
+            else np.concatenate([sources.NO_ROWS, *map(sources.row, self.sources)])
         )
+        self.factors = _ones(len(slots))
 
     def _find_origins(self, again: bool) -> list[float]:
         """An input that was acting goes on, and any other starts now. So does one that is over, to act `again`."""
@@ -141,8 +139,7 @@ class Loading:
 
     def _keys(self) -> list[tuple[str, bytes]]:
         return [
-            (self.plan.circuit.label(signal), _digest(each))
-            for signal, each in zip(self.plan.circuit.sources, self._own)
+            (self.plan.circuit.label(signal), each.digest) for signal, each in zip(self.plan.circuit.sources, self._own)
         ]
 
     @functools.cached_property
@@ -153,16 +150,6 @@ class Loading:
     @property
     def end(self) -> float:
         return self.first + self.duration
-
-    @property
-    def held(self) -> bool:
-        """Whether some input is a staircase."""
-        return any(len(pieces.coefficients) > 1 == pieces.coefficients.shape[1] for pieces in self.pieces)
-
-    @staticmethod
-    def size(pieces: Pieces) -> float:
-        """A bound on the magnitude of a source that is made of straight lines."""
-        return _size(pieces)
 
     @functools.cached_property
     def calm(self) -> float:
@@ -176,23 +163,8 @@ class Loading:
         other.factors, other.start = self.factors * factor, self.start * factor
         return other
 
-    def cadences(self) -> tuple[Cadence, ...]:
-        return cadences(self.pieces, self.first, self.dt, self.plan.periods)
-
     def timeline(self, checked: bool) -> Timeline:
-        return timeline(self.cadences(), self.first, self.end, self.plan.delays, checked)
-
-    def first_pass(self, timeline: Timeline, case: int = 0) -> Pass | None:
-        """The multistep pass that the default solver tries first: with the method that was fastest on such models."""
-        plan, small = self.plan, self.plan.layout.moving <= _SMALL
-        if self.curved or not timeline.spacing or not plan.multistep or plan.circuit.dashpots or plan.circuit.kinks:
-            return None
-        if plan.smooth:
-            worthwhile = plan.layout.moving <= 4 * _SMALL or plan.rate_bound * timeline.spacing > 10 * _STIFF
-            return Pass(None, substeps=1, multistep="exponential") if worthwhile and plan.propagator else None
-        if small and plan.propagator and plan.propagator.fastest[case] * timeline.spacing > _STIFF:
-            return Pass(None, substeps=1, multistep="exponential")
-        return None if self.held or (small and plan.settles) else Pass(None, substeps=2, multistep="adams")
+        return timeline(self.pieces, self.first, self.end, self.dt, self.plan.periods, self.plan.delays, checked)
 
     def longest_step(self, chosen: Pass, timeline: Timeline) -> float:
         """The fixed step or, with a tolerance, the longest that can miss neither a wave nor a delay."""
@@ -202,31 +174,18 @@ class Loading:
             step = min([self.duration, *(pieces.shortest_period / _STEPS_A_WAVE for pieces in self.pieces)])
         else:
             step = self.sample or self.dt or self.duration
-        return min([step / max(chosen.substeps, 1), *self.plan.delays[:1]])
+        return min((step / max(chosen.substeps, 1), *self.plan.delays[:1]))
+
+
+@functools.lru_cache(maxsize=16)
+def _ones(count: int) -> np.ndarray:
+    return np.ones(count)
 
 
 def _shifted(pieces: Pieces, origin: float) -> Pieces:
     if not origin or pieces is sources.SILENCE:
         return pieces
     return dataclasses.replace(pieces, start=pieces.start + origin, end=pieces.end + origin)
-
-
-def _digest(pieces: Pieces) -> bytes:
-    """Tells one waveform from another."""
-    if pieces not in _digests:
-        timing = np.array([pieces.start, pieces.end, pieces.width])
-        _digests[pieces] = hashlib.sha1(
-            timing.tobytes() + pieces.tones.tobytes() + pieces.coefficients.tobytes()
-        ).digest()
-    return _digests[pieces]
-
-
-def _size(pieces: Pieces) -> float:
-    if pieces not in _sizes:
-        _sizes[pieces] = float(
-            (np.abs(pieces.coefficients) @ pieces.width ** np.arange(pieces.coefficients.shape[1])).max()
-        )
-    return _sizes[pieces]
 
 
 def _until(pieces: Pieces, time: float, applied: bool) -> Pieces:

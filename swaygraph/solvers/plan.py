@@ -15,6 +15,7 @@ from swaygraph.graphs.model import Model
 from swaygraph.graphs.rows import joined
 from swaygraph.graphs.system import System
 from swaygraph.laws.bounds import may_jump
+from swaygraph.native.memory import Floats, Ints, Struct
 from swaygraph.solvers.program.interpreter import Program
 from swaygraph.solvers.program.layout import MOST_EXPONENTIAL, Layout
 from swaygraph.solvers.program.sparse import Sparse, dependence, pattern
@@ -30,6 +31,15 @@ class Readout(NamedTuple):
     starts: list[int]
     needs_rates: bool
     """Whether it reads results of the kernels that the rates compute."""
+
+
+class Terms(Struct):
+    """A signal that is a sum of kept values alone."""
+
+    count: int
+    places: Ints
+    factors: Floats
+    farthest: int
 
 
 class Monitors(NamedTuple):
@@ -74,7 +84,8 @@ class Plan:
         """Workspaces that no run is using."""
         self.derived: dict[Any, Any] = {}
         """What later layers have worked out from the plan, by any key."""
-        self._signals: dict[str, int] = {}
+        self._signals: dict[str, list[int]] = {}
+        self._terms: dict[int, Terms | None] = {}
         self._readouts: dict[tuple[bytes, ...], Readout] = {}
         self._edited = [entry for entry in circuit.traced if not type(entry[0]).__module__.startswith("swaygraph.")]
 
@@ -118,14 +129,30 @@ class Plan:
             start[self.layout.place[group.ids]] = group.start
         return start
 
-    def signal(self, port: str) -> int:
-        """The signal at one port, named as users name it."""
+    def signals(self, port: str) -> list[int]:
+        """The signals at a port, named as users name it; several for a vector port."""
         if not isinstance(port, str) or port not in self._signals:
-            first, *others = self.lowered.model.port(port)
-            if others:
-                raise Error(f"{port} is a vector port. Name one entry, such as {first}.")
-            self._signals[port] = self.lowered.signal(first)
+            self._signals[port] = [*map(self.lowered.signal, self.lowered.model.port(port))]
         return self._signals[port]
+
+    def signal(self, port: str) -> int:
+        first, *others = self.signals(port)
+        if others:
+            raise Error(f"{port} is a vector port. Name one entry, such as {self.lowered.model.port(port)[0]}.")
+        return first
+
+    def state_terms(self, signal: int) -> Terms | None:
+        if signal not in self._terms:
+            entries = slice(*self.system.rows.starts[signal : signal + 2])
+            places, factors = self.layout.place[self.system.rows.columns[entries]], self.system.rows.values[entries, 0]
+            plain = len(places) > 0 and places.max() < self.layout.kept
+            terms = (
+                Terms(count=len(places), places=places, factors=factors.copy(), farthest=places.max())
+                if plain
+                else None
+            )
+            self._terms[signal] = terms
+        return self._terms[signal]
 
     @functools.cached_property
     def clipped(self) -> dict[int, int]:
@@ -164,6 +191,12 @@ class Plan:
             found[each.results] = may_jump(each.kernel.law, constants)
         return found
 
+    @functools.cached_property
+    def may_jump(self) -> bool:
+        """Whether some rate may jump. That of a state which is clipped to a limit does not count."""
+        rates = joined([group.rates for group in self.circuit.states if int(group.ids[0]) not in self.clipped])
+        return not self.smooth and bool((self.system.upstream(rates) & self.jumps).any())
+
     def jumping(self, signal: int) -> str | None:
         """A block whose law may jump, and that a signal depends on at the same instant."""
         causes = np.flatnonzero(self.system.upstream(np.array([signal])) & self.jumps)
@@ -174,21 +207,29 @@ class Plan:
 
     @functools.cached_property
     def monitors(self) -> Monitors:
+        return self._monitors(forces=True)
+
+    def monitors_for(self, signals: Sequence[int]) -> Monitors:
+        """For a caller who reads only these signals. Displacements alone need no forces or accelerations to agree."""
+        lengths = self.monitors.readout.signals[: self.monitors.table[1, 1]]
+        return self._monitors(forces=False) if np.isin(signals, lengths).all() else self.monitors
+
+    def _monitors(self, forces: bool) -> Monitors:
         def ending(suffix: str) -> Ids:
             nodes = [(ports, node) for group, ports in self.lowered.groups for node in group.block.nodes]
             return joined([ports[f"{node}.{suffix}".lstrip(".")] for ports, node in nodes])
 
         # Stuck sliders in a ring can share a load in many ways, so their forces only set the floor for the others.
-        forces = self.element_ports("force")
-        read = self.system.rows.take(forces)
+        loads, accelerations = (ids if forces else ids[:0] for ids in (self.element_ports("force"), ending("a_abs")))
+        read = self.system.rows.take(loads)
         sliders = np.unique(read.rows[np.isin(read.columns, joined([each[2] for each in self.circuit.sliders]))])
         segments = [
             (ending("x"), 1),
             (self.element_ports("d"), 10),
-            (forces[sliders], 10**18),
-            (np.delete(forces, sliders), 10),
+            (loads[sliders], 10**18),
+            (np.delete(loads, sliders), 10),
         ]
-        segments += [(ending("a_abs"), 10), (joined([delay.ids for delay in self.circuit.delays]), 1)]
+        segments += [(accelerations, 10), (joined([delay.ids for delay in self.circuit.delays]), 1)]
         for group, ports in self.lowered.groups:
             if not group.block.ends and not group.block.nodes:
                 segments += [(ports[name], 1) for name in group.block.states]

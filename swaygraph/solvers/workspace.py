@@ -1,10 +1,9 @@
 """The memory in which the driver works, and the Python side of a pass."""
 
-import contextlib
 import functools
 import math
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,13 +28,14 @@ from swaygraph.solvers.context import (
 )
 from swaygraph.solvers.driver import delays, events, loop, observers, stiffness
 from swaygraph.solvers.driver.recording import count_checks
+from swaygraph.solvers.driver.sources import plan_routine
 from swaygraph.solvers.driver.timeline import Timeline
 from swaygraph.solvers.driver.travel import TRAVEL
 from swaygraph.solvers.interrupts import check_stop
 from swaygraph.solvers.loading import Loading
 from swaygraph.solvers.memories import recall
 from swaygraph.solvers.methods import Pass
-from swaygraph.solvers.plan import Plan, Readout
+from swaygraph.solvers.plan import Monitors, Plan, Readout
 from swaygraph.solvers.program.assembler import MARGIN
 from swaygraph.solvers.program.layout import MOST_EXPONENTIAL
 from swaygraph.solvers.steppers.adams import ADAMS
@@ -48,7 +48,7 @@ MAX_STEPS = 2e9
 NOTHING = Reading()
 _STEPPERS = {None: RUNGE_KUTTA, "adams": ADAMS, "exponential": EXPONENTIAL}
 _NO_NEWTON, _NO_LATCHES = Newton(), Latches(reading=NOTHING)
-_EMPTY, _UNLIMITED = np.zeros(0), np.full(WIDTH, np.inf)
+_EMPTY, _UNLIMITED = np.zeros(1), np.full(WIDTH, np.inf)
 _FIRST_STEPS = 300
 _WORK_A_TURN = 20_000_000  # doubles of the work array, times steps, between two returns to Python
 _MARKS = 4_000_000  # for each case; past so many, the checks of a run thin out
@@ -60,6 +60,13 @@ _MOST_RING = 1 << 27
 def compiled(function: Entry, lanes: int = 1, multistep: str | None = None) -> Entry:
     """A function of the driver, for so many lanes and one stepper."""
     return function.variant(lanes=lanes, stepper=_STEPPERS[multistep])
+
+
+class Driver(NamedTuple):
+    """The time loop for one stepper: for compiled code, and for Python to call with a budget of steps."""
+
+    address: int
+    advance: Callable[[int], int]
 
 
 def reading(readout: Readout, arrays: int = 4, lanes: int = 1) -> Reading:
@@ -79,10 +86,12 @@ class Workspace:
         """How many steps take some hundredths of a second."""
         self._readings: list[tuple[Reading, Readout]] = []
         self.timelines: Sequence[Timeline] = ()
+        self.derived: dict[Any, Any] = {}
         self._newton: Newton | None = None
         self._marks, self._watched = np.zeros(0), dict[int, Reading]()
         self._settling = {False: self._latches(plan.settles), True: self._latches(plan.limits)}
-        self._restart = compiled(loop.restart, self.lanes)
+        self._restart = compiled(loop.restart, self.lanes).bound(run)
+        self._drivers: dict[str | None, Driver] = {}
         self._add_events()
         if plan.circuit.delays:
             inputs, seconds = (np.concatenate(column) for column in zip(*(d[1:] for d in plan.circuit.delays)))
@@ -140,6 +149,12 @@ class Workspace:
         )
         clock.times[0], clock.flags[0], clock.intervals[0] = timeline.places
         clock.last[0], clock.earliest[0], clock.final_time[0] = timeline.places[2], loading.earliest, loading.end
+        regular = (
+            timeline.places[2] > 16
+            and timeline.spacing > 0.99 * (loading.sample or math.inf)
+            and not (inputs.curved or self.plan.ticks or loading.held)
+        )
+        clock.plan_routine = compiled(plan_routine).address if regular else 0
         clock.first_time, run.control.creep = loading.first, loading.noise[1]
 
     def load_lanes(
@@ -173,11 +188,11 @@ class Workspace:
         records.keeping, records.history = history is not None, _EMPTY if history is None else history
         records.width = 0 if history is None else history.shape[1]
 
-    def compare_passes(self) -> None:
-        """From now on, keep marks for the next pass to be compared with."""
+    def compare_passes(self, monitors: Monitors) -> None:
+        """From now on, keep marks for the next pass to be compared with. A workspace keeps its first `monitors`."""
         records = self.run.records
         if records.monitors is NOTHING:
-            records.monitors = self.reading(self.plan.monitors.readout, 3)
+            self.monitors, records.monitors = monitors, self.reading(monitors.readout, 3)
         size, intervals = records.monitors.size, max([timeline.places[2] for timeline in self.timelines])
         most = records.most_checks = max(64, _MARKS * self.lanes // (size + 1))
         records.checking, records.comparing = 1, 0
@@ -221,10 +236,11 @@ class Workspace:
             newton.diagonals[: plan.layout.kinds[1][1]] = method.position_diagonal
         return newton
 
-    def prepare(self, chosen: Pass, longest: Any, calm: Any, stiff: bool = False) -> Entry:
+    def prepare(self, chosen: Pass, longest: Any, calm: Any, stiff: bool = False) -> Driver:
         """Set the method of the next pass, and return the driver for it. `longest` and `calm` are as in `Method`."""
         plan, run, method, multistep = self.plan, self.run, self.run.method, chosen.multistep
-        method.multistep, method.tolerance, method.longest[:] = multistep is not None, chosen.tolerance, longest
+        method.multistep, method.tolerance = multistep is not None, chosen.tolerance
+        method.longest[0 if self.lanes == 1 else ...] = longest
         run.events.settling = self._settling[multistep is not None]
         run.records.early = min(_EARLY_CHECKS[multistep is not None], run.records.most_checks)
         implicit = chosen.implicit if (stiff or not chosen.explicit) and run.moving else None
@@ -241,7 +257,10 @@ class Workspace:
             own.hook = compiled(stiffness.review).address if controlled else 0
             own.gauged = compiled(stiffness.gauge).address if controlled and implicit else 0
             own.switching = bool(chosen.explicit and chosen.implicit)
-        return compiled(loop.advance, self.lanes, multistep)
+        if multistep not in self._drivers:
+            advance = compiled(loop.advance, self.lanes, multistep)
+            self._drivers[multistep] = Driver(advance.address, advance.bound(run))
+        return self._drivers[multistep]
 
     def _prepare_multistep(self, chosen: Pass, longest: float) -> None:
         plan, method = self.plan, self.run.method
@@ -265,16 +284,17 @@ class Workspace:
 
     def restart(self, chosen: Pass, scale: np.ndarray) -> None:
         """Go to the start of the cases that are loaded, with errors measured against at least `scale`."""
-        self._restart(self.run, self.start, scale)
+        self.run.start, self.run.least_scale = self.start, scale
+        self._restart()
         if self.lanes == 1 and (self.plan.delays or self.loading.snapshot.past):
             recall(self.run, self.loading.snapshot, chosen)
 
-    def finish(self, advance: Entry) -> int:
+    def finish(self, driver: Driver) -> int:
         """Drive the pass to its end. Returns how its first case ended."""
         run, clock, before, counted = self.run, self.run.clock, 0.0, 0
         effort = 1 if self.plan.plain and not run.inputs.curved and not run.method.newton.step else 10
         check_stop()
-        while (paused := advance(run, 1 + self.budget // effort)) != DONE:
+        while (paused := driver.advance(1 + self.budget // effort)) != DONE:
             check_stop()
             if paused == FORGETFUL:
                 if run.delays.ring.size > _MOST_RING:
@@ -294,9 +314,9 @@ class Workspace:
         A pass that may switch starts over on first meeting stiffness, so that no explicit step's noise is left in it.
         """
         loading = self.loading
-        advance = self.prepare(chosen, loading.longest_step(chosen, self.timeline), loading.calm, stiff)
+        driver = self.prepare(chosen, loading.longest_step(chosen, self.timeline), loading.calm, stiff)
         self.restart(chosen, scale)
-        status = self.finish(advance)
+        status = self.finish(driver)
         if status == STIFF:
             return self.attempt(chosen, scale, stiff=True)
         early = status in (DIVERGED, STALLED) and self.run.control.steps < _FIRST_STEPS
@@ -307,14 +327,18 @@ class Workspace:
             return self.attempt(chosen._replace(implicit=None), scale)
         return status, stiff
 
-    def release(self) -> None:
-        """Let go of what belongs to the run."""
+    def __enter__(self) -> "Workspace":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Let go of what belongs to the run, and become idle."""
         run = self.run
         self.keep_history(None)
         run.records.checking = run.observer.hook = 0
         run.observer.sums, run.method.first_step = _EMPTY, 0.0
         if len(self._marks) > _MARKS // 2:
             self._marks = run.records.marks = np.zeros(0)
+        self.plan.idle.append(self)
 
 
 def _context(plan: Plan) -> Context:
@@ -332,21 +356,18 @@ def _context(plan: Plan) -> Context:
     run.clock.set(**{name: np.zeros(lanes, dtype=np.int64) for name in ("times", "flags", "intervals")})
     run.clock.chosen[:] = 1
     run.inputs.set(count=sources, slopes=work[layout.slopes * lanes :][:sources], lanes=aligned(3 * WIDTH))
-    run.inputs.set(offsets=aligned(sources), earlier_slopes=aligned(sources))
+    run.inputs.set(cursors=np.zeros(2 * sources, np.int64), offsets=aligned(sources), earlier_slopes=aligned(sources))
     run.control.set(scale=aligned(moving), kind_peaks=aligned(len(bounds) * lanes))
+    run.method.newton = _NO_NEWTON
     run.stiffness.steep = bool(plan.circuit.dashpots)
     run.records.set(samples=NOTHING, monitors=NOTHING, travel=aligned(TRAVEL * lanes), closing=aligned(run.kept))
     run.records.ending = aligned(run.kept)
     return run
 
 
-@contextlib.contextmanager
-def borrowed(plan: Plan) -> Iterator[Workspace]:
-    """An idle workspace of the plan, or a new one."""
+def borrowed(plan: Plan) -> Workspace:
+    """An idle workspace of the plan, or a new one. It goes back at the end of a `with` block."""
     try:
-        workspace = plan.idle.pop()
+        return plan.idle.pop()
     except IndexError:
-        workspace = Workspace(plan)
-    yield workspace
-    workspace.release()
-    plan.idle.append(workspace)
+        return Workspace(plan)

@@ -26,9 +26,16 @@ class Distance(NamedTuple):
 
 def distances(workspace: Workspace) -> list[Distance]:
     """For each lane, between the last two passes."""
-    monitors, lanes, out = workspace.plan.monitors, workspace.lanes, np.empty((workspace.lanes, 3))
+    monitors, lanes = workspace.monitors, workspace.lanes
+    if distances not in workspace.derived:
+        out, table = np.empty((lanes, 3)), monitors.table
+        workspace.derived[distances] = (
+            out,
+            _compare.bound(workspace.run.records.monitors, table, len(table), monitors.gains, lanes, out),
+        )
+    out, compare = workspace.derived[distances]
     noise = workspace.loading.noise[0] if lanes == 1 else 0.0
-    _compare(workspace.run.records.monitors, monitors.table, len(monitors.table), monitors.gains, lanes, noise, out)
+    compare(noise)
     massless, signals = not workspace.plan.layout.kinds[0][1], monitors.readout.signals
     return [
         Distance(overall, overall if massless else positions, int(signals[int(worst)]) if overall else 0)
@@ -38,7 +45,7 @@ def distances(workspace: Workspace) -> list[Distance]:
 
 @entry
 def _compare(
-    monitors: Reading, table: Ints, segments: int, gains: Floats, lanes: int, noise: float, out: Floats
+    monitors: Reading, table: Ints, segments: int, gains: Floats, lanes: int, out: Floats, noise: float
 ) -> None:
     """Write the fields of a `Distance` for each lane. Differences in length below `noise` do not count."""
     differences, peaks = monitors.values + DIFFERENCES * monitors.size, monitors.values + SIZES * monitors.size

@@ -41,7 +41,7 @@ class Convergence:
         self.cautions: list[str] = []
         self._least, sensitivity, distance = scale, math.inf, _FAR
         run, plan, rtol = workspace.run, workspace.plan, refinement.rtol
-        workspace.compare_passes()
+        workspace.compare_passes(plan.monitors)
         while not refinement.verdict:
             coarser, self.kept = self.kept, refinement.next
             workspace.keep_history(history if refinement.comparable or refinement.level else None)
@@ -67,7 +67,7 @@ class Convergence:
                 if max(rtol, 1e-5) < sensitivity < min(before / 2, 0.1) and refinement.reopen():
                     continue
                 self._judge(workspace, refinement, distance, sensitivity)
-                self.coarser = coarser if distance.overall > rtol and not self.chaotic else None
+                self.coarser = coarser if refinement.error > rtol and not self.chaotic else None
         self.fewest_stable = refinement.fewest_stable
         if self.chatters and not self.cautions:
             self.cautions.append("A law jumps back and forth at every step, so the ports that it sets cannot be read.")
@@ -109,7 +109,7 @@ class Convergence:
                 f"This response is chaotic: changing the input by {NUDGE:g} moves it by {sensitivity:.1g} of its peak. "
                 "No solver can give its history reliably; use its statistics, over several runs."
             )
-        elif distance.overall > rtol:
+        elif refinement.error > rtol:
             port, excess = workspace.plan.circuit.label(distance.worst), distance.overall / rtol
             message = f"The two finest passes differ in {port} by {excess:.2g} times what rtol={rtol:g} allows."
             if refinement.chattering:

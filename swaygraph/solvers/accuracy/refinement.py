@@ -4,12 +4,18 @@ import math
 
 from swaygraph.solvers.context import DONE, LIMITED
 from swaygraph.solvers.methods import OnePass, Pass
+from swaygraph.solvers.plan import Plan
 from swaygraph.solvers.steppers import tableaus
 
 AGREED, BROKE, UNSETTLED = range(1, 4)
 _LEVELS, _FINEST = 8, 1e-14
 _PATIENT = 5  # up to this level, cheap passes go on even where they get no closer
 _COSTLY = 2_000_000  # steps
+_SECOND = 7 / 3
+"""The second Adams pass has so many times the steps of the first. That is mostly enough, and spares a third."""
+_MARGIN = 2.5
+"""Where no law jumps, a multistep method is at least of second order. A pass with r times the steps of another is then
+off by about their distance over r squared. The errors at kinks are erratic, so the bound is this many times that."""
 _MOST_UNSTABLE, _MOST_SUBSTEPS = 32, 256
 
 
@@ -37,15 +43,15 @@ class Refinement:
     steady convergence, and any divergence or limit, goes to the error-controlled passes.
     """
 
-    def __init__(self, rtol: float, smooth: bool, multistep: Pass | None) -> None:
-        self.rtol, self.smooth = rtol, smooth
+    def __init__(self, rtol: float, plan: Plan, multistep: Pass | None) -> None:
+        self.rtol, self.smooth, self._jumps, self._ratio = rtol, plan.smooth, plan.may_jump, 1.0
         self.level, self.passes, self.verdict = 0, 0, 0
         self.comparable = False
         """Whether the pass before `next` ran to its end, so that `next` may be the one that is kept."""
         self.chattering = False
         """Set where a law is like sgn(v). It only looks stiff, and its steps shrink in proportion to the tolerance."""
         self._status, self._reached, self._distance = -1, -2, math.inf
-        self.next = multistep or controlled(rtol, smooth, 0)
+        self.next = multistep or controlled(rtol, plan.smooth, 0)
         self.error = math.inf
         """The bound on the error of the last pass."""
         self.fewest_stable = math.inf
@@ -55,11 +61,11 @@ class Refinement:
         """`next` ended with `status` at breakpoint `reached`, `distance` from the pass before; `moved` in x alone."""
         self.passes += 1
         distance = distance if self.comparable and status == DONE == self._status else math.inf
-        self.error = distance
+        self.error = distance * (_MARGIN / self._ratio**2 if self.next.multistep and not self._jumps else 1)
         if status == DONE and self.next.multistep:
             self.fewest_stable = min(self.fewest_stable, self.next.substeps)
         # Error control may leave a step around a kink much as it was, so that two passes share a part of their error.
-        if distance <= self.rtol * (1 if self.next.multistep or self.smooth else 0.3):
+        if self.error <= self.rtol * (1 if self.next.multistep or self.smooth else 0.3):
             self.verdict = AGREED
         elif self._settled(distance, moved, steps):
             self.verdict = UNSETTLED
@@ -106,4 +112,6 @@ class Refinement:
             self.next, self._status, self.comparable = controlled(self.rtol, self.smooth, 0), -1, False
         else:
             violent = status != DONE and reached * substeps < 50  # so unstable that half the step would be, too
-            self.next = self.next._replace(substeps=substeps * (4 if violent else 2))
+            ratio = 4 if violent else _SECOND if self.passes == 1 and self.next.multistep == "adams" else 2
+            self.next = self.next._replace(substeps=math.ceil(substeps * ratio - 1e-9))
+            self._ratio = self.next.substeps / substeps

@@ -44,7 +44,7 @@ def restart(run: Context) -> None:
 
 
 @inline
-def limit_steps(run: Context) -> None:
+def begin_interval(run: Context, new_span: bool) -> None:
     """Set the longest step of the interval that begins."""
     clock, method, control = run.clock, run.method, run.control
     control.substep, control.begun, control.attempts = 0, 0.0, 0.0
@@ -52,9 +52,8 @@ def limit_steps(run: Context) -> None:
         longest = select(clock.start < method.calm, method.longest, clock.span)
         control.limit = smaller(longest, clock.span / method.least_steps)
         return
-    # The divisions are spared while the intervals stay alike, as they nearly always do.
     changed = clock.live * (abs(control.limit * control.parts - clock.span) > 1e-9 * clock.span)
-    if anywhere(changed):
+    if new_span and anywhere(changed):
         parts = larger(ceil(clock.span / method.longest - 1e-6), 1.0)
         control.resized = changed * (abs(clock.span / parts - control.limit) > 1e-6 * control.limit)
         control.limit = update(changed, clock.span / parts, control.limit)

@@ -6,13 +6,13 @@ is there early takes steps of zero length. Whatever changes a case is masked, so
 
 from swaygraph.native.jit import entry, inline, jit
 from swaygraph.native.memory import WIDTH, Each, Floats
-from swaygraph.native.simd import anywhere, call, case_total, larger, load, splat, store, update
+from swaygraph.native.simd import anywhere, call, case_total, each, larger, load, splat, store, update
 from swaygraph.solvers.context import DIVERGED, DONE, FORGETFUL, LARGEST, LAST, PAUSED, TINY, Context
 from swaygraph.solvers.driver import control, delays, recording, stiffness
 from swaygraph.solvers.driver.evaluation import refresh, retire, step_end
 from swaygraph.solvers.driver.settling import settle
-from swaygraph.solvers.driver.sources import next_lines, set_sources
-from swaygraph.solvers.driver.timeline import next_interval
+from swaygraph.solvers.driver.sources import next_lines, next_samples, set_sources
+from swaygraph.solvers.driver.timeline import next_interval, next_routine_interval
 from swaygraph.solvers.driver.travel import check_bounds
 from swaygraph.solvers.program.interpreter import copy
 
@@ -43,13 +43,31 @@ def advance(run: Context, budget: int) -> int:
 
 @inline
 def _arrive(run: Context) -> None:
-    """At a breakpoint: pick up the next interval and the sources' pieces, let sampled blocks act, and keep records."""
+    """At a breakpoint: go on to the next interval, keep the records, and end the cases whose last breakpoint it is."""
     clock = run.clock
     clock.interval += 1
-    ending, before = clock.live * (clock.last <= clock.interval), clock.elapsed
+    if run.lanes == 1 and clock.interval < clock.routine:  # the usual case, at a fifth of the cost
+        next_routine_interval(run)
+        next_samples(run)
+        control.begin_interval(run, False)
+        jumped = ending = each(run, 0.0)
+    else:
+        ending = clock.live * (clock.last <= clock.interval)
+        jumped = _turn(run, ending)
+    run.stepper.start(run, jumped)
+    recording.record(run)
+    if clock.interval & 7 == 0 or anywhere(ending):
+        _check(run, ending)
+    clock.going, clock.fresh = clock.live, 0
+
+
+@jit
+def _turn(run: Context, ending: Each) -> Each:
+    """Pick up the next interval and the sources' pieces, and let sampled blocks act. Returns where anything jumped."""
+    clock, before = run.clock, run.clock.elapsed
     onward = next_interval(run)
     jumped = next_lines(run, onward, before) if anywhere(onward) else onward
-    control.limit_steps(run)
+    control.begin_interval(run, True)
     if clock.fresh or clock.ticking:
         jumped = clock.live
     if anywhere(jumped):
@@ -59,14 +77,17 @@ def _arrive(run: Context) -> None:
     if not run.stepper.multistep and clock.ticking:
         call(run.events.tick, run)
         settle(run, jumped)
-    run.stepper.start(run, jumped)
-    recording.record(run)
+    if clock.plan_routine:
+        clock.routine = call(clock.plan_routine, run)
+    return jumped
+
+
+@jit
+def _check(run: Context, ending: Each) -> None:
     if run.lanes == 1 and anywhere(ending):
         copy(run.records.ending, run.stepper.outputs(run), run.kept)
-    if clock.interval & 3 == 0 or anywhere(ending):
-        check_bounds(run, ending if clock.interval & 3 else clock.live)
-        retire(run, ending, DONE)
-    clock.going, clock.fresh = clock.live, 0
+    check_bounds(run, ending if run.clock.interval & 7 else run.clock.live)
+    retire(run, ending, DONE)
 
 
 @inline
@@ -158,10 +179,10 @@ def _observe_together(run: Context, end: Each) -> None:
 
 
 @entry
-def restart(run: Context, start: Floats, scale: Floats) -> None:
-    """Go back to the first breakpoint and the states `start`. Errors will be measured against at least `scale`."""
+def restart(run: Context) -> None:
+    """Go back to the start of the pass."""
     recording.restart(run)
-    go_to(run, 0, start, scale)
+    go_to(run, 0, run.start, run.least_scale)
 
 
 @inline
@@ -179,7 +200,7 @@ def go_to(run: Context, breakpoint: int, start: Floats, scale: Floats) -> None:
         run.inputs.offsets[i] = 0.0
     for i in range(0, run.moving, WIDTH):
         store(run.control.scale, i, larger(larger(abs(load(start, i)), load(scale, i)), TINY))
-    clock.interval, clock.fresh, clock.ticking = breakpoint - 1, 1, 0
+    clock.interval, clock.fresh, clock.ticking, clock.routine = breakpoint - 1, 1, 0, 0
     clock.start, clock.span, clock.elapsed = 0.0, 1.0, 0.0
     clock.live, clock.going, clock.status = clock.chosen, 0.0, DONE
     run.events.probe, run.observer.unseen = 0.0, 0

@@ -57,9 +57,10 @@ def _prepare_to_look(run: Context) -> None:
 def _read_ends(run: Context) -> None:
     """The start of a step is the end of the one before, unless something has jumped."""
     size, values, control = run.observer.reading.size, run.observer.reading.values, run.control
-    blend(values, values + 2 * size, size, control.accepted)
-    _read_end(run, values + size)
-    blend(values + 2 * size, values + size, size, control.accepted)
+    copy(values, values + 2 * size, size)
+    _read_end(run, values + 2 * size)
+    if run.lanes > 1 and not run.method.multistep:  # where the step does not stand, the last end stays
+        blend(values + 2 * size, values, size, 1.0 - control.accepted)
     if anywhere(control.jumped * control.accepted):
         _prepare_to_look(run)
         _read_inside(run, 0.0, values + size)
@@ -135,7 +136,7 @@ def _near_a_peak(run: Context) -> Vec:
     """For the smooth signals under a multistep method: in which lanes this step may hold a new peak.
 
     Such steps are short against every vibration. A signal then rises above its ends by an eighth of its second
-    difference, and this allows half of the largest so far. It spares most steps the dearer look inside.
+    difference, and this allows a quarter of the largest so far. It spares most steps the dearer look inside.
     """
     size, values, h = run.observer.reading.size, run.observer.reading.values, splat(run.control.taken)
     near, per_second, unbroken = splat(run.control.jumped), 1.0 / h, splat(1.0 - run.control.jumped)
@@ -145,7 +146,7 @@ def _near_a_peak(run: Context) -> Vec:
         bend = larger(unbroken * abs(slope - load(values, _SLOPE * size + i)), load(values, _BEND * size + i))
         store(values, _SLOPE * size + i, slope)
         store(values, _BEND * size + i, bend)
-        near = larger(larger(abs(first), abs(last)) + 0.5 * h * bend > load(values, PEAKS * size + i), near)
+        near = larger(larger(abs(first), abs(last)) + 0.25 * h * bend > load(values, PEAKS * size + i), near)
     return near
 
 

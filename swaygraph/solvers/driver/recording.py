@@ -69,7 +69,7 @@ def record(run: Context) -> None:
 def _read(run: Context, view: Floats, sampled: bool, checked: bool) -> None:
     records = run.records
     if run.stepper.multistep:  # it has not computed the rates at this state
-        if checked or records.samples.needs_rates:
+        if (checked and records.monitors.needs_rates) or (sampled and records.samples.needs_rates):
             copy(run.side, view, run.kept)
             view = run.side
             evaluate(run, view, run.clock.elapsed, run.errors)

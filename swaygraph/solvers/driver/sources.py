@@ -5,16 +5,17 @@ import weakref
 
 import numpy as np
 
-from swaygraph.native.jit import inline, jit
+from swaygraph.native.jit import entry, inline, jit
 from swaygraph.native.memory import WIDTH, Each, Floats, location
 from swaygraph.native.simd import call, each, floats, fma, get, larger, put, select, update
 from swaygraph.signals.waveform import Pieces
 from swaygraph.solvers.context import RESOLUTION, Context
 from swaygraph.solvers.driver.timeline import interval_of
 
-START, END, SPACING, PER_SECOND, PIECES, TERMS, COEFFICIENTS, TONE_COUNT, TONES, CURVED, COLUMNS = range(11)
+START, END, SPACING, PER_SECOND, PIECES, TERMS, COEFFICIENTS, TONE_COUNT, TONES, CURVED, JOINED, COLUMNS = range(12)
 _BROKEN = 2  # in the column `CURVED`: curves that may jump where they join
-SILENCE = Pieces(0.0, 1.0, 1.0, np.zeros((1, 1)))
+SILENCE = Pieces(0.0, 0.0, 1.0, np.zeros((1, 1)))
+NO_ROWS = np.zeros((0, COLUMNS))
 _rows: weakref.WeakKeyDictionary[Pieces, np.ndarray] = weakref.WeakKeyDictionary()
 
 
@@ -25,7 +26,13 @@ def row(pieces: Pieces) -> np.ndarray:
         timing = [pieces.start, pieces.end, pieces.width, 1 / pieces.width]
         shape = [count, terms, location(pieces.coefficients), tones, location(pieces.tones)]
         curved = _BROKEN if terms > 2 and not pieces.smooth else terms > 2 or tones > 0 or pieces.smooth
-        found = _rows[pieces] = np.array([*timing, *shape, curved])
+        lines = pieces.coefficients
+        joined = (
+            terms == 2
+            and np.abs(lines[1:, 0] - lines[:-1] @ (1, pieces.width)).max(initial=0)
+            <= 1e-14 * np.abs(lines[:, 0]).max()
+        )
+        found = _rows[pieces] = np.array([[*timing, *shape, curved, joined and not curved]])
     return found
 
 
@@ -74,6 +81,37 @@ def next_lines(run: Context, onward: Each, before: Each) -> Each:
         put(run, inputs.offsets, i, update(onward, value, old_value))
         put(run, inputs.slopes, i, update(onward, slope, old_slope))
     return jumped * onward
+
+
+@entry
+def plan_routine(run: Context) -> int:
+    """Find out for how long each source of a single case is either over, or has a sample at every breakpoint."""
+    clock, inputs, until = run.clock, run.inputs, int(run.clock.last)
+    for i in range(inputs.count):
+        source = inputs.table + i * COLUMNS
+        piece = _piece(source, clock.start + 0.5 * clock.span)
+        lag = abs(clock.start - source[START] - piece * source[SPACING]) + abs(clock.span - source[SPACING])
+        inputs.cursors[2 * i], inputs.cursors[2 * i + 1] = int(source[COEFFICIENTS]) + 16 * piece, 16
+        if source[END] < clock.start + 0.5 * clock.span:
+            inputs.cursors[2 * i + 1] = 0
+        elif source[JOINED] and lag < 4 * RESOLUTION * (clock.start + clock.span):
+            until = min(
+                until, clock.interval + int(min((source[END] - clock.start) / clock.span + 0.5, source[PIECES] - piece))
+            )
+        else:
+            until = 0
+    return until
+
+
+@inline
+def next_samples(run: Context) -> None:
+    """`next_lines`, at a routine breakpoint."""
+    inputs, cursors = run.inputs, run.inputs.cursors
+    for i in range(inputs.count):
+        if cursors[2 * i + 1]:
+            cursors[2 * i] += cursors[2 * i + 1]
+            line, factor = floats(cursors[2 * i]), inputs.factors[i]
+            inputs.offsets[i], inputs.slopes[i] = factor * line[0], factor * line[1]
 
 
 @inline

@@ -1,6 +1,5 @@
 """The breakpoints, at which steps must end: the joints of the inputs, the ticks, and the output times."""
 
-import functools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,6 +14,7 @@ from swaygraph.signals.waveform import Pieces
 from swaygraph.solvers.context import OUTPUT, RESOLUTION, TICK, Context
 
 MAX_TIMES = 100_000_000
+_REMEMBERED, _SHORT = 64, 50_000  # timelines, and the breakpoints of each
 _FEWEST = 200  # breakpoints of a run whose passes are compared
 
 
@@ -42,13 +42,18 @@ class Timeline(NamedTuple):
     """The addresses of `times` and `flags`, and the number of intervals."""
 
 
-def cadences(
-    sources: Sequence[Pieces], first: float, dt: float | None, periods: Sequence[float]
-) -> tuple[Cadence, ...]:
+_recent: dict[tuple, Timeline] = {}
+
+
+def joints(sources: Sequence[Pieces]) -> tuple[tuple[float, float, int, float], ...]:
+    return tuple([(each.start, each.width, 1 if each.smooth else len(each.coefficients), each.end) for each in sources])
+
+
+def cadences(joined: Sequence[tuple], first: float, dt: float | None, periods: Sequence[float]) -> list[Cadence]:
     """The evenly spaced times that make up a timeline. The outputs start at `first`; ticks count from t = 0."""
-    joints = {Cadence(p.start, p.width, 1 if p.smooth else len(p.coefficients), p.end, 0) for p in sources}
+    ticks = [Cadence(0.0, period, math.inf, math.inf, TICK) for period in periods]
     outputs = [Cadence(first, dt, math.inf, math.inf, OUTPUT)] if dt else []
-    return *sorted(joints), *(Cadence(0.0, period, math.inf, math.inf, TICK) for period in periods), *outputs
+    return [*(Cadence._make((*each, 0)) for each in sorted(set(joined))), *ticks, *outputs]
 
 
 def room(merged: Sequence[Cadence], seconds: float, delays: Sequence[float]) -> int:
@@ -63,13 +68,23 @@ def room(merged: Sequence[Cadence], seconds: float, delays: Sequence[float]) -> 
     return int(size) + 1
 
 
-def timeline(merged: tuple[Cadence, ...], first: float, last: float, delays: tuple, checked: bool) -> Timeline:
+def timeline(
+    sources: Sequence[Pieces], first: float, last: float, dt: float | None, periods: tuple, delays: tuple, checked: bool
+) -> Timeline:
     """From the time `first` to `last`. A `checked` run gets enough breakpoints to compare two passes at."""
-    short = sum(min(grid.number, (last - first) / grid.width) for grid in merged) < 50_000
-    return (_remembered if short else _build)(merged, first, last, delays, checked)
+    key = joints(sources), first, last, dt, periods, delays, checked
+    if (found := _recent.get(key)) is None:
+        found = _build(cadences(key[0], first, dt, periods), first, last, dt, delays, checked)
+        if len(_recent) >= _REMEMBERED:
+            _recent.clear()
+        if len(found.times) < _SHORT:
+            _recent[key] = found
+    return found
 
 
-def _build(merged: tuple[Cadence, ...], first: float, last: float, delays: tuple, checked: bool) -> Timeline:
+def _build(
+    merged: list[Cadence], first: float, last: float, dt: float | None, delays: tuple, checked: bool
+) -> Timeline:
     size, length = room(merged, last - first, delays), last - first
     for start, width, count, _, flag in merged:
         latest = last if delays else min(start + width * (count - 1), last)
@@ -81,8 +96,7 @@ def _build(merged: tuple[Cadence, ...], first: float, last: float, delays: tuple
     times, flags, table = np.empty(size), np.empty(size, dtype=np.int64), np.array(merged, dtype=float)
     count = _merge(table, len(table), first, last, times, flags)
     times, flags = times[:count], flags[:count]
-    dt = next((grid.width for grid in merged if grid.flag == OUTPUT), 0.0)
-    outputs = first + dt * np.arange(np.count_nonzero(flags & OUTPUT))
+    outputs = first + (dt or 0.0) * np.arange(np.count_nonzero(flags & OUTPUT))
     if checked and np.diff(times).max() > length / _FEWEST:
         parts = np.ceil(np.diff(times) * (_FEWEST / length) - 1e-6).clip(1).astype(int)
         kept, marked = np.append(0, parts.cumsum()), flags
@@ -90,9 +104,6 @@ def _build(merged: tuple[Cadence, ...], first: float, last: float, delays: tuple
         flags[kept] = marked
     spacing = length / (len(times) - 1) if np.ptp(np.diff(times)) <= 1e-14 * last else 0.0
     return Timeline(times, flags, outputs, spacing, checked, (location(times), location(flags), len(times) - 1))
-
-
-_remembered = functools.lru_cache(maxsize=64)(_build)
 
 
 @inline
@@ -170,3 +181,11 @@ def next_interval(run: Context) -> Each:
         clock.start, clock.span = update(onward, start, clock.start), update(onward, span, clock.span)
         clock.elapsed = update(onward, 0.0, clock.elapsed)
     return onward
+
+
+@inline
+def next_routine_interval(run: Context) -> None:
+    """`next_interval`, for a single case that is not at its end."""
+    clock, times = run.clock, floats(run.clock.times[0]) + run.clock.interval
+    clock.start, clock.span, clock.elapsed = times[0], times[1] - times[0], 0.0
+    clock.due = ints(clock.flags[0])[clock.interval] & OUTPUT

@@ -21,7 +21,7 @@ class Assembler:
         self.lanes, self.cases, self.unit = lanes, cases, WIDTH // lanes
         self._code: list[Any] = []
         self._numbers: list[np.ndarray] = []
-        self._size = 0
+        self._size, self._results = 0, False
         self._held: list[Any] = []
 
     def copy(self) -> "Assembler":
@@ -54,7 +54,9 @@ class Assembler:
         self._code[-1][0] = DIRECT if direct else CALL
 
     def results(self, wanted: bool = True) -> None:
-        self._code.append([RESULTS, wanted])
+        if wanted != self._results:
+            self._code.append([RESULTS, wanted])
+        self._results = wanted
 
     def product(self, rows: Rows, target: int, whole: bool = False) -> None:
         """Write `rows` from `target` on, and zeros up to a whole vector. `whole` asks for the tallest blocks."""

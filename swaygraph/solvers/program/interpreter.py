@@ -113,5 +113,7 @@ def execute_lanes(program: Program, work: Floats, results: Floats) -> None:
 @inline
 def copy(target: Floats, source: Floats, size: int) -> None:
     """`size` is a multiple of `WIDTH`, as everywhere in the solvers."""
-    for i in range(0, size, WIDTH):
+    i = 0
+    while i < size:  # a `range` would first work out its length, which doubles the cost of a short copy
         store(target, i, load(source, i))
+        i += WIDTH

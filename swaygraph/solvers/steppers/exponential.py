@@ -20,10 +20,9 @@ def _start(run: Context, jumped: Each) -> None:
 @inline
 def _step(run: Context) -> bool:
     program = run.method.odd if run.control.steps & 1 else run.method.even
-    in_place = run.lanes == 1 and run.moving <= MARGIN  # a product of one block can overwrite its own operand
     set_sources(run, run.work, run.clock.elapsed)
-    interpret(program.code, program.numbers, run.work, run.work if in_place else run.errors, run.lanes)
-    if not in_place:
+    interpret(program.code, program.numbers, run.work, run.errors, run.lanes)
+    if run.lanes > 1 or run.moving > MARGIN:
         copy(run.work, run.errors, run.moving)
     if run.lanes > 1:
         copy(run.work + run.places.past, run.errors + run.moving, run.method.remembered)

@@ -48,6 +48,7 @@ class Propagator:
         self.fits = len(self.past) <= MARGIN
         self.steps = functools.lru_cache(maxsize=16)(self._steps)
         self.slow_turn = functools.lru_cache(maxsize=16)(self._slow_turn)
+        self.laws_feel_fast = functools.lru_cache(maxsize=16)(self._laws_feel_fast)
         self._fast_modes = functools.lru_cache(maxsize=64)(self._find_fast_modes)
 
     @functools.cached_property
@@ -68,6 +69,20 @@ class Propagator:
         values, left, right = eig(self.states[0], left=True)
         return values, right, left.conj()
 
+    def _laws_feel_fast(self, spacing: float) -> bool:
+        """Whether modes of over a radian for each sample have more than a millionth of a share in what a law reads."""
+        layout, (values, right, left), size = self.layout, self._modes, self.states.shape[1]
+        kernels = (each for stage in layout.system.stages if stage.moving for layer in stage.layers for each in layer)
+        rows, fast = (
+            layout.placed(joined([ids for each in kernels for ids in each.variables])),
+            np.abs(values) * spacing > 1,
+        )
+        read, own = np.zeros((rows.size, size)), rows.columns < size
+        read[rows.rows[own], rows.columns[own]] = rows.values[own, 0]
+        with np.errstate(all="ignore"):
+            shares = np.abs((read @ right) * (read @ left) / np.sum(left * right, axis=0))[:, fast].sum(axis=1)
+        return not (shares <= 1e-6 * np.sum(read**2, axis=1)).all()
+
     def fast_part(self, signal: int, spacing: float, history: np.ndarray, sizes: Sequence[float]) -> float:
         """A bound on what the modes that are not `SLOW` add to a signal, between the samples too.
 
@@ -82,7 +97,10 @@ class Propagator:
         """Rows that give the fast modes' parts of a signal from the states, and their static size for each source."""
         layout, (values, right, left), size = self.layout, self._modes, self.states.shape[1]
         row = layout.placed(np.array([signal]))
-        if (row.columns >= layout.slopes).any():  # it is not linear in the states
+        if (row.columns >= layout.slopes).any() and (
+            self.laws_feel_fast(spacing)
+            or not np.isin(row.columns[row.columns >= layout.slopes], self.kernel_places).all()
+        ):
             return None
         fast, own = (np.abs(values) * spacing > SLOW) & (values.imag >= 0), row.columns < size
         shown = row.values[own, 0] @ right[row.columns[own]][:, fast]
@@ -131,7 +149,7 @@ class Propagator:
         newest = np.pad(self.forces, ((0, 0), (0, len(self.past) - count), (0, 0)))
         shifted = self._rows((np.eye(len(self.past), k=-count)[None], self.past), (newest, self.kernel_places))
         out = layout.nonlinear() if kernels else layout.assembler()
-        out.results()
+        out.results(layout.lanes > 1 or size > MARGIN)  # a product of one block can overwrite its own operand
         out.product(state, 0, whole=True)
         if shift or layout.lanes > 1:
             out.results(layout.lanes > 1)
