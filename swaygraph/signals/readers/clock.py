@@ -21,7 +21,7 @@ _IN_SECONDS = (
 )
 _STAMPED = r"\b(elapsed|(time)?stamps?|(date|run|up|sim|test|rel|abs)time|clock|epoch|utc|zeitstempel|millis|micros)\b"
 COUNTER = (
-    r"^(|#|i|n|k|unnamed: 0|((load|data) ?)?(id|idx|index|step|points?|samples?|scan|row|line|frame|record|reading"
+    r"^(|#|i|n|k|name|unnamed: 0|((load|data) ?)?(id|idx|index|step|points?|samples?|scan|row|line|frame|record|reading"
     r"|increment|count(er)?)?[ _]?(#|no\.?|nr\.?|num(ber)?|id)?"
     r"|t(ime)?[ _-]?(id|idx|index|steps?|points?|samples?|frames?|increment|count(er)?|#|no\.?|num(ber)?))$"
 )
@@ -31,7 +31,9 @@ _NO_UNIT = re.compile(
     r"|of|since|from|the|start|test|run|local|track|sim|exp|new|out"
 )
 """Words that may follow the name of the times and are no unit."""
-_LOGGED = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 20, 30, 60)  # usual steps in seconds
+_FAST = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1)
+_SLOW = (2, 2.5, 3, 4, 5, 6, 10, 12, 15, 20, 30, 40, 45, 60, 90, 120, 180, 240, 300, 600, 900, 1200, 1800, 3600)
+"""The steps in seconds that loggers are set to. In days, some slow ones look like a round rate: an hour is 24 Hz."""
 
 
 def named_as_time(name: str) -> bool:
@@ -95,6 +97,8 @@ def check_no_clock(columns: list[Column], remedy: Message) -> None:
     """Refuse a table with a column that may hold times, although they cannot be taken as such."""
     for column in columns:
         values = column.load()
+        if column.name != "T" and named_as_time(column.name) and column.unit and _never_falls(column):
+            raise Error(f"column {column.name!r} is in {column.unit!r}, which is no known unit of time. ", remedy)
         if column.stamps() is not None or _is_time(column) or column.called(r"^(dt|fs)$"):
             raise Error(f"{column.place(0)} is not a time that rises, in numbers or in ISO form. ", remedy)
         if len(values) > 3 and not recognised(column.unit) and not is_counter(column) and _never_falls(column):
@@ -105,10 +109,16 @@ def check_no_clock(columns: list[Column], remedy: Message) -> None:
                 )
 
 
-def check_unbroken(table: Table) -> None:
-    """Refuse to take the rows as one step apart if they are interrupted and no column numbers them."""
-    if table.interruption and not any(map(is_counter, table.columns)):
-        raise Error(table.interruption)
+def check_unbroken(table: Table, stepped: bool = True) -> None:
+    """Refuse rows that are not one series, or that are `stepped` and interrupted, if no column numbers them."""
+    if (problem := (stepped and table.interruption) or table.foreign) and not any(map(is_counter, table.columns)):
+        raise Error(problem)
+    for column in table.columns:
+        if (
+            column.called(r"^(specimen|coupon)([ _](id|no\.?|name))?$")
+            and len(set(column.cells or np.nan_to_num(column.load())) - {"", 0}) > 1
+        ):
+            raise Error(f"its column {column.name!r} names several specimens. Give each a file of its own.")
 
 
 def stated_size(clock: Column) -> float | None:
@@ -183,17 +193,24 @@ def _in_days(clock: Column, known: float | None, stated: bool) -> bool:
     times = clock.values()
     steps = np.diff(times)
     usual, mean = float(np.median(steps)), float(steps.mean())
-    if not (1e-12 < usual < 61 / DAY and 1e-12 < mean < np.inf):
+    if not (1e-12 < usual < 1.01 and 1e-12 < mean < np.inf):
         return False
     if known:
         return min(abs(DAY * step / known - 1) for step in (usual, mean)) < 0.05
-    if any(_is_usual(step) or _round(1 / step / 48_000, 1) for step in (usual, mean)):  # audio rates divide a day too
-        return False
-    if DAY * usual < 1.5 and (_is_usual(DAY * usual) or _is_usual(DAY * mean)):
-        if not stated:
-            return True
-    elif stated or not any(abs(DAY * mean / step - 1) < 2e-3 for step in _LOGGED):
-        return False
+
+    def logged(usual_steps: tuple[float, ...]) -> bool:
+        return any(abs(DAY * one - step) < min(2e-3 * step, 0.05) for one in (usual, mean) for step in usual_steps)
+
+    dated = 3e4 < times[0] < 6e4 or 7.2e5 < times[0] < 7.6e5  # the day numbers of Excel and of MATLAB
+    if stated or not (logged(_SLOW) or (dated and logged((7200, 10_800, 14_400, 21_600, 43_200)))):
+        if any(_is_usual(step) or _round(1 / step / 48_000, 1) for step in (usual, mean)):
+            return False  # audio rates divide a day too
+        whole = DAY * mean > 0.5 and abs(DAY * mean - round(DAY * mean)) < 1e-3
+        if DAY * usual < 1.5 and (_is_usual(DAY * usual) or _is_usual(DAY * mean)):
+            if not stated:
+                return True
+        elif stated or not (whole or logged(_FAST)):
+            return False
     raise Error(
         f"the times in column {clock.heading!r} rise by {mean:g}, which is {DAY * mean:.4g} s if they are fractions "
         "of a day, as a sheet keeps them. ",

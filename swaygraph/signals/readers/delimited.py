@@ -4,7 +4,7 @@ import functools
 import io
 import itertools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from swaygraph.signals.readers.clock import rises
 from swaygraph.signals.readers.ending import TAIL, check_ending
 from swaygraph.signals.readers.first_row import check_first_rows, numbers_the_columns
 from swaygraph.signals.readers.headings import headings
-from swaygraph.signals.readers.interruptions import missing_row, second_header
+from swaygraph.signals.readers.interruptions import closing_rows, missing_row, second_header, second_title
 from swaygraph.signals.readers.layout import COMMENTS, RowFormat, cells_of, check_width, is_number, separator_of
 from swaygraph.signals.readers.source import NUMBER, is_ambiguous, text_of, to_number, ungrouped
 from swaygraph.signals.readers.stamps import DATE, elapsed
@@ -22,6 +22,7 @@ from swaygraph.signals.readers.table import Column, Table, headed
 _MAX_LINE = 1_000_000
 _HEAD = 60_000  # bytes
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?").fullmatch
+_COMMON_FACTOR = re.compile(r"(?m)^[ \t]*(1\.0*e[-+]\d{2,3})[ \t]*\*[ \t]*$")  # MATLAB shows this above a matrix
 
 
 def file_table(content: bytes) -> Table:
@@ -63,6 +64,7 @@ def text_table(text: str, sheet: bool = False) -> Table:
     text = text.replace("\u2212", "-")
     if re.search(r"\d \d\d?:\d\d:\d\d", text[len(text) // 2 :][:2000]):  # a date and its time make one cell
         text = re.sub(rf"(?<![\d.])({DATE}) (?=\d\d?:\d\d)", r"\1T", text)
+    text, factor = _without_factor(text)
     lines = text.split("\n")
     if max(map(len, lines)) > _MAX_LINE:
         raise Error(f"a line is longer than the limit of {_MAX_LINE:,} characters. Put each sample on its own line.")
@@ -85,12 +87,16 @@ def text_table(text: str, sheet: bool = False) -> Table:
     body, repeats = _without_repeats(body, notes)
     width, remarks = max(layout.width, len(cells_of(body[0], separator))), "\n".join(notes + repeats)
     firsts = [cells[0] if (cells := cells_of(line, separator)) else "" for line in body[:50]]
+    if closing := [line for line in filled[end:] if line not in notes]:
+        remarks = "\n".join([remarks, *closing])
     timed = rises(np.array([to_number(cell) for cell in firsts if re.fullmatch(NUMBER, cell)]))
     titles = notes
     if notes and notes[-1][0] == '"' == body[0][0] and len(cells_of(notes[-1], separator)) == width - 1:
         titles = [*notes[:-1], f'"row"{separator}{notes[-1]}']  # R gives its row names no heading
     names, units = headings(titles, separator, width, timed and width > 1)
     named = len(names) == layout.width > 1
+    if not named and len(body) > 1 and width > max(32, 10 * len(body)):
+        raise Error(f"it has {len(body)} rows of {width} values, so its series may be rows. Save them as columns.")
     if numbers_the_columns(body, separator, layout.width, named):
         body, notes = body[1:], notes + body[:1]
     elif counted := 0 if named else layout.count_lines(body):
@@ -107,6 +113,8 @@ def text_table(text: str, sheet: bool = False) -> Table:
         return f"the value {cell[:40]!r} in column {column} of line {line}"
 
     comma = _has_decimal_commas([cell for cells in rows for cell in cells if is_number(cell)])
+    if not (sheet or comma):
+        _check_points(rows, body, separator)
     loaders = _loaders(body, separator, comma)
     if separator != " " and len(loaders) > (expected := max(width, len(names))):
         for i, line in enumerate(body):
@@ -117,6 +125,8 @@ def text_table(text: str, sheet: bool = False) -> Table:
     for j, (loader, heading, unit) in enumerate(itertools.zip_longest(loaders, names, units)):
         if loader:
             load, texts = loader
+            if factor != 1:
+                load = functools.partial(np.multiply, load(), factor)
             columns.append(column := headed(heading or "", functools.cache(load), unit or ""))
             column.place = functools.partial(place, j)
             column.stamps = functools.cache(functools.partial(elapsed, texts, column.unit))
@@ -125,7 +135,38 @@ def text_table(text: str, sheet: bool = False) -> Table:
     interruption = second_header(inside + repeats, notes, comma) if inside or repeats else ""
     if hollow or "###" in "".join(inside) or (sheet and "\n\n" in text):
         interruption = interruption or missing_row(lines, layout, sheet)
-    return Table(columns, notes=remarks, comma=comma, interruption=interruption)
+    foreign = second_title(inside + repeats, notes) or closing_rows(lines, body)
+    return Table(columns, notes=remarks, comma=comma, interruption=interruption, foreign=foreign)
+
+
+def _without_factor(text: str) -> tuple[str, float]:
+    """The text without a line such as "1.0e+02 *", and the factor that this line puts on all the numbers."""
+    if "*" not in text or not (match := _COMMON_FACTOR.search(text)):
+        return text, 1
+    above, below = text[: match.start()], text[match.end() :]
+    if _COMMON_FACTOR.search(below) or re.search(r"(?m)^[ \t]*[-+]?\d[-+.\de \t]*$", above):
+        raise Error(f"the factor {match[1]} holds for only some of its numbers. Give each matrix a file of its own.")
+    return above + below, float(match[1])
+
+
+def _check_points(rows: list[list[str]], body: list[str], separator: str) -> None:
+    """Refuse a table in which every point may group thousands, if semicolons or whole numbers suggest it."""
+
+    def pointed(cells: Iterable[str]) -> Iterator[str]:
+        return (cell for cell in cells if "." in cell and is_number(cell))
+
+    cells = list(pointed(itertools.chain(*rows)))
+    if not cells or not all(map(is_ambiguous, cells)):
+        return
+    mixed = len(cells) > 10 and any(
+        any(pointed(column)) and any(re.fullmatch(r"-?[1-9]\d\d", cell) for cell in column) for column in zip(*rows)
+    )
+    everywhere = pointed(cell for line in body for cell in cells_of(line, separator))
+    if (mixed or (separator == ";" and len(body) > 10)) and all(map(is_ambiguous, everywhere)):
+        raise Error(
+            f"the point in {cells[0]!r} may mark decimals or thousands. "
+            "Save the numbers without grouping, or with one more decimal."
+        )
 
 
 def _without_repeats(body: list[str], notes: list[str]) -> tuple[list[str], list[str]]:

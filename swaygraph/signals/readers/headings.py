@@ -34,6 +34,8 @@ def headings(notes: list[str], separator: str, width: int, timed: bool) -> tuple
     units: list[str] = []
     numbered: dict[int, str] = {}
     lines = [line for line in notes if re.search(r"\w", line)][-_SEARCHED:]
+    lines = [line for line in lines if not _is_statistic(line[:100_000], separator, width)]
+    names_at = -2
     for i, whole in enumerate(lines):
         line, near = whole.lstrip("#%/! ")[:100_000], i >= len(lines) - 3
         if whole.startswith(("#" + separator, "%" + separator)) and separator != " ":
@@ -49,8 +51,11 @@ def headings(notes: list[str], separator: str, width: int, timed: bool) -> tuple
             if any(map(is_factor, row)) and all(is_factor(cell) or cell in ("", "-") for cell in row):
                 continue  # a row of multipliers names nothing
             unit_like = [bool(recognised(cell)) or cell[0] in "([" or cell == "-" for cell in row if cell]
+            if recognised(row[0]):  # as in "s,V,V", where the signals were not converted
+                unit_like = [one or cell in ("V", "mV") for one, cell in zip(unit_like, filter(None, row))]
             above = bool(named or plain)
-            if near and unit_like and 2 * sum(unit_like) >= len(unit_like) + (not above) and _are_units(row, above):
+            placed = near or (i == names_at + 1 and not any(map(is_number, row)))
+            if placed and unit_like and 2 * sum(unit_like) >= len(unit_like) + (not above) and _are_units(row, above):
                 units = row
             elif len(row) < width or (separator == " " and width > 1 and any(map(_PROSE.fullmatch, row))):
                 continue
@@ -58,7 +63,7 @@ def headings(notes: list[str], separator: str, width: int, timed: bool) -> tuple
                 continue  # an amount, as in "Range 2 g"
             elif width > 1 and _starts_with_time(row):
                 if _is_telling(row):
-                    named, plain = row, []
+                    named, plain, names_at = row, [], i
             elif not near or (width > 1 and named and _starts_with_time(named)):
                 continue
             elif whole.startswith(COMMENTS) and timed and not re.search(COUNTER, row[0], re.IGNORECASE):
@@ -70,6 +75,16 @@ def headings(notes: list[str], separator: str, width: int, timed: bool) -> tuple
     if sorted(numbered) in (list(range(width)), list(range(1, width + 1))):
         named = named or [numbered[j] for j in sorted(numbered)]
     return plain or named, units
+
+
+def _is_statistic(line: str, separator: str, width: int) -> bool:
+    """Whether a line is a label with numbers, such as "Min,-12,-30", which gives neither names nor units."""
+    label, *cells = _split(line.lstrip("#%/! "), separator, width) or [""]
+    if not any(map(is_number, cells)) or not all(is_number(cell) or cell in ("", "-") for cell in cells):
+        return False
+    if _NAMES.match(label) or _NUMBERED.match(label) or _is_telling([label, *cells]):
+        return False
+    return label == "Min" or not (recognised(label) and set(cells) <= {"1", "", "-"})  # 1 is the unit of a ratio
 
 
 def _unit(heading: str) -> tuple[str, float] | None:

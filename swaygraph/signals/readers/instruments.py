@@ -20,7 +20,7 @@ from swaygraph.signals.readers.variables import Setting, apply_settings
 from swaygraph.signals.units import agree, recognised, seconds
 
 _EPOCH = datetime.datetime(1904, 1, 1)  # LabVIEW writes this where no start time is set
-_FIXED = rb"wf_increment|wf_xunit_string|unit_string|NI_Scale\[\d+\]_Linear_(?:Slope|Y_Intercept)"
+_FIXED = rb"wf_start_time|wf_increment|wf_xunit_string|unit_string|NI_Scale\[\d+\]_Linear_(?:Slope|Y_Intercept)"
 
 
 def tdms_table(content: bytes) -> Table:
@@ -36,10 +36,12 @@ def tdms_table(content: bytes) -> Table:
         table = Table([_tdms_column(one, _start_time(one) or first) for one in channels])
         settings: list[Setting] = [((), key, str(value)) for key, value in file.properties.items()]
         settings += [((one.name,), key, str(value)) for one in file.groups() for key, value in one.properties.items()]
-        changed = _changed_settings(content)
+        changed, starts = _changed_settings(content)
         for channel, column in zip(channels, table.columns):
             if key := changed.get(channel.path):
                 column.changed = key
+            elif column.clock and _has_gap(channel, starts.get(channel.path, []), column.clock):
+                column.changed = "wf_start_time"
     if not channels:
         raise Error("it holds no channel of numbers. Check that this is the right file.")
     if any(one.properties.get("wf_increment") == 1 for one in channels):
@@ -48,13 +50,14 @@ def tdms_table(content: bytes) -> Table:
     return table
 
 
-def _changed_settings(content: bytes) -> dict[str, str]:
-    """The channels whose step, unit or scale changes between segments, each with that setting's name.
+def _changed_settings(content: bytes) -> tuple[dict[str, str], dict[str, list[float]]]:
+    """The channels whose step, unit or scale changes, each with that setting's name, and each one's start times.
 
     npTDMS keeps only the last value of a setting, so the metadata of each segment are searched here.
     """
     marks = re.compile(rb"(?P<path>/'(?:[^']|''){0,999}'(?:/'(?:[^']|''){0,999}')?)|(?P<key>%s)" % _FIXED)
     first: dict[tuple[bytes, bytes], Any] = {}
+    starts: dict[str, list[float]] = {}
     changed, at = {}, 0
     while at + 28 <= len(content):
         order = ">" if content[at + 4] & 0x40 else "<"
@@ -69,10 +72,25 @@ def _changed_settings(content: bytes) -> dict[str, str]:
                 value: Any = metadata[match.end() + 8 : match.end() + 8 + size] if kind == 0x20 else size
                 if kind == 10:  # a double, which may differ in its last digits
                     value = f"{struct.unpack_from(order + 'd', metadata, match.end() + 4)[0]:.6g}"
-                if first.setdefault((path, match[0]), value) != value:
+                if match[0] == b"wf_start_time":
+                    if kind == 0x44:  # a time stamp, in units of 2**-64 s
+                        stamp = metadata[match.end() + 4 : match.end() + 20]
+                        ticks = int.from_bytes(stamp, "big" if order == ">" else "little", signed=True)
+                        starts.setdefault(path.decode("utf-8", "replace"), []).append(ticks / 2**64)
+                elif first.setdefault((path, match[0]), value) != value:
                     changed[path.decode("utf-8", "replace")] = match[0].decode()
         at += 28 + length
-    return changed
+    return changed, starts
+
+
+def _has_gap(channel: Any, starts: list[float], clock: Column) -> bool:
+    """Whether a segment starts at a time which no run of samples from the first start leads to."""
+    elapsed = np.unique([start - starts[0] for start in starts if start and starts[0]])  # 0 is a time that is not set
+    if len(elapsed) < 2 or len(times := clock.load() * (seconds(clock.unit) or 1)) < 2:
+        return False
+    due = times[[chunk.offset for chunk in channel.data_chunks() if len(chunk)]]
+    nearest = due[np.searchsorted((due[1:] + due[:-1]) / 2, elapsed)]
+    return bool((np.abs(elapsed - nearest) > max(3.5 * times[1], 0.02) + 1e-4 * nearest).any())
 
 
 def _start_time(channel: Any) -> datetime.datetime | None:

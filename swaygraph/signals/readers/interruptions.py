@@ -15,6 +15,12 @@ _SERIES = re.compile(
     r"|[xyz])(?![^\W_])"
 )
 _SETTING = re.compile(r"\W*([^\W\d][\w ]{0,30}?) *[:=]\s*([^\W\d].*)")
+_SPECIMEN = re.compile(r"(?i)\W*(?:specimen|coupon|probe)(?: (?:id|name|label))?\W+[\w-]+\W*")
+_GOES_ON = re.compile(
+    r"(?i)cycle|zykl|page|seite|block|step|segment|part|stage|phase|loop|level|amplitude|drift|chunk|buffer|packet"
+    r"|time|zeit|date|samples|points|rows?\b|lines?\b|x0|\d:\d\d"
+)
+"""Words in a header whose number changes while the same test goes on."""
 _SPLIT = "Give each series a file of its own, or delete that line if the samples go on."
 
 
@@ -35,6 +41,32 @@ def missing_row(lines: list[str], layout: RowFormat, sheet: bool) -> str:
         elif not first and (sheet or re.search(r'[,;"|]|###', line) or (tabs and line == tabs)):
             first = number
     return ""
+
+
+def second_title(inside: list[str], notes: list[str]) -> str:
+    """What to say if a line of the header comes again `inside` the rows with another number, as "Specimen 2" does."""
+    shapes = {re.sub(r"\d+", "0", line) for line in notes if re.search(r"[^\W\d]", line)}
+    titled = any(_SPECIMEN.fullmatch(line) for line in notes)
+    for line in inside[:1000]:
+        renumbered = re.sub(r"\d+", "0", line) in shapes and not _GOES_ON.search(line)
+        if line not in notes and (renumbered or (titled and _SPECIMEN.fullmatch(line))):
+            return f"the line {line[:60]!r} among its rows starts another series. {_SPLIT}"
+    return ""
+
+
+def closing_rows(lines: list[str], body: list[str]) -> str:
+    """What to say if the only empty line among the rows sets the last few apart, as it does a table's maxima."""
+    end = len(lines) - lines[::-1].index(body[-1])
+    empty = [i for i in range(max(end - 6, 0), end) if not lines[i].strip(' \t,;"|')]
+    if len(body) < 20 or not empty:
+        return ""
+    above = lines[max(empty[0] - len(body) + 6, 0) : empty[0]]
+    if not all(line.strip(' \t,;"|') for line in above):
+        return ""
+    return (
+        f"the numbers after the empty line {empty[0] + 1} may be a summary, or a sample is missing there. "
+        "Delete those numbers or, if they are samples, the empty line."
+    )
 
 
 def second_header(inside: list[str], notes: list[str], comma: bool) -> str:

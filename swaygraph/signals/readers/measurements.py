@@ -21,10 +21,11 @@ from swaygraph.signals.readers.clock import (
     is_counter,
     time_columns,
 )
-from swaygraph.signals.readers.grid import Grid
+from swaygraph.signals.readers.grid import GIVE_STEP, Grid
 from swaygraph.signals.readers.long_form import check_not_long
 from swaygraph.signals.readers.names import words_of
-from swaygraph.signals.readers.pairing import clocks_of, simultaneous
+from swaygraph.signals.readers.notes import possible_step
+from swaygraph.signals.readers.pairing import check_one_clock, clocks_of, simultaneous
 from swaygraph.signals.readers.remarks import heed
 from swaygraph.signals.readers.source import reading
 from swaygraph.signals.readers.table import Column, Table, listing
@@ -38,6 +39,7 @@ _ROLES = {
     "v": ("velocity", r"^v$|\bvel"),
 }
 _GIVE_TIMES = Message("Give ", Code("t="), " with the column of times, or ", Code("dt="), ".")
+_CHANGE = re.compile(r"\b(rate|increments?|incremental)\b")
 _COMMANDED = re.compile(
     r"command|cmd|set ?(point|value)|demand|target|desired|request|\b(soll|consigne)"
     r"|\b(set|sp|dmd|ref|reference|nominal|programm?ed|prescribed)\d*\b"
@@ -88,15 +90,18 @@ def read_measurement(
         table.step = chosen["d"].step or table.step
         for column in [] if clock or t is False else [*chosen.values(), *extra.values()]:
             give_clock(column, clocks, spare, dt, _GIVE_TIMES)
+            check_one_clock(column, clocks, table.columns, spare)
         if t is False:
             check_not_long(table, None)
             grid = Grid(dt) if dt else None
-            if dt and not time_columns(table.columns):
-                check_unbroken(table)
+            if not time_columns(table.columns):
+                check_unbroken(table, stepped=bool(dt))
         else:
             grid = _grid(
                 table, clock, clocks_of(chosen["d"], clocks, table.columns), chosen["d"], spare, dt, given.get("t")
             )
+            if grid is None:
+                check_unbroken(table, stepped=False)
 
         def with_d(column: Column) -> bool:
             if not (column.clock or clocks or clock or t is False) and _steps_differ(chosen["d"], column):
@@ -161,6 +166,8 @@ def _grid(
         grid = grid_of(table, clock, dt, unit)
         if grid is None:
             check_no_clock(spare, _GIVE_TIMES)
+            if line := possible_step(table.notes):
+                raise Error(f"the line {line!r} may give the time step. ", GIVE_STEP)
         elif grid.times is not None and clock and clock in table.columns[1:] and not clock.name:
             raise Error(
                 f"column {table.columns.index(clock)} rises unevenly and has no name. If it is time, give ",
@@ -225,7 +232,7 @@ def _is_slope(speed: np.ndarray, test: Measurement) -> bool:
 
 
 def _recognise(table: Table, columns: list[Column], role: str) -> Column:
-    found = _candidates(columns, role)
+    found = [one for one in _candidates(columns, role) if not _CHANGE.search(words_of(one.name))]
     if len(found) == 1 and _COMMANDED.search(words_of(f"{found[0].name} {found[0].heading}")):
         # The sensor that measured what was commanded may have any name.
         found += [one for one in columns if not _quantity(one) and not any(_candidates([one], each) for each in _ROLES)]

@@ -53,6 +53,13 @@ def contradicts(name: str, unit: str) -> bool:
     return bool((found := recognised(unit)) and _named(last) and found[0] not in _named(words))
 
 
+def names_no_seconds(name: str) -> bool:
+    """Whether `name` is that of something other than seconds, as "Strain", "Depth" and "Year" are."""
+    words = [word for word in parts_of(name) if len(word) > 1]
+    others = {"depth", "height", "elevation", "angle", "rotation", "year", "years", "jd", "mjd", "doy", "datenum"}
+    return bool(_named(words) - {"time"}) or not others.isdisjoint(words)
+
+
 def is_label(name: str, word: str) -> bool:
     """Whether a `word` that stands where a unit does is a label, as in "Force (H)" or "Voltage (in)"."""
     if word in ("H", "S"):

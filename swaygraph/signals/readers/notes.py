@@ -16,7 +16,8 @@ _LABELS = {
     rf"|{_SAMPLING}(?:intervall?|period|spacing|step)|spaced at|intervals? of",
     "rate": rf"f_?s|{_SAMPLING}(?:rate|freq(?:uency|uenz|\.)?)|sampled at|samples? ?(?:per |/)s(?:ec(?:ond)?)?|sps"
     r"|fr[eé]quence d.[eé]chantillonnage|frecuencia de muestreo",
-    "vague": rf"{_SAMPLING}time|sampling|(?:data )?rate|interval|increment|step(?: size)?|t_?s|delta_x",
+    "vague": rf"{_SAMPLING}time|sampling|(?:data )?rate|interval|increment|step(?: size)?|t_?s|delta_x"
+    r"|h(?:orizontal )?resolution|x[ _]?incr(?:ement)?|tinterval",
 }
 _VALUE = rf"{GROUPED}(?!\d)|[1-9]\d{{0,2}}(?: \d{{3}}){{1,3}}(?!\d)|{NUMBER}(?<!,)"
 _WORD = r'[^\s,;|"=:()\[\]]{1,24}'
@@ -52,7 +53,8 @@ _OWN_SERIES = re.compile(
 """The words before a label that leave it the step of the table itself."""
 _THINNED = re.compile(
     r"(?i)decimat|(re|down|sub|up)-?sampl"
-    r"|thinned|reduction (factor|ratio)|averag(ed|ing)|(reduced|interpolated) (to|by)|(stored|saved|exported) at"
+    r"|thinn(ed|ing)|reduc(ed|tion)[ _-]?(factor|ratio|rate|step|interval|freq)|data reduction"
+    r"|averag(ed|ing)|(reduced|interpolated) (to|by)|(stored|saved|exported) at"
     r"|every (\d+ ?(st|nd|rd|th)|other|second|third|fourth|fifth|tenth)\b|time[ _-]?(scal|compress)"
     r"|\b(dt|step|interval|period|rate|fs)[ _-]?units?\W+(?!(s|secs?|seconds?|hz)\b)\w"  # a unit set apart
     r"|^\W*(skip|stride)\W+(?![01]\b)\d"
@@ -73,6 +75,11 @@ _NO_RATE = re.compile(
     r"|bandwidth|response|range|natural|resonan|eigen|fundamental|dominant|\bmod(e|al)\b|\bf_?[nc0]\b"
     r"|mains|(line|power)[ _-]?freq|supply|\bhum\b|carrier|resolution|tiefpass|hochpass"
 )
+_PERIOD = re.compile(
+    r"(?i)(?<![\w.])(?!(?:19|20)\d0s)\d[\d.,e+-]{0,20} ?[,;\t]?[mu\xb5]?s(?:ec\w*)?\b(?!/)"
+    r"|[(\[][mu\xb5]?s[)\]][\s=:,;]+\d"
+)
+_NO_STEP = re.compile(r"(?i)duration|dauer|hold|dwell|pause|wait|delay|ramp|total|elapsed|length|timeout")
 _WRITTEN = re.compile(r"(?i)output|stor(ed|age)|saved?|logg|export|written|\beach\b|per ch")
 _UNITS = re.compile(
     r'(?im)(?:units?(?:_label| {1,9}(?:of|are|is|in(?= +\S)))?|einheit(?:en)?)([ \t=:,;"])[ =:]{0,40}(.{1,2000})'
@@ -112,6 +119,15 @@ def stated_step(notes: str, comma: bool = False) -> StatedStep:
             return StatedStep(doubt=f"both {best.dt:g} s and {step.dt:g} s")
     rival = None if thinned else next((line for line in lines if _has_other_rate(line, best)), None)
     return StatedStep(doubt=f"both {best.dt:g} s and {rival.strip()[:60]!r}") if rival else best
+
+
+def possible_step(notes: str) -> str:
+    """The first line with a number of hertz or seconds that is not plainly something other than a step."""
+    for line in [line[:2000] for line in notes[:100_000].split("\n")]:
+        period = _PERIOD.search(line) and not (_NO_STEP.search(line) or _NO_RATE.search(line))
+        if period or _has_other_rate(line, StatedStep(1e-30)):
+            return line.strip()[:60]
+    return ""
 
 
 def _labelled(rate: re.Match[str]) -> str:
@@ -165,7 +181,7 @@ def _step(match: re.Match[str], comma: bool, thinned: list[str], in_seconds: boo
     period, rate = next(iter(sizes), (None, None))
     labview = label == "Delta_X" and not re.fullmatch(r"1[.,]0*", value)  # it writes 1 where no step is set
     if match["vague"] and not labview:
-        return doubt if not qualified and (period or rate or re.match(r"(?i)samp|ts|delta", label)) else None
+        return doubt if not qualified and (period or rate or re.match(r"(?i)samp|ts|delta|h|x|tint", label)) else None
     if len(label) < 3 and not (period or rate) and (units or label in ("FS", "dT") or (qualified and match["rate"])):
         return None
 

@@ -4,7 +4,8 @@ import re
 
 import numpy as np
 
-from swaygraph.signals.readers.clock import stated_size
+from swaygraph.errors import Error
+from swaygraph.signals.readers.clock import rises, stated_size
 from swaygraph.signals.readers.names import words_of
 from swaygraph.signals.readers.stamps import elapsed
 from swaygraph.signals.readers.table import Column
@@ -46,6 +47,19 @@ def clocks_of(column: Column, clocks: list[Column], columns: list[Column]) -> li
         first,
         *(one for one in others if _stem(one) == _stem(first) and stated_size(one) in (None, stated_size(first))),
     ]
+
+
+def check_one_clock(column: Column, clocks: list[Column], columns: list[Column], spare: list[Column]) -> None:
+    """Refuse a series in a table without names, such as "t a t b", if the `spare` column before it has other times."""
+    at = columns.index(column)
+    if column.heading or len(clocks) != 1 or at < 3 or at % 2 == 0 or len(columns) % 2:
+        return
+    before = columns[at - 1]
+    if before in spare and all(rises(one.load()) for one in columns[::2]) and not same_times(clocks[0], before):
+        raise Error(
+            f"column {at - 1} rises as times do and differs from column 0, so either may hold the times of column "
+            f"{at}. Add a line of column names."
+        )
 
 
 def simultaneous(one: Column, other: Column, clocks: list[Column], columns: list[Column], step: float) -> bool:

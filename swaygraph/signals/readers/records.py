@@ -13,9 +13,9 @@ from swaygraph.signals.readers.agencies import agency_tables, check_acceleration
 from swaygraph.signals.readers.clock import check_no_clock, grid_of, is_counter, rises, time_columns
 from swaygraph.signals.readers.formats import table_format
 from swaygraph.signals.readers.grid import GIVE_STEP, Grid
-from swaygraph.signals.readers.names import admits
+from swaygraph.signals.readers.names import admits, names_no_seconds
 from swaygraph.signals.readers.notes import stated_unit
-from swaygraph.signals.readers.pairing import clocks_of
+from swaygraph.signals.readers.pairing import check_one_clock, clocks_of
 from swaygraph.signals.readers.remarks import heed, stray_unit
 from swaygraph.signals.readers.seismic import seismic_format, seismic_tables
 from swaygraph.signals.readers.source import reading
@@ -32,6 +32,8 @@ _COMPANIONS = re.compile(
     r"|\.(vel|dis|sa|sd|psa|psv)\.asc$|_[vd]\.smc$",
     re.IGNORECASE,
 )
+_ABSCISSA = r"(?<![a-z])(per[ií]od[eo]?s?|freq\w*|t_?n)(?![a-z])"
+_SPECTRAL = r"^(?-i:S[adv]|PS[AVav])(?![a-z])|spectr|pseudo"
 
 
 @strict
@@ -161,7 +163,15 @@ def _series(tables: list[Table], dt: Any, channel: Any, quantity: str | None) ->
     dt = None if dt is None else number(dt, "dt", above=0)
     table.step = column.step or table.step
     give_clock(column, clocks, table.columns, dt, GIVE_STEP)
+    check_one_clock(column, clocks, table.columns, table.columns)
     clock = next(iter(clocks_of(column, clocks, table.columns)), None)
+    if clock and (
+        clock.called(_ABSCISSA) or clock.unit.endswith("Hz") or (column.called(_SPECTRAL) and not clock.called("time"))
+    ):
+        raise Error(
+            f"it gives {column.name or 'values'} against {clock.name or 'its first column'}, as a spectrum does. "
+            'Choose a file with a time history or, if this is one, head that column "time".'
+        )
     if clock and len(clock.load()) != len(column.load()):
         raise Error(f"it has {len(clock.load())} times for {len(column.load())} values. Give them one length.")
     if grid := grid_of(table, clock, dt, record=bool(quantity)):
@@ -173,6 +183,8 @@ def _series(tables: list[Table], dt: Any, channel: Any, quantity: str | None) ->
 def _is_even(column: Column) -> bool:
     """Whether a first column is time under a name that is not known."""
     values = column.load()
+    if names_no_seconds(column.name):
+        return False
     return not recognised(column.unit) and (not column.name or (len(values) > 8 and values[0] >= 0)) and rises(values)
 
 

@@ -31,7 +31,7 @@ _ONLY_TIMES = re.compile(
 )
 _CALENDAR = re.compile(r"(?i)\b(utc|gmt|local|iso|[a-z]{1,2}[sd]t|h+|mm|col(umn)?|first)\b")
 _DECLARED = re.compile(
-    r"(?i)(?:^\W*units?\b|(?:\b(?:values|data|numbers)|^\W*(?:acc|disp|force|load)\w*)(?: are| is| given)* in\b)(.*)"
+    r"(?i)(?:^\W*units?\b|\b(?:values|data|numbers|(?:acc|disp|force|load)\w*)(?: are| is| given)* in\b)(.*)"
 )
 _CONVERTED = re.compile(r"(?i)\b(?:conver|chang|rescal|transform)\w+\b.{0,30}?\b(?:in)?to\b(.*)")
 _MISSING = re.compile(

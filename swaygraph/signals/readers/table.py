@@ -10,7 +10,7 @@ import numpy as np
 
 from swaygraph.errors import Code, Error, unknown
 from swaygraph.signals.readers.factors import alters_unit, differs, has_factor
-from swaygraph.signals.readers.names import ends_in_unit, hints_at_unit, is_label
+from swaygraph.signals.readers.names import agrees, ends_in_unit, hints_at_unit, is_label
 from swaygraph.signals.readers.notes import StatedStep
 from swaygraph.signals.units import UNITS, agree, check_no_tons, in_si, recognised
 
@@ -32,6 +32,7 @@ class Column:
     `questioned` says that the `doubt` names a unit, which may or may not be this column's.
     `changed` names a setting, such as the step, that changes part of the way through the series.
     In a MAT or TDMS file, `group` holds the structs, matrix or group that it lies in, and `step` is stated for it.
+    `own_step` says that the step is named after this series, as dt_b is after acc_b.
     """
 
     name: str
@@ -49,6 +50,7 @@ class Column:
     changed: str = ""
     group: tuple[str, ...] | None = None
     step: StatedStep | None = None
+    own_step: bool = False
 
     def question(self, words: str) -> None:
         """Note `words` of the file that give a unit, which may be this column's."""
@@ -115,15 +117,17 @@ def _overloaded(values: np.ndarray) -> np.ndarray:
 def headed(heading: str, load: Callable[[], np.ndarray], unit: str = "") -> Column:
     """The column under a heading such as "Force (kN)", "force_kN" or "Force / kN"."""
     name = heading = " ".join(heading[:200].split())
-    doubtful = False
+    doubtful, unknown_time = False, ""
     bracketed = re.fullmatch(r"(.*?)[ _]?[(\[]([^()\[\]]*)[)\]]", heading)
     if is_label(bracketed[1] if bracketed else heading, unit):
-        unit = ""
+        unknown_time, unit = unit if not bracketed and agrees(heading, "s") else "", ""
     if bracketed and is_label(bracketed[1], bracketed[2]):
         bracketed = None
     elif bracketed:
+        raw = bool(recognised(bracketed[2]) and re.fullmatch(r"(?i)[(\[]?(m?v(/v)?|volts?|ma|counts?)[)\]]?", unit))
         name, unit = bracketed[1], unit if recognised(unit) else bracketed[2]
-        doubtful = differs(unit, [bracketed[2]]) or (not recognised(bracketed[2]) and has_factor(bracketed[2]))
+        others = [bracketed[2], *re.findall(r"[(\[]([^()\[\]]{2,}|g)[)\]]", name)]
+        doubtful = raw or differs(unit, others) or (not recognised(bracketed[2]) and has_factor(bracketed[2]))
     elif not recognised(unit):
         for gap in re.finditer(r" in |[ _,/]+", heading):
             stem, suffix = heading[: gap.start()], re.sub(r"[ _]per[ _]|_", "/", heading[gap.end() :])
@@ -134,6 +138,7 @@ def headed(heading: str, load: Callable[[], np.ndarray], unit: str = "") -> Colu
     unit = unit.strip("()[] ")
     doubtful = doubtful or alters_unit(name, unit, bool(bracketed) or name == heading)
     column = Column(name, load, unit if unit.strip("+-") else "", heading, doubt=heading if doubtful else "")
+    column.doubt = column.doubt or unknown_time
     if not recognised(unit) and hints_at_unit(name):
         column.question(heading)
     return column
@@ -154,6 +159,7 @@ class Table:
     """Columns, with the step and the text above them where the file has those. `comma` marks their decimals.
 
     `interruption` says why the rows cannot be taken as one step apart, where no column gives their times.
+    `foreign` says why some rows may not belong to the series at all, which also matters in a quasi-static test.
     """
 
     columns: list[Column]
@@ -161,6 +167,7 @@ class Table:
     notes: str = ""
     comma: bool = False
     interruption: str = ""
+    foreign: str = ""
 
     def pick(self, key: Any, argument: str, among: list[Column] | None = None) -> Column:
         """The column with the name `key`, or with that index among `among`."""

@@ -11,7 +11,7 @@ from swaygraph.signals.readers.names import admits, parts_of
 from swaygraph.signals.readers.notes import StatedStep, stated_step
 from swaygraph.signals.readers.pairing import same_times
 from swaygraph.signals.readers.table import Column, Table
-from swaygraph.signals.units import agree, recognised, seconds
+from swaygraph.signals.units import agree, hertz, recognised, seconds
 
 Setting = tuple[tuple[str, ...], str, str]
 """A scalar or a text: the structs or the group that it lies in, its name and its value."""
@@ -36,6 +36,11 @@ def apply_settings(table: Table, settings: list[Setting]) -> None:
     factors += [one.name for one in table.columns if _FACTORS.fullmatch(one.name)]
     lengths = {len(column.load()) for column in table.columns}
     stated = [setting for setting in settings if _units_in(setting)]
+    tagged = [
+        (group, set(parts_of(match[2])), stated_step(f"{match[1].lower()} = {value}"))
+        for group, name, value in settings
+        if (match := re.fullmatch(r"(?i)(dt|fs)_?([^\W_]+)", name)) and not (seconds(match[2]) or hertz(match[2]))
+    ]
 
     @functools.cache
     def within(group: tuple[str, ...]) -> tuple[list[Setting], StatedStep]:
@@ -46,6 +51,9 @@ def apply_settings(table: Table, settings: list[Setting]) -> None:
         units, step = within(column.group or ())
         if step.dt and len(lengths) > 1 and _RESAMPLED.search(column.name):
             step = StatedStep(doubt=f"{step.dt:g} s, but {column.name!r} may have been resampled")
+        parts = set(parts_of(column.name))
+        if len(named := [one for group, tag, one in tagged if group == column.group and tag <= parts]) == 1:
+            step, column.own_step = named[0], True
         column.step = step if step != StatedStep() else table.step
         beside = [value for group, name, value in settings if group and group == column.group and _UNITS.match(name)]
         if len(beside) == 1 and seconds(beside[0]) and named_as_time(column.heading) and not column.unit:
@@ -110,15 +118,36 @@ def _is_time_like(column: Column) -> bool:
     return named_as_time(name) or bool(_TIME_LIKE.search(name) and rises(column.load()))
 
 
+def _mean_step(clock: Column) -> float:
+    return float(np.diff(clock.load()).mean()) * (seconds(clock.unit) or 1)
+
+
+def _same_step(clock: Column, step: float) -> bool:
+    """Whether the times are `step` seconds apart. Those without a unit may be in seconds, ms or microseconds."""
+    return any(
+        abs(scale * _mean_step(clock) - step) < 0.05 * step for scale in ([1] if clock.unit else [1, 1e-3, 1e-6])
+    )
+
+
 def give_clock(column: Column, clocks: list[Column], spare: list[Column], dt: float | None, remedy: Message) -> None:
     """Give a series the times in its own matrix, struct or group, or else those named after it.
 
     `clocks` are the file's time columns, and others are looked for among the `spare` ones. Where the times that it may
     have differ, the caller's `dt` decides.
     """
-    if column.clock:
-        return
     size, parts = len(column.load()), set(parts_of(column.name))
+    if column.clock:
+        rivals = [one for one in clocks if column.group and one.group == column.group and len(one.load()) == size > 1]
+        if len(rivals) == 1 and not _same_step(rivals[0], own_step := _mean_step(column.clock)):
+            if not dt:
+                raise Error(
+                    f"{column.heading!r} has a step of {own_step:g} s, but {rivals[0].heading!r} has another. ", remedy
+                )
+            column.clock = column.clock if agree(dt, own_step) else rivals[0]
+        return
+    if dt and column.own_step and column.step and column.step.dt and not column.step.contradicts(dt):
+        column.clock = Column("time", lambda: dt * np.arange(size), "s", "time")
+        return
 
     def is_named_after(clock: Column) -> bool:
         tag = {part for part in parts_of(clock.name) if not named_as_time(part)}

@@ -9,6 +9,7 @@ from typing import Any
 
 from swaygraph.errors import Code, Error, count, unknown
 from swaygraph.signals.readers.delimited import text_table
+from swaygraph.signals.readers.factors import differs
 from swaygraph.signals.readers.source import NUMBER, check_size, decoding
 from swaygraph.signals.readers.table import Table
 
@@ -41,21 +42,32 @@ def workbook_table(content: bytes, sheet: Any) -> Table:
         if sheet not in sheets:
             raise unknown("sheet", sheet, sheets)
         rows = _rows(sheets[sheet], _MAX_ROWS + 1)
-        shown = _shown_scales(sheets[sheet])
+        formats = _formats(sheets[sheet])
+        by_pandas = book.properties.creator == "openpyxl" and sheet == "Sheet1"
+        if rows[:1] == ["0"] and (by_pandas or sheets[sheet]["A1"].font.b):
+            raise Error(
+                "the 0 in cell A1 may be the heading that pandas gives a single column. If so, delete it. If it is a "
+                "sample, put a name above it."
+            )
     if len(rows) > _MAX_ROWS:
         raise Error(f"the sheet has more than the limit of {_MAX_ROWS:,} rows. Save it as CSV.")
     margin = min((len(row) - len(row.lstrip("\t")) for row in rows if row.strip()), default=0)
     table = text_table("".join(row[margin:] + "\n" for row in rows), sheet=True)
     for j, column in enumerate(table.columns, margin):
-        scales = shown.get(j, {""})
+        scales = set(map(_scale, formats.get(j, {""})))
         column.percent = scales == {"%"}
         if not column.percent and scales != {""}:
             column.doubt = "cells that are formatted to show other numbers than they hold"
+        if labels := set(map(_label, formats.get(j, ()))) - {""}:
+            if len(labels) > 1 or differs(column.unit, list(labels)):
+                column.doubt = f"{', '.join(sorted(labels))} in the format of its cells"
+            elif not column.unit:
+                column.unit = min(labels)
     return table
 
 
-def _shown_scales(sheet: Any) -> dict[int, set[str]]:
-    """How each column's formats scale its numbers: "%" by 100, a trailing "," by 1/1000, and "" not at all.
+def _formats(sheet: Any) -> dict[int, set[str]]:
+    """The formats of the numbers in each column.
 
     Rows near the top are looked at, but not the first few, where numbers may belong to the header.
     """
@@ -64,11 +76,22 @@ def _shown_scales(sheet: Any) -> dict[int, set[str]]:
         for row in itertools.islice(sheet.iter_rows(), 200)
     ]
     rows = [row for row in rows if row]
-    scales: dict[int, set[str]] = {}
+    formats: dict[int, set[str]] = {}
     for j, form in {item for row in rows[len(rows) // 2 :] for item in row.items()}:
-        mark = re.search(r"%|(?<=[0#]),(?![0#?])", re.sub(r'"[^"]*"|[\\_*].|\[[^\]]*\]', "", form or ""))
-        scales.setdefault(j, set()).add(mark[0] if mark else "")
-    return scales
+        formats.setdefault(j, set()).add(form or "")
+    return formats
+
+
+def _scale(form: str) -> str:
+    """How a format scales its numbers: "%" by 100, a trailing "," by 1/1000, and "" not at all."""
+    mark = re.search(r"%|(?<=[0#]),(?![0#?])", re.sub(r'"[^"]*"|[\\_*].|\[[^\]]*\]', "", form))
+    return mark[0] if mark else ""
+
+
+def _label(form: str) -> str:
+    """The unit that a format such as `0.0" ms"` writes beside its numbers."""
+    text = "".join(quoted or escaped for quoted, escaped in re.findall(r'"([^"]*)"|\\(.)', form.partition(";")[0]))
+    return text.strip() if re.search(r"[^\W\d]", text) else ""
 
 
 def _numeric_rows(sheet: Any) -> int:

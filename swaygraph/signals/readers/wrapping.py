@@ -4,8 +4,26 @@ import re
 
 import numpy as np
 
+from swaygraph.errors import Code, Error
 from swaygraph.signals.readers.clock import rises
 from swaygraph.signals.readers.table import Column
+
+
+def _is_even(values: np.ndarray) -> bool:
+    steps = np.diff(values)
+    return bool(steps.min() > 0.9 * steps.max() > 0)
+
+
+def _check_unstacked(values: np.ndarray) -> None:
+    """Refuse a column whose first half holds times, as MATLAB's `save -ascii` writes two vectors."""
+    times, rest = np.array_split(values, 2)
+    if not (len(times) == len(rest) > 20 and _is_even(times)):
+        return
+    if not _is_even(rest) and np.ptp(rest) > 0 and abs(rest[0] - times[-1]) > 10 * (times[1] - times[0]):
+        raise Error(
+            "its first half rises evenly and then breaks off, so it may hold times. "
+            "Save the times in a column beside the values."
+        )
 
 
 def unwrapped(columns: list[Column], channel: object, notes: str) -> list[Column]:
@@ -14,6 +32,8 @@ def unwrapped(columns: list[Column], channel: object, notes: str) -> list[Column
     Noise looks the same either way. It counts as wrapped only if its last line is short or the `notes` give its length.
     """
     width = len(columns)
+    if width == 1 and not columns[0].heading:
+        _check_unstacked(columns[0].load())
     if width < 2 or any(column.heading and column.heading.endswith("]") for column in columns):
         return columns
     if len({len(column.load()) for column in columns}) > 1:
@@ -21,6 +41,9 @@ def unwrapped(columns: list[Column], channel: object, notes: str) -> list[Column
     if any(column.clock or column.stamps() is not None for column in columns):
         return columns
     rows = np.column_stack([column.load() for column in columns])
+    if width > 4 and len(rows) > 2 and np.array_equal(rows[:, -1], np.arange(len(rows)) + 1):  # SHAKE numbers its lines
+        rest = unwrapped(columns[:-1], channel, notes)
+        return rest if len(rest) == 1 else columns
     flat = rows.ravel()
     while len(flat) > rows.size - width + 1 and np.isnan(flat[-1]):
         if "''" not in columns[(len(flat) - 1) % width].place(len(rows) - 1):
@@ -34,10 +57,21 @@ def unwrapped(columns: list[Column], channel: object, notes: str) -> list[Column
         return Column("", lambda: flat[first::stride], place=place)
 
     named = any(column.name for column in columns)
+    if channel == "wrapped" and len(rows) > 10 and 0 < sum(even := [_is_even(one[:-1]) for one in rows.T]) < width:
+        raise Error(
+            f"column {even.index(True)} rises evenly, as times or the numbers of lines do, so it is no part of a "
+            "wrapped series. Delete that column or, for pairs of time and value, leave ",
+            Code("channel"),
+            " out.",
+        )
     if channel == "wrapped" or (len(rows) == 1 and not named):
         return [series(0, 1)]
     if rises(rows[:, 0]) and (len(rows) > 2 or len(flat) == rows.size):
         paired = width > 2 and width % 2 == 0 == len(flat) % 2 and (np.diff(flat[::2]) > 0).all()
+        # Two series with times of their own lie further from each other than each does from its own next sample.
+        paired = paired and np.abs(np.diff(flat[1::2])).mean() <= 1.5 * np.nanmean(
+            np.abs(np.diff(rows[:, 1::2], axis=0))
+        )
         return [series(0, 2), series(1, 2)] if paired else columns
     if len(rows) < 2 or (named and (channel is not None or len(rows) < 20 or any(column.unit for column in columns))):
         return columns
