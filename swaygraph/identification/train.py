@@ -14,6 +14,7 @@ from swaygraph.identification.ensemble import Ensemble, Hyperparameters, as_hidd
 from swaygraph.identification.fitting.request import require_passive
 from swaygraph.identification.freerun.motion import motion_of
 from swaygraph.identification.learners.passive import passive_fit
+from swaygraph.identification.offsets import zero_shifts
 from swaygraph.identification.samples import Samples, pool, shows_offset, timed_tests
 from swaygraph.signals.measurement import Measurement
 from swaygraph.studies.progress import progress_bar
@@ -24,18 +25,26 @@ _ANCHORS = 32
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Trained(Shown):
-    """The result of `train`. Errors are RMS, on samples that no member was fitted to, over the force's spread."""
+    """The result of `train`. Errors are RMS over the force's spread, with the offsets taken out.
+
+    For one test they are those on the samples that no member was fitted to. For several they are the worst test's.
+    """
 
     block: Network
     error: float
     members: tuple[Network, ...]
     errors: tuple[float, ...]
-    offset: float
-    """The force that the data show at rest. It is taken for a sensor's offset, and is not in the block.
+    offsets: tuple[float, ...]
+    """The force that each test shows at rest. It is taken for a sensor's offset, and is not in the block.
 
-    It is zero if no test reaches d = 0.
+    They are zero if no test reaches d = 0.
     """
     data: tuple[Measurement, ...]
+
+    @property
+    def offset(self) -> float:
+        """The mean of the `offsets`."""
+        return float(np.mean(self.offsets))
 
     @property
     def mlp(self) -> Any:
@@ -58,7 +67,10 @@ class Trained(Shown):
 
     def __repr__(self) -> str:
         offset = f"; an offset of {self.offset:.4g} was left out" * bool(self.offset)
-        return f"Trained {self.block!r}: best of {len(self.members)}, with a held-out NRMSE of {self.error:.3g}{offset}"
+        if len(set(self.offsets)) > 1:
+            offset = f"; offsets of {', '.join(f'{each:.4g}' for each in self.offsets)} were left out"
+        kind = "held-out" if len(self.data) == 1 else "worst"
+        return f"Trained {self.block!r}: best of {len(self.members)}, with a {kind} NRMSE of {self.error:.3g}{offset}"
 
 
 @strict
@@ -83,14 +95,16 @@ def train(
     if check_sign:
         require_passive([motion_of(test) for test in tests], [test.force for test in tests], False, "train")
     samples = pool(tests)
-    plain = passive_fit(samples, 0)
-    hysteretic = hysteresis.is_hysteretic(tests, plain)
+    shifts, lengths = zero_shifts(tests, samples), [len(test) for test in tests]
+    plain = passive_fit(samples._replace(force=samples.force - shifts.repeat(lengths)), 0)
+    hysteretic = hysteresis.is_hysteretic([_shifted(test, shift) for test, shift in zip(tests, shifts)], plain)
     if hysteretic:
         caution("train: the data are hysteretic, which a network of d and v cannot show. ", hysteresis.ADVICE)
-    offset = plain.preload if not hysteretic and shows_offset(tests).any() else 0.0
+    offsets = shifts + plain.preload if not hysteretic and shows_offset(tests).any() else np.zeros(len(tests))
+    samples = samples._replace(force=samples.force - offsets.repeat(lengths))
     at_rest = np.zeros((4, _ANCHORS))
     at_rest[3] = np.sqrt(_AT_REST * len(samples.d) / _ANCHORS)
-    anchored = Samples(*np.hstack([samples._replace(force=samples.force - offset), at_rest]))
+    anchored = Samples(*np.hstack([samples, at_rest]))
     found = []
     with progress_bar("train", members, show=progress) as advance:
         for member in Ensemble(anchored, widths, activation).members(members, seed, Hyperparameters()):
@@ -98,7 +112,21 @@ def train(
             advance(1, f"least error {min(each.error for each in found):.3g}")
     blocks = tuple(_unloaded(member.block) for member in found)
     errors = tuple(member.error for member in found)
-    return Trained(blocks[np.argmin(errors)], min(errors), blocks, errors, offset, tuple(tests))
+    best = int(np.argmin(errors))
+    if len(tests) > 1:
+        errors = tuple(_worst(block, samples, lengths) for block in blocks)
+    return Trained(blocks[best], errors[best], blocks, errors, tuple(offsets.tolist()), tuple(tests))
+
+
+def _shifted(test: Measurement, shift: float) -> Measurement:
+    return Measurement(test.dt, test.d, test.force - shift, test.v if test.v_measured else None) if shift else test
+
+
+def _worst(block: Network, samples: Samples, lengths: list[int]) -> float:
+    """The largest NRMSE among the tests, whose samples lie end to end."""
+    rows = np.array([block.force(samples.d, samples.v) - samples.force, samples.force])
+    tests = np.split(rows, np.cumsum(lengths)[:-1], axis=1)
+    return max(float(np.sqrt(np.mean(misfit**2)) / force.std()) for misfit, force in tests)
 
 
 def _unloaded(block: Network) -> Network:

@@ -44,7 +44,8 @@ def diagnosis(
     if found.excess > found.floor and systematic_share(worst, free_run(best.block, motion_of(worst))) < _SYSTEMATIC:
         return (
             "The error hardly depends on d and v, so it is probably filtered noise in the test set, which counts as "
-            "error. Use the unfiltered samples, or a tolerance above it."
+            "error, or a memory that lasts for few samples. Use unfiltered samples, a tolerance above the noise, or "
+            'learner="memory".'
         )
     own = max(scores(best.block, data), key=lambda score: score.excess)
     if own.excess > max(tolerance, own.floor / 3):

@@ -10,13 +10,18 @@ import numpy as np
 
 from swaygraph.signals.corners import corners
 from swaygraph.signals.correlated import is_gaussian, ticks
-from swaygraph.signals.differentiation import difference
+from swaygraph.signals.differentiation import difference, scatter
+from swaygraph.signals.digits import Rounding, coarsest
+from swaygraph.signals.rests import noise_in, rests
 from swaygraph.signals.smoothing import Curve, curves
-from swaygraph.signals.stretches import noisy_holds, stretches
+from swaygraph.signals.stretches import Stretches, between_rests, noisy_holds, stretches
 
 _ENOUGH = 2000  # samples, to judge what is the same all through a test
 _FEWEST = 12  # small reversals from which to judge
 _PARTS = 16  # stretches of a test, whose disagreement gives a standard error
+_BELIEVABLE = 0.01  # of the standard deviation of d; few sensors have more noise
+_FAR = 0.05  # of the same; a curve that misses the motion by more does not show its velocity either
+_STEADY = 0.05  # of the standard deviation of the force; in a rest it varies less, or only by white noise
 
 
 class Kinematics(NamedTuple):
@@ -37,12 +42,18 @@ def analyse(d: np.ndarray, force: np.ndarray, lasting: bool = True, timed: bool 
     """
     if (times := ticks(d)) is not None and _moves_between(times, force):
         return _through_readings(times, d, force, timed)
-    if sharp := corners(d):
+    sharp = corners(d)
+    if lasting and not (sharp and sharp.straight) and (rounding := coarsest(d)):
+        found = analyse(rounding.even, force, timed=timed)
+        if not np.array_equal(found.d, rounding.even):
+            return _with_small_cycles(found, rounding, d, force, timed)
+    rested = _beside_rests(d, force) if lasting else None
+    if sharp and not rested:  # noise that was filtered heavily can look clean beside a corner
         return Kinematics(d, sharp.slopes, None if sharp.straight else _monotone(d, sharp.slopes, sharp.at))
     moves = d[1:] - d[:-1]
     if np.count_nonzero(moves[1:] * moves[:-1] < 0) > len(d) / 2 and _is_protocol(moves):
         return _as_given(d, force)
-    if parts := stretches(d):
+    if parts := stretches(d) or rested:
         level = np.flatnonzero(parts.d[1:] == parts.d[:-1])
         found = Kinematics(parts.d, parts.slopes, None if parts.straight else _monotone(parts.d, parts.slopes, level))
     elif curve := next((one for one in curves(d, lasting) if _removes_no_motion(one, d, force)), None):
@@ -55,6 +66,8 @@ def analyse(d: np.ndarray, force: np.ndarray, lasting: bool = True, timed: bool 
         return _with_holds(found, d, force, np.diff(moves, prepend=moves[0], append=moves[-1]) / 6**0.5, 1)
     if not timed and _hesitations(d) < _hesitations(found.d, stops=False) + _FEWEST:
         return _as_given(d, force)
+    if (moved := (d - found.d).std()) > _BELIEVABLE * d.std() and _follows_in_rank(d - found.d, force):
+        return Kinematics(d, found.slopes if moved < _FAR * d.std() else np.gradient(d), None)
     if _shares_reversals(d, found.d, force) or _follows_roughness(d, found.d, force):
         return Kinematics(d, found.slopes, None)
     return found
@@ -95,6 +108,43 @@ def _through_readings(times: np.ndarray, d: np.ndarray, force: np.ndarray, timed
     return Kinematics(path(samples), slopes := path(samples, 1), slopes)
 
 
+def _with_small_cycles(
+    found: Kinematics, rounding: Rounding, d: np.ndarray, force: np.ndarray, timed: bool
+) -> Kinematics:
+    """What was `found` from the coarsest rounding, with the cycles that stay within a finer one analysed again."""
+    smooth, slopes = found.d.copy(), found.slopes.copy()
+    tangents = None if found.tangents is None else found.tangents.copy()
+    for start, stop in np.flatnonzero(np.diff(rounding.fine, prepend=False, append=False)).reshape(-1, 2):
+        part = d[start:stop]
+        if 64 <= len(part) < len(d) and np.abs(np.diff(part)).sum() > 1.5 * np.ptp(part):
+            own = analyse(part, force[start:stop], timed=timed)
+            inner = slice(4 * (start > 0), len(part) - 4 * (stop < len(d)))  # a curve is least sure at its ends
+            smooth[start:stop][inner], slopes[start:stop][inner] = own.d[inner], own.slopes[inner]
+            if tangents is not None:
+                tangents[start:stop][inner] = (own.slopes if own.tangents is None else own.tangents)[inner]
+    return Kinematics(smooth, slopes, tangents)
+
+
+def _beside_rests(d: np.ndarray, force: np.ndarray) -> Stretches | None:
+    """The motion, if it has rests with noise on `d`, in which the force is steady and ignores that noise."""
+    still = []
+    for rest in rests(d):
+        held = force[rest][(edge := (rest.stop - rest.start) // 8) : -edge]
+        steady = held.std() <= max(_STEADY * force.std(), 1.5 * scatter(np.diff(held, 2), 2))
+        if steady and not _is_felt(d[rest], difference(d[rest]), force[rest]):
+            still.append(rest)
+    return between_rests(d, still, noise_in(d, still)) if still else None
+
+
+def _is_felt(d: np.ndarray, slopes: np.ndarray, force: np.ndarray) -> bool:
+    """Whether the force follows the displacement or the velocity in what seems to be a hold."""
+    edge = len(d) // 8  # where the force may still feel the motion beside the hold
+    rows = np.array([d, slopes, force - force[edge]])[:, edge:-edge]
+    rows -= rows.mean(axis=1, keepdims=True)
+    gains, doubts = _gains(rows[:2], rows[2])
+    return bool((abs(gains) > 5 * doubts).any())
+
+
 def _with_holds(found: Kinematics, d: np.ndarray, force: np.ndarray, errors: np.ndarray, width: int) -> Kinematics:
     """The curve, at rest wherever `d` is constant within its noise and the force follows nothing of that noise.
 
@@ -102,13 +152,11 @@ def _with_holds(found: Kinematics, d: np.ndarray, force: np.ndarray, errors: np.
     """
     smooth, slopes = found.d.copy(), found.slopes.copy()
     for hold in noisy_holds(d, errors, width):
-        edge = (hold.stop - hold.start) // 8  # where the force may still feel the motion beside the hold
-        rows = np.array([d[hold], found.slopes[hold], force[hold] - force[hold][edge]])[:, edge:-edge]
-        rows -= rows.mean(axis=1, keepdims=True)
-        gains, doubts = _gains(rows[:2], rows[2])
+        edge = (hold.stop - hold.start) // 8
+        middle = d[hold][edge:-edge]
         # Where no curve was smoothed, only its distribution tells noise from a small, fast tone.
-        noise = width > 1 or (rows[0].any() and is_gaussian(rows[0]))
-        if noise and not (abs(gains) > 5 * doubts).any():
+        noise = width > 1 or (np.ptp(middle) > 0 and is_gaussian(middle - middle.mean()))
+        if noise and not _is_felt(d[hold], found.slopes[hold], force[hold]):
             smooth[hold], slopes[hold] = d[hold].mean(), 0
     return Kinematics(smooth, slopes, slopes)
 
@@ -197,6 +245,16 @@ def _follows_roughness(d: np.ndarray, smooth: np.ndarray, force: np.ndarray) -> 
     moves, kept, changes = (values[1::every] - values[:-1:every] for values in (d, smooth, force))
     (slow, rough), (_, doubt) = _gains(np.array([kept, moves - kept]), changes)
     return bool(rough * np.sign(slow) > max(abs(slow) / 2, 3 * doubt))
+
+
+def _follows_in_rank(lost: np.ndarray, force: np.ndarray) -> bool:
+    """Whether the force bends where `lost` does. Ranks show that even if the stiffness varies, as in hysteresis."""
+    bends = np.diff([lost, force], 2)[:, :: len(lost) // _ENOUGH | 1]
+    if not np.ptp(bends, axis=1).all():
+        return False
+    ranks = [np.searchsorted(np.sort(row), row) for row in bends]
+    # Neighbouring bends share samples, which doubles the variance of the correlation.
+    return bool(abs(np.asarray(np.corrcoef(ranks))[0, 1]) > max(0.15, 3 * np.sqrt(2 / bends.shape[1])))
 
 
 def _shares_reversals(d: np.ndarray, smooth: np.ndarray, force: np.ndarray) -> bool:

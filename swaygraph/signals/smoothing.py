@@ -46,8 +46,8 @@ def derivative(values: np.ndarray, dt: float) -> np.ndarray:
     return (curve.slopes if curve else difference(values)) / dt
 
 
-def curves(values: np.ndarray, lasting: bool = True) -> Iterator[Curve]:
-    """A curve for each error that the samples seem to have. Errors that last for several samples come first."""
+def curves(values: np.ndarray, lasting: bool = True, known: Disturbance | None = None) -> Iterator[Curve]:
+    """A curve for each error that the samples seem to have: one that is `known`, those that last, and white noise."""
     if len(values) < 32 or not (scale := np.ptp(values)):
         return
     unit = (values - values[0]) / scale
@@ -65,6 +65,10 @@ def curves(values: np.ndarray, lasting: bool = True) -> Iterator[Curve]:
             steady_ends(unit, slopes, noise=(unit - smooth).std() * (spline.width <= _NARROWEST))
         return Curve(values[0] + scale * smooth, scale * slopes, spline.width, doubtful)
 
+    if known:
+        scaled = Disturbance(known.density / scale**2, known.bound / scale, True, known.variance / scale**2)
+        if fitted := _best(unit, functools.partial(_mallows, scaled)):
+            yield curve(fitted, 2 * scaled.density, False)
     finders = (slips, filtered_noise, staircase) if white > clean else (filtered_noise,)
     for find in finders if lasting else ():
         error = find(unit, max(white, _ROUNDING))

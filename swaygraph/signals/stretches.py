@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from swaygraph.signals.correlated import Disturbance
 from swaygraph.signals.differentiation import difference, scatter
 from swaygraph.signals.smoothing import curves
 
@@ -63,6 +64,22 @@ def noisy_holds(d: np.ndarray, errors: np.ndarray, width: int) -> Iterator[slice
             )
             first, last = first - before, last + after
             yield slice(first if first >= _SHORTEST else 0, last if last <= len(d) - _SHORTEST else len(d))
+
+
+def between_rests(d: np.ndarray, rests: list[slice], noise: Disturbance) -> Stretches:
+    """Each rest at its mean, and each stretch between two of them less the `noise` that they show."""
+    smooth, slopes = d.copy(), np.zeros(len(d))
+    for rest in rests:
+        smooth[rest] = d[rest].mean()
+    for start, stop in zip([0, *(rest.stop for rest in rests)], [*(rest.start for rest in rests), len(d)]):
+        part = d[start:stop]
+        if len(part) >= 32 and (lines := _lines(part, 0.0, noise.variance**0.5, fewest=1)):
+            smooth[start:stop], slopes[start:stop] = lines.d, lines.slopes
+        elif curve := next((one for one in curves(part, known=noise) if not one.doubtful), None):
+            smooth[start:stop], slopes[start:stop] = curve.values, curve.slopes
+        elif len(part):
+            slopes[start:stop] = difference(part) if len(part) > 1 else np.gradient(smooth)[start]
+    return Stretches(smooth, slopes, False)
 
 
 def _resolution(d: np.ndarray, span: float) -> float:

@@ -93,3 +93,21 @@ def test_no_offset_is_found_away_from_rest():
 def test_an_offset_shows_through_tests_that_overlap():
     tests = [sg.Measurement(1, ends, [0, 1]) for ends in ([3, 5], [0.01, 2], [1, 4], [7, 8], [-3, -2])]
     assert shows_offset(tests).tolist() == [True, True, True, False, False]
+
+
+def duffing(amplitude, offset=0.0, noise=0.01):
+    t = 0.01 * np.arange(2000)
+    d, v = amplitude * np.sin(2 * t + 0.2 * t**2), amplitude * (2 + 0.4 * t) * np.cos(2 * t + 0.2 * t**2)
+    force = 1e5 * d + 2e8 * d**3 + 3e3 * v
+    return sg.Measurement(0.01, d, force + offset + np.random.default_rng(0).normal(0, noise * force.std(), len(t)))
+
+
+def test_each_test_has_its_own_offset():
+    result = sg.train([duffing(0.02, 400), duffing(0.01, -100), duffing(0.015)], members=3)
+    assert result.offsets == pytest.approx([400, -100, 0], abs=5)
+    assert sg.nrmse(result.block, duffing(0.02, noise=0)) < 0.005
+
+
+def test_the_error_of_a_list_is_the_worst_tests():
+    result = sg.train([duffing(0.02, noise=0.1), duffing(0.002, noise=0.001)], members=3)
+    assert result.error == pytest.approx(0.1, rel=0.05)  # the noise on the first
