@@ -17,7 +17,8 @@ from swaygraph.signals.waveform import Waveform
 
 Ids = np.ndarray
 Ports = dict[str, Ids]
-THRESHOLD = "threshold"
+THRESHOLD, DISSIPATED = "threshold", "dissipated"
+"""The kinds of state that belong to the solver."""
 
 
 class States(NamedTuple):
@@ -69,7 +70,9 @@ class Account(NamedTuple):
 
 
 class Circuit:
-    def __init__(self, overrides: Mapping[tuple[str, str], np.ndarray] | None = None) -> None:
+    def __init__(self, overrides: Mapping[tuple[str, str], np.ndarray] | None = None, impulsive: bool = False) -> None:
+        self.impulsive = impulsive
+        """Whether the forces of sliders and power-law dashpots are left to the solver, as `dissipators`."""
         self.overrides = dict(overrides or {})
         self.overridden: set[tuple[str, str]] = set()
         self.cases = max(map(len, self.overrides.values()), default=1)
@@ -93,6 +96,8 @@ class Circuit:
         """The speed and the acceleration below which a slider counts as at rest, and its force."""
         self.dashpots: list[tuple[Ids, Ids, Ids]] = []
         """The speed below which a power law is linear, and the dashpot's d and v."""
+        self.dissipators: list[tuple[Ids, Ids, np.ndarray, np.ndarray]] = []
+        """Forces c sgn(v) |v|^exponent, with their v, c and exponent. A slider's exponent is 0."""
         self.traced: list[tuple[Any, str, tuple[Expr, ...]]] = []
         """(block, method, expressions) for every law that was used."""
         self._labels: list[tuple[int, Sequence[str], str]] = []
@@ -150,6 +155,11 @@ class Circuit:
     def threshold(self, names: Sequence[str], port: str, guess: float) -> Ids:
         """Values that stay constant through a run, and that the solver fits to its motion beforehand."""
         return self.state(names, port, THRESHOLD, guess)[0]
+
+    def dissipator(self, names: Sequence[str], speeds: Ids, strengths: np.ndarray, exponents: np.ndarray) -> Ids:
+        """New forces, which the solver finds together with each step."""
+        self.dissipators.append((self.state(names, "force", DISSIPATED)[0], speeds, strengths, exponents))
+        return self.dissipators[-1][0]
 
     def unknown(self, names: Sequence[str], port: str, redundant: bool = False) -> tuple[Ids, Ids]:
         """New signals, and their residuals: the solver finds the values that make the residuals zero."""

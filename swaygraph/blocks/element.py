@@ -69,7 +69,9 @@ class Element(Block):
 
     def attach(self, group: Group, ports: Ports) -> Ports:
         """`lower`, with the element's work entered in the energy balance."""
-        ports = self.lower(group, ports)
+        return self._enter(group, self.lower(group, ports))
+
+    def _enter(self, group: Group, ports: Ports) -> Ports:
         group.circuit.elements.append(group)
         group.circuit.accounts.append(Account("work", group.names, ports["force"], ports["v"]))
         return ports

@@ -32,13 +32,14 @@ class Lowered:
         forced: Sequence[str] = (),
         overrides: Mapping[str, Any] | None = None,
         fed: Sequence[str] = (),
+        impulsive: bool = False,
     ) -> None:
         self.model, self.flat, self._forced, self._fed = model.copy(), model.flat(), forced, fed
         swept = {}
         for name, values in (overrides or {}).items():
             owner, _, key = ".".join(model.parameter(name)).rpartition(".")
             swept[owner, key] = np.asarray(values, dtype=float)
-        self.circuit = circuit = Circuit(swept)
+        self.circuit = circuit = Circuit(swept, impulsive)
         self.groups: list[tuple[Group, Ports]] = []
         self._nodes: dict[str, tuple[int, ...]] = {}
         self._directions: dict[str, frozenset[str]] = {}

@@ -13,6 +13,7 @@ from swaygraph.simulation.cases import CHAOTIC, DIVERGENT, FAILED, LIMIT, OK, ST
 from swaygraph.simulation.inside import integrated_squares
 from swaygraph.simulation.lanes import LaneSolver
 from swaygraph.simulation.preload import loading_for, preloads
+from swaygraph.simulation.routes import Routes
 from swaygraph.simulation.runaway import TAIL_OUTPUTS, run_away
 from swaygraph.simulation.simulate import drawing_step
 from swaygraph.simulation.solution import Solution
@@ -183,11 +184,9 @@ def _solve_one(
     plan = plan_for(model, names)
     loading = loading_for(plan, *drive)
     loading.dt = loading.dt or drawing_step(loading)
-    crossing = _crossing(loading, wanted.limits, solver) if wanted.limits else None
-    loading.duration = crossing or loading.duration
     try:
-        solution = Solution(loading, solver)
-        solution.check_rounding()
+        solution, crossing = _up_to_limits(loading, wanted, solver)
+        plan, loading = solution.plan, solution.loading
         for port in (*wanted.peaks, *wanted.rms, *wanted.finals):
             solution.check_port(port, plan.signal(port))
     except Stopped:
@@ -216,6 +215,20 @@ def _solve_one(
     outcome.finals[case] = columns(wanted.finals)[:, -1]
     if wanted.histories:
         outcome.times[case], outcome.histories[case] = solution.timeline.outputs, columns(wanted.histories).T
+
+
+def _up_to_limits(loading: Loading, wanted: Wanted, solver: Solver) -> tuple[Solution, float | None]:
+    """A solution that has the wanted ports, and the time at which it ends early since one is past its limit."""
+    ports = [*wanted.peaks, *wanted.rms, *wanted.finals, *wanted.histories, *wanted.limits]
+    routes = Routes(loading, solver)
+    if wanted.limits:
+        quick = routes.quickly(ports)
+        if quick and all(quick.peak(quick.plan.signal(port)) <= limit for port, limit in wanted.limits.items()):
+            return quick, None
+        if crossing := _crossing(loading, wanted.limits, solver):
+            loading.duration = crossing
+            return Routes(loading, solver).to(ports), crossing
+    return routes.to(ports), None
 
 
 def _crossing(loading: Loading, limits: Mapping[str, float], solver: Solver) -> float | None:

@@ -20,7 +20,7 @@ _BOOLE = np.array([7, 32, 12, 32, 7]) / 90
 
 def together(plan: Plan, chosen: Pass, rough: bool) -> int:
     """How many steps an observer looks at as one. Adams steps are short, but a clipped state cannot be interpolated."""
-    if chosen.multistep != "adams" or (rough and plan.limits):
+    if chosen.multistep not in ("adams", "impulses") or (rough and plan.limits):
         return 1
     return math.ceil(chosen.substeps / math.ceil(chosen.substeps / 4))
 

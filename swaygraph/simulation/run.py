@@ -15,6 +15,7 @@ from swaygraph.errors import Error, caution, strict
 from swaygraph.graphs.model import Model
 from swaygraph.signals.waveform import Waveform
 from swaygraph.simulation import export
+from swaygraph.simulation.routes import Routes
 from swaygraph.simulation.solution import Solution
 from swaygraph.simulation.state import State
 from swaygraph.solvers.loading import Given
@@ -44,19 +45,29 @@ def for_drawing() -> Iterator[None]:
 class Run(Shown):
     """`run.t` and `run["floor2.x"]` are arrays over the output times. A port is computed when it is asked for."""
 
-    def __init__(self, solution: Solution, start: State | None = None) -> None:
-        self._solution, self._plan = solution, solution.plan
+    def __init__(self, routes: Routes, start: State | None = None) -> None:
+        self._routes, self._plan = routes, routes.loading.plan
         self.start = start
         """The state that it went on from, if any."""
         self.extrapolated: dict[str, str] = {}
         """How each learned block left its training range, if it did."""
         self._plan.lowered.caution_loose()
-        self.cautions = tuple(solution.convergence.cautions) if solution.convergence else ()
+        self.cautions: tuple[str, ...] = ()
         """What the solver has warned of."""
-        for message in self.cautions:
-            caution(message)
+        self._heeded(routes.first)
         for name, bounds in self._plan.lowered.trained.items():
             self._check_range(name, bounds)
+
+    def _heeded(self, solution: Solution) -> Solution:
+        for message in solution.convergence.cautions if solution.convergence else ():
+            if message not in self.cautions:
+                self.cautions += (message,)
+                caution(message)
+        return solution
+
+    @property
+    def _solution(self) -> Solution:
+        return self._heeded(self._routes.whole)
 
     @property
     def model(self) -> Model:
@@ -66,35 +77,35 @@ class Run(Shown):
     @property
     def ground(self) -> Mapping[str, Waveform]:
         """The ground motion, by direction, as it was given."""
-        return self._solution.loading.ground
+        return self._routes.loading.ground
 
     @property
     def forces(self) -> Mapping[str, Waveform]:
-        return self._solution.loading.forces
+        return self._routes.loading.forces
 
     def acting(self, signal: Waveform) -> Waveform:
         """One of `ground` or `forces` as a function of `t`. It is later than as given, if it began with a `start`."""
-        return Given(self._solution.loading.shifted(signal.pieces), signal.spacing)
+        return Given(self._routes.loading.shifted(signal.pieces), signal.spacing)
 
     @property
     def solver(self) -> Solver:
-        return self._solution.solver
+        return self._routes.solver
 
     @property
     def statistics(self) -> Statistics:
-        return self._solution.statistics
+        return self._routes.first.statistics
 
     @property
     def dt(self) -> float:
-        return float(self._solution.loading.dt or 0)
+        return float(self._routes.loading.dt or 0)
 
     @property
     def duration(self) -> float:
-        return self._solution.loading.duration
+        return self._routes.loading.duration
 
     @functools.cached_property
     def t(self) -> np.ndarray:
-        return self._solution.timeline.outputs.copy()
+        return self._routes.first.timeline.outputs.copy()
 
     @property
     def ports(self) -> list[str]:
@@ -131,10 +142,11 @@ class Run(Shown):
 
     def __getitem__(self, name: str) -> np.ndarray:
         """A port's values; for a vector port, one column for each entry."""
-        signals = self._plan.signals(name)
+        solution = self._heeded(self._routes.to([name]))
+        signals = solution.plan.signals(name)
         for signal in () if _drawing.get() else signals:
-            self._solution.check_port(name, signal)
-        columns = [self._solution.values(signal) for signal in signals]
+            solution.check_port(name, signal)
+        columns = [solution.values(signal) for signal in signals]
         values = np.column_stack(columns) if len(columns) > 1 else columns[0]
         if not math.isfinite(np.vdot(values, values)) and not np.isfinite(values).all():
             when = self.t[np.argwhere(~np.isfinite(values))[0, 0]]
@@ -146,16 +158,17 @@ class Run(Shown):
         """The largest magnitude of a port, between the output times too unless `at_samples`."""
         if not isinstance(at_samples, bool | np.bool_):
             raise Error(f"peak takes one port at a time; at_samples is True or False, not {at_samples!r:.60}.")
-        values, signals = self[name], self._plan.signals(name)
+        values, solution = self[name], self._routes.to([name])
+        signals = solution.plan.signals(name)
         if at_samples:
             return float(np.abs(values).max())
-        return max(map(self._solution.peak, signals, values.T if len(signals) > 1 else [values]))
+        return max(map(solution.peak, signals, values.T if len(signals) > 1 else [values]))
 
     @functools.cached_property
     def final(self) -> State:
         """The state at the end, from which another run or a `Simulator` can go on."""
-        loading, (snapshot, ending) = self._solution.loading, self._solution.closing
-        return State(self._plan, snapshot, ending, np.array([each(loading.end) for each in loading.sources]))
+        loading, (snapshot, ending) = self._routes.loading, self._solution.closing
+        return State(self._solution.plan, snapshot, ending, np.array([each(loading.end) for each in loading.sources]))
 
     @functools.cached_property
     def energy(self) -> "Energy":

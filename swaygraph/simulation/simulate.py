@@ -10,6 +10,7 @@ from swaygraph.errors import Error, strict
 from swaygraph.graphs.model import Model, as_model
 from swaygraph.signals.waveform import Waveform
 from swaygraph.simulation.preload import beginning
+from swaygraph.simulation.routes import Routes
 from swaygraph.simulation.run import Run
 from swaygraph.simulation.runaway import TAIL_OUTPUTS, run_away
 from swaygraph.simulation.solution import Solution
@@ -51,15 +52,14 @@ def simulate(
         raise nothing_moves()
     if loading.dt is None:
         loading.dt = drawing_step(loading, every_cycle=True)
-    solution = Solution(loading, chosen(solver))
-    solution.check_rounding()
-    if plan.softens or solution.travel[REACH] > solution.travel[EARLY]:
-        _refuse_collapse(solution)
-    return Run(solution, start)
+    routes = Routes(loading, chosen(solver))
+    if plan.softens or routes.first.travel[REACH] > routes.first.travel[EARLY]:
+        _refuse_collapse(loading, routes.first)
+    return Run(routes, start)
 
 
-def _refuse_collapse(solution: Solution) -> None:
-    loading, plan = solution.loading, solution.plan
+def _refuse_collapse(loading: Loading, solution: Solution) -> None:
+    plan = loading.plan
 
     def follow(_: np.ndarray, factor: float) -> np.ndarray:
         tail = factor * loading.duration
@@ -74,8 +74,9 @@ def _refuse_collapse(solution: Solution) -> None:
             return error.travel[None] if isinstance(error, Diverged) else np.full((1, TRAVEL), np.nan)
 
     if run_away(solution.travel[None], plan.affine, plan.softens, bool(loading.pieces), follow)[0]:
-        positions = solution.stored[-1, : plan.layout.kinds[0][1]]
-        port = plan.circuit.label(int(np.argmax(plan.layout.place == np.abs(positions).argmax())))
+        own = solution.plan
+        positions = solution.stored[-1, : own.layout.kinds[0][1]]
+        port = own.circuit.label(int(np.argmax(own.layout.place == np.abs(positions).argmax())))
         raise diverged(port, solution.travel[LEFT] or loading.end, solution.travel)
 
 

@@ -19,9 +19,14 @@ from swaygraph.solvers.trajectory import Trajectory
 
 class Solution(Trajectory):
     def __init__(
-        self, loading: Loading, solver: Solver, multistep: bool = True, scale: np.ndarray | None = None
+        self,
+        loading: Loading,
+        solver: Solver,
+        multistep: bool = True,
+        scale: np.ndarray | None = None,
+        lengths_only: bool = False,
     ) -> None:
-        super().__init__(loading, solver, multistep, scale)
+        super().__init__(loading, solver, multistep, scale, lengths_only)
         self._peaks = Peaks()
         if self.plan.circuit.joints:
             check_joints(self.plan, self.values, self.peak, isinstance(solver, Auto))

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from swaygraph.blocks.circuit import DISSIPATED, THRESHOLD
 from swaygraph.errors import Error, unknown
 from swaygraph.graphs.model import GROUND_PORTS
 from swaygraph.graphs.rows import joined
@@ -21,7 +22,8 @@ class _Names:
     """What lies where in the kept part of a plan's work array."""
 
     states: dict[str, int]
-    unknowns: dict[str, int]
+    aids: dict[str, int]
+    """What belongs to the solver, and may be missing."""
     delays: tuple[str, ...]
 
 
@@ -129,9 +131,10 @@ def snapshot_for(state: Any, plan: Plan, argument: str, at_rest: str | tuple[()]
         )
     if old == new:
         return snapshot
-    values, places = np.zeros((plan.layout.kept, 1)), old.unknowns | old.states
-    for name, place in (new.unknowns | new.states).items():
-        values[place] = snapshot.values[places[name]] if name in places else 0.0
+    values, places = plan.start.copy(), old.aids | old.states
+    for name, place in (new.aids | new.states).items():
+        if name in places:
+            values[place] = snapshot.values[places[name]]
     slots = snapshot.slots
     if slots is not None:
         width = padded(len(new.delays))
@@ -152,6 +155,9 @@ def _names(plan: Plan) -> _Names:
                 seen[label] += 1
             return found
 
-        states, delays = (named(joined([each.ids for each in groups])) for groups in (circuit.states, circuit.delays))
-        plan.derived[_Names] = _Names(states, named(plan.system.unknowns), tuple(delays))
+        solvers = (THRESHOLD, DISSIPATED)
+        states = named(joined([each.ids for each in circuit.states if each.kind not in solvers]))
+        aids = named(joined([each.ids for each in circuit.states if each.kind in solvers]))
+        delays = named(joined([each.ids for each in circuit.delays]))
+        plan.derived[_Names] = _Names(states, aids | named(plan.system.unknowns), tuple(delays))
     return plan.derived[_Names]

@@ -45,11 +45,14 @@ def peak_in_windows(trajectory: Trajectory, signal: int, values: np.ndarray) -> 
 
 def _window_pass(trajectory: Trajectory, signal: int, values: np.ndarray) -> Pass | None:
     """The steps for the windows, provided that no vibration which shows in the signal is too fast for the samples."""
-    kept, spacing, propagator = trajectory.kept, trajectory.timeline.spacing, trajectory.plan.propagator
+    kept, spacing = trajectory.kept, trajectory.timeline.spacing
     assert trajectory.convergence
+    if kept.multistep == "impulses":
+        return None
     if kept.multistep == "adams":  # a pass would not have been stable with faster vibrations
         slow = trajectory.convergence.fewest_stable * STABLE <= SLOW
         return Pass(CLASSIC, substeps=kept.substeps) if slow else None
+    propagator = trajectory.plan.propagator
     assert propagator
     turn, fast = propagator.slow_turn(spacing), propagator.fastest[0] * spacing > SLOW
     substeps = max(2 * kept.substeps, math.ceil(turn / RESOLVED))

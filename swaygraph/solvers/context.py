@@ -113,6 +113,37 @@ class Newton(Struct):
     contraction: float
 
 
+class Dissipators(Struct):
+    """The sliders and dashpots whose forces are implicit. Written by `steppers/impulses.py`."""
+
+    size: int
+    place: int
+    """Their count in whole vectors, and where their forces are in the work array."""
+    sliders: int
+    dashpots: int
+    """Whether there are any of each."""
+    frictions: Floats
+    powers: Floats
+    """For each: its friction, or 0 for a dashpot; and 1 over its exponent."""
+    speeds: Program
+    laws: Program
+    accelerations: Program
+    slowing: Program
+    """The products of their forces with the masses' mobility, and with W."""
+    pattern: Sparse
+    entries: Floats
+    diagonal: Floats
+    """Of W."""
+    factors: Floats
+    factored: int
+    precision: float
+    unsettled: int
+    even_steps: int
+    values: Floats
+    positions: Floats
+    velocities: Floats
+
+
 class Places(Part):
     """Where things are in a work array; see `program/layout.py`. Constant."""
 
@@ -141,6 +172,7 @@ class Method(Part):
     """If not zero, steps start this short after each jump of an input, and grow slowly."""
     tableau: Tableau
     newton: Newton
+    dissipators: Dissipators
     even: Program
     odd: Program
     """What a multistep method runs at its even and its odd steps."""

@@ -157,6 +157,12 @@ class Loading:
         ends = [pieces.end for pieces in self.pieces if pieces.shortest_period < math.inf]
         return math.inf if self.plan.delays else max(ends, default=0.0)
 
+    def on(self, plan: Plan, snapshot: Snapshot) -> "Loading":
+        """The same loading, for another plan of the same model."""
+        other = copy.copy(self)
+        other.plan, other.snapshot, other.start, other.noise = plan, snapshot, snapshot.values, (0.0, 0.0)
+        return other
+
     def nudged(self, factor: float) -> "Loading":
         """With every source and the initial state `factor` times as large, as the solver sees them."""
         other = copy.copy(self)

@@ -15,7 +15,7 @@ from swaygraph.solvers.steppers.adams import PAST
 def snapshot(run: Context, time: float, origins: Mapping[tuple[str, bytes], float], chosen: Pass) -> Snapshot:
     """At the end of a pass."""
     past = None
-    if chosen.multistep:
+    if chosen.multistep in ("adams", "exponential"):
         inputs = run.inputs
         values = inputs.offsets + inputs.slopes * run.clock.elapsed[0]
         rates = np.roll(_memory(run, chosen), -run.control.steps if chosen.multistep == "adams" else 0, axis=0)

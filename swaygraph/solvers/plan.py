@@ -20,6 +20,7 @@ from swaygraph.solvers.program.interpreter import Program
 from swaygraph.solvers.program.layout import MOST_EXPONENTIAL, Layout
 from swaygraph.solvers.program.sparse import Sparse, dependence, pattern
 from swaygraph.solvers.rounding import stiffest
+from swaygraph.solvers.steppers.dissipators import Coupling
 from swaygraph.solvers.steppers.propagator import Propagator
 
 
@@ -62,8 +63,9 @@ class Plan:
         overrides: Mapping[str, Any] | None = None,
         lanes: int = 1,
         fed: Sequence[str] = (),
+        impulsive: bool = False,
     ) -> None:
-        self.lowered, self.forced = Lowered(model, forced, overrides, fed), forced
+        self.lowered, self.forced = Lowered(model, forced, overrides, fed, impulsive), forced
         self.circuit = circuit = self.lowered.circuit
         self.system, self.lanes = System(circuit), lanes
         self.settles = [latch for latch in circuit.latches if latch.period is None]
@@ -176,9 +178,10 @@ class Plan:
 
     def port_readout(self, rough: bool) -> Readout:
         """Every port that is `rough`, or every one that is not."""
-        named = [
-            ports[key] for group, ports in self.lowered.groups for key in (*group.block.ports, *group.block.inputs)
-        ]
+        pairs = (
+            (ports, key) for group, ports in self.lowered.groups for key in (*group.block.ports, *group.block.inputs)
+        )
+        named = [ports[key] for ports, key in pairs if key in ports]  # a slider has no `slip` if its force is implicit
         ids = np.unique(joined([*named, np.array([*self.circuit.sources, *self.clipped.values()], dtype=np.int64)]))
         return self.readout(ids[self.rough[ids] == rough])
 
@@ -209,10 +212,14 @@ class Plan:
     def monitors(self) -> Monitors:
         return self._monitors(forces=True)
 
+    @functools.cached_property
+    def length_monitors(self) -> Monitors:
+        """For a caller who reads displacements alone, and so needs no forces or accelerations to agree."""
+        return self._monitors(forces=False)
+
     def monitors_for(self, signals: Sequence[int]) -> Monitors:
-        """For a caller who reads only these signals. Displacements alone need no forces or accelerations to agree."""
-        lengths = self.monitors.readout.signals[: self.monitors.table[1, 1]]
-        return self._monitors(forces=False) if np.isin(signals, lengths).all() else self.monitors
+        lengths = self.length_monitors.readout.signals[: self.length_monitors.table[1, 1]]
+        return self.length_monitors if np.isin(signals, lengths).all() else self.monitors
 
     def _monitors(self, forces: bool) -> Monitors:
         def ending(suffix: str) -> Ids:
@@ -273,6 +280,13 @@ class Plan:
         """The split for exponential steps, where they apply."""
         if self.multistep and 0 < self.layout.moving <= MOST_EXPONENTIAL[self.lanes]:
             return split if (split := Propagator(self.layout)).fits else None
+        return None
+
+    @functools.cached_property
+    def coupling(self) -> Coupling | None:
+        """What steps with implicit impulses need, where they apply."""
+        if self.circuit.dissipators and self.multistep and not (self.circuit.dashpots or self.circuit.kinks):
+            return coupling if (coupling := Coupling(self.layout)).fits else None
         return None
 
     @functools.cached_property

@@ -39,9 +39,17 @@ class Statistics(NamedTuple):
 
 class Trajectory:
     def __init__(
-        self, loading: Loading, solver: Solver, multistep: bool = True, scale: np.ndarray | None = None
+        self,
+        loading: Loading,
+        solver: Solver,
+        multistep: bool = True,
+        scale: np.ndarray | None = None,
+        lengths_only: bool = False,
     ) -> None:
-        """Without `multistep`, the default solver goes straight to error control. `scale` is as in `Control`."""
+        """Without `multistep`, the default solver goes straight to error control. `scale` is as in `Control`.
+
+        With `lengths_only`, it vouches for the displacements alone.
+        """
         self.loading, self.plan, self.solver = loading, loading.plan, solver
         self.convergence: Convergence | None = None
         self._sources: dict[int, np.ndarray | float] = {}
@@ -69,6 +77,7 @@ class Trajectory:
                 refinement = Refinement(
                     rtol, self.plan, first_pass(workspace, loading, self.timeline) if multistep else None
                 )
+                workspace.compare_passes(self.plan.length_monitors if lengths_only else self.plan.monitors)
                 found = Convergence(workspace, refinement, self.scale, self.stored, self.values, self._note)
                 self.convergence, self.kept, self.scale, self.stiff = found, found.kept, found.scale, found.stiff
 

@@ -41,12 +41,13 @@ from swaygraph.solvers.program.layout import MOST_EXPONENTIAL
 from swaygraph.solvers.steppers.adams import ADAMS
 from swaygraph.solvers.steppers.exponential import EXPONENTIAL
 from swaygraph.solvers.steppers.implicit import implicit_step, project
+from swaygraph.solvers.steppers.impulses import IMPULSES
 from swaygraph.solvers.steppers.runge_kutta import RUNGE_KUTTA
 from swaygraph.solvers.steppers.tableaus import CLASSIC
 
 MAX_STEPS = 2e9
 NOTHING = Reading()
-_STEPPERS = {None: RUNGE_KUTTA, "adams": ADAMS, "exponential": EXPONENTIAL}
+_STEPPERS = {None: RUNGE_KUTTA, "adams": ADAMS, "exponential": EXPONENTIAL, "impulses": IMPULSES}
 _NO_NEWTON, _NO_LATCHES = Newton(), Latches(reading=NOTHING)
 _EMPTY, _UNLIMITED = np.zeros(1), np.full(WIDTH, np.inf)
 _FIRST_STEPS = 300
@@ -87,6 +88,7 @@ class Workspace:
         self._readings: list[tuple[Reading, Readout]] = []
         self.timelines: Sequence[Timeline] = ()
         self.derived: dict[Any, Any] = {}
+        self.monitors: Any = None
         self._newton: Newton | None = None
         self._marks, self._watched = np.zeros(0), dict[int, Reading]()
         self._settling = {False: self._latches(plan.settles), True: self._latches(plan.limits)}
@@ -189,15 +191,25 @@ class Workspace:
         records.width = 0 if history is None else history.shape[1]
 
     def compare_passes(self, monitors: Monitors) -> None:
-        """From now on, keep marks for the next pass to be compared with. A workspace keeps its first `monitors`."""
+        """From now on, keep marks for the next pass to be compared with."""
         records = self.run.records
-        if records.monitors is NOTHING:
-            self.monitors, records.monitors = monitors, self.reading(monitors.readout, 3)
+        if id(monitors) not in self.derived:
+            self.derived[id(monitors)] = self.reading(monitors.readout, 3)
+        self.monitors, records.monitors = monitors, self.derived[id(monitors)]
         size, intervals = records.monitors.size, max([timeline.places[2] for timeline in self.timelines])
         most = records.most_checks = max(64, _MARKS * self.lanes // (size + 1))
         records.checking, records.comparing = 1, 0
-        if len(self._marks) < (needed := size * count_checks(intervals, min(_EARLY_CHECKS[False], most), most)):
+        if len(self._marks) < (needed := size * count_checks(intervals, self._early_checks(False), most)):
             self._marks = records.marks = aligned(needed, fill=None)
+
+    def _early_checks(self, multistep: bool) -> int:
+        """An implicit dashpot's force errs only briefly, at its reversals, so every breakpoint is checked for it."""
+        most = self.run.records.most_checks
+        return (
+            most
+            if self.plan.circuit.dissipators and self.monitors is self.plan.monitors
+            else min(_EARLY_CHECKS[multistep], most)
+        )
 
     def observe(self, hook: Entry, watched: Reading, **settings: Any) -> None:
         """From now on, let `hook` look inside the steps. `settings` are fields of the `Observer`."""
@@ -242,7 +254,7 @@ class Workspace:
         method.multistep, method.tolerance = multistep is not None, chosen.tolerance
         method.longest[0 if self.lanes == 1 else ...] = longest
         run.events.settling = self._settling[multistep is not None]
-        run.records.early = min(_EARLY_CHECKS[multistep is not None], run.records.most_checks)
+        run.records.early = self._early_checks(multistep is not None)
         implicit = chosen.implicit if (stiff or not chosen.explicit) and run.moving else None
         method.newton = self._implicit(implicit, chosen.tolerance) if implicit else _NO_NEWTON
         if len(plan.guards):
@@ -268,7 +280,10 @@ class Workspace:
             raise Error(
                 "Adams and Exponential cannot run events, ticks, delays or nonlinear loops. Use RK4 or the default."
             )
-        if chosen.multistep == "adams":
+        if chosen.multistep == "impulses" and plan.coupling:
+            method.dissipators = self.derived[IMPULSES] = self.derived.get(IMPULSES) or plan.coupling.memory()
+            method.dissipators.precision = min(3e-3, 0.1 / chosen.substeps)
+        if chosen.multistep != "exponential":
             method.even = plan.adams_rates[self.batch]
             return
         spacing = self.timelines[int(self.run.clock.chosen.argmax()) if self.lanes > 1 else 0].spacing

@@ -62,6 +62,9 @@ class Coulomb(Element):
 
     def lower(self, group: Group, ports: Ports) -> Ports:
         circuit = group.circuit
+        if circuit.impulsive and type(self) is Coulomb:
+            friction = group["friction"][:, 0]
+            return ports | {"force": circuit.dissipator(group.names, ports["v"], friction, 0 * friction)}
         reaction, residual = circuit.unknown(group.names, "force", redundant=True)
         rest, steady = circuit.threshold(group.names, "rest", 1e-12), circuit.threshold(group.names, "steady", 1e-9)
         circuit.sliders.append((rest, steady, reaction))

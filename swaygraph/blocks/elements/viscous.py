@@ -60,9 +60,13 @@ class Viscous(Element):
 
     def attach(self, group: Group, ports: Ports) -> Ports:
         """Implicit steps need a slope that they can follow, so the solver chooses where the law turns linear."""
+        circuit = group.circuit
         if self.k is None and (group["exponent"] < 1).any():
-            ports = ports | {"creep": group.circuit.threshold(group.names, "creep", 1e-7)}
-            group.circuit.dashpots.append((ports["creep"], ports["d"], ports["v"]))
+            if circuit.impulsive and type(self) is Viscous and (group["exponent"] <= 1).all():
+                force = circuit.dissipator(group.names, ports["v"], group["c"][:, 0], group["exponent"][:, 0])
+                return self._enter(group, ports | {"force": force})
+            ports = ports | {"creep": circuit.threshold(group.names, "creep", 1e-7)}
+            circuit.dashpots.append((ports["creep"], ports["d"], ports["v"]))
             group.stand_ins[expression(_LEAST)] = variable("creep")
         return super().attach(group, ports)
 

@@ -27,13 +27,13 @@ class Distance(NamedTuple):
 def distances(workspace: Workspace) -> list[Distance]:
     """For each lane, between the last two passes."""
     monitors, lanes = workspace.monitors, workspace.lanes
-    if distances not in workspace.derived:
+    if (key := (distances, id(monitors))) not in workspace.derived:
         out, table = np.empty((lanes, 3)), monitors.table
-        workspace.derived[distances] = (
+        workspace.derived[key] = (
             out,
             _compare.bound(workspace.run.records.monitors, table, len(table), monitors.gains, lanes, out),
         )
-    out, compare = workspace.derived[distances]
+    out, compare = workspace.derived[key]
     noise = workspace.loading.noise[0] if lanes == 1 else 0.0
     compare(noise)
     massless, signals = not workspace.plan.layout.kinds[0][1], monitors.readout.signals

@@ -41,7 +41,6 @@ class Convergence:
         self.cautions: list[str] = []
         self._least, sensitivity, distance = scale, math.inf, _FAR
         run, plan, rtol = workspace.run, workspace.plan, refinement.rtol
-        workspace.compare_passes(plan.monitors)
         while not refinement.verdict:
             coarser, self.kept = self.kept, refinement.next
             workspace.keep_history(history if refinement.comparable or refinement.level else None)
@@ -80,7 +79,7 @@ class Convergence:
             self.scale = run.control.scale * (1e-4 if astray else 1) if refinement.comparable else self._least
         run.records.comparing = refinement.comparable
         status, self.stiff = workspace.attempt(self.kept, self.scale, self.stiff)
-        if status == STALLED and not refinement.level and not run.stiffness.steep:
+        if status == STALLED and not (refinement.level or self.kept.multistep or run.stiffness.steep):
             # A law that chatters at rest can only be judged by how large the states get under fixed steps.
             fixed = Pass(THREE_EIGHTHS, tolerance=LARGEST / 2, substeps=16)
             if workspace.attempt(fixed, workspace.unscaled)[0] == DONE:

@@ -7,6 +7,7 @@ import numpy as np
 from swaygraph.native.jit import entry
 from swaygraph.native.memory import WIDTH, Floats
 from swaygraph.native.simd import case_largest, each, larger, load, put, root, splat, store
+from swaygraph.solvers.accuracy.refinement import GivenUp
 from swaygraph.solvers.context import TINY, Context
 from swaygraph.solvers.driver.evaluation import compute
 from swaygraph.solvers.driver.loop import go_to
@@ -20,12 +21,23 @@ _STIFF = 4  # radians for each sample
 _EXACT = 1e4  # radians for each sample, up to which a matrix exponential needs no second opinion
 _COMFORTABLE = 0.3  # radians for each Adams step; nearer to instability its error is far larger
 _SUBSTEPS = (2, 3, 4, 6, 8, 12, 16, 24, 32)  # few choices, so that the lanes of a sweep mostly agree
+_FEWEST_IMPULSES = 12  # steps for each sample
 _NUDGE, _ROUNDS = 1e-12, 48
 
 
 def first_pass(workspace: Workspace, loading: Loading, timeline: Timeline, lane: int = 0) -> Pass | None:
     """None where only error control applies."""
     plan, spacing = workspace.plan, timeline.spacing
+    if plan.circuit.dissipators:
+        longest = min([spacing, *(pieces.shortest_period / 32 for pieces in loading.pieces)])
+        needed = (
+            max(_fastest_at_rest(workspace)[0] * spacing / _COMFORTABLE, _FEWEST_IMPULSES * spacing / longest)
+            if spacing
+            else math.inf
+        )
+        if not needed < 200:
+            raise GivenUp
+        return Pass(None, substeps=math.ceil(needed), multistep="impulses")
     if loading.curved or not spacing or not plan.multistep or plan.circuit.dashpots or plan.circuit.kinks:
         return None
     small, case = plan.layout.moving <= _SMALL, (workspace.batch * WIDTH + lane) % plan.circuit.cases
@@ -40,7 +52,7 @@ def first_pass(workspace: Workspace, loading: Loading, timeline: Timeline, lane:
         return Pass(None, substeps=1, multistep="exponential")
     if loading.held or (small and plan.settles):
         return None
-    needed = _fastest_at_rest(workspace)[lane] * spacing / _COMFORTABLE
+    needed = _fastest_at_rest(workspace)[lane] * spacing / _COMFORTABLE * (4 / 3 if plan.limits else 1)  # sharper kinks
     substeps = next((count for count in _SUBSTEPS if not count < needed), _SUBSTEPS[-1] * (needed < 45))
     return Pass(None, substeps=substeps, multistep="adams") if substeps else None
 

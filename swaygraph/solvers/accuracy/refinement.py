@@ -14,9 +14,13 @@ _COSTLY = 2_000_000  # steps
 _SECOND = 7 / 3
 """The second Adams pass has so many times the steps of the first. That is mostly enough, and spares a third."""
 _MARGIN = 2.5
-"""Where no law jumps, a multistep method is at least of second order. A pass with r times the steps of another is then
-off by about their distance over r squared. The errors at kinks are erratic, so the bound is this many times that."""
-_MOST_UNSTABLE, _MOST_SUBSTEPS = 32, 256
+"""With a method of order p, a pass with r times the steps of another is off by about their distance over r^p.
+The errors at kinks are erratic, so the bound is this many times that."""
+_MOST_UNSTABLE, _MOST_SUBSTEPS, _MOST_IMPULSES = 32, 256, 20_000
+
+
+class GivenUp(Exception):
+    """Steps with implicit impulses do not apply, or do not converge. Their plan has no other method."""
 
 
 def controlled(rtol: float, smooth: bool, level: int) -> Pass:
@@ -44,7 +48,11 @@ class Refinement:
     """
 
     def __init__(self, rtol: float, plan: Plan, multistep: Pass | None) -> None:
-        self.rtol, self.smooth, self._jumps, self._ratio = rtol, plan.smooth, plan.may_jump, 1.0
+        self.rtol, self.smooth, self._ratio = rtol, plan.smooth, 1.0
+        self._second = _SECOND if multistep and multistep.multistep == "adams" and not plan.limits else 2
+        cusps = any(exponents.any() for *_, exponents in plan.circuit.dissipators)
+        self._order = 0 if plan.may_jump else 1.3 if cusps else 2
+        """Of a multistep method, at least. A power law's cusp at rest lowers it, and a law that jumps leaves none."""
         self.level, self.passes, self.verdict = 0, 0, 0
         self.comparable = False
         """Whether the pass before `next` ran to its end, so that `next` may be the one that is kept."""
@@ -61,12 +69,14 @@ class Refinement:
         """`next` ended with `status` at breakpoint `reached`, `distance` from the pass before; `moved` in x alone."""
         self.passes += 1
         distance = distance if self.comparable and status == DONE == self._status else math.inf
-        self.error = distance * (_MARGIN / self._ratio**2 if self.next.multistep and not self._jumps else 1)
+        self.error = distance * self._error_share()
         if status == DONE and self.next.multistep:
             self.fewest_stable = min(self.fewest_stable, self.next.substeps)
         # Error control may leave a step around a kink much as it was, so that two passes share a part of their error.
         if self.error <= self.rtol * (1 if self.next.multistep or self.smooth else 0.3):
             self.verdict = AGREED
+        elif self.next.multistep == "impulses":
+            self._refine_impulses(status)
         elif self._settled(distance, moved, steps):
             self.verdict = UNSETTLED
         elif self.next.multistep:
@@ -77,6 +87,21 @@ class Refinement:
             self.verdict = UNSETTLED if status == DONE else BROKE
         else:
             self._refine_controlled(status, distance)
+
+    def _error_share(self) -> float:
+        """The bound on the last pass's error, over its distance from the one before."""
+        return _MARGIN / self._ratio**self._order if self.next.multistep and self._order else 1.0
+
+    def _refine_impulses(self, status: int) -> None:
+        """Go straight to the steps that should be enough."""
+        gain = min(max(1.25 * self.error / self.rtol, 4), 16) if self.error < math.inf else 7
+        ratio = gain ** (1 / (self._order or 1))
+        substeps = math.ceil(ratio * self.next.substeps)
+        slow = self.passes > 3 and self.error > self._distance / 1.5
+        if slow or substeps > _MOST_IMPULSES or (status != DONE and self.passes > 1):
+            raise GivenUp
+        self._status, self._distance, self.comparable = status, self.error, status == DONE
+        self._ratio, self.next = substeps / self.next.substeps, self.next._replace(substeps=substeps)
 
     def reopen(self) -> bool:
         """Go on to a finer pass although two have agreed, if there is one."""
@@ -106,12 +131,12 @@ class Refinement:
             hopeless = slow or (distance < 1e-2 and substeps * math.sqrt(distance / self.rtol) > _MOST_SUBSTEPS)
             hopeless |= substeps >= (_MOST_SUBSTEPS if distance < 1e-2 else 2 * _MOST_UNSTABLE)
         else:  # failing at the same place again is not the method's instability
-            hopeless = substeps >= _MOST_UNSTABLE or (substeps > 4 and abs(reached - self._reached) <= 1)
+            hopeless = substeps >= _MOST_UNSTABLE or self.passes > 2 or (substeps > 4 and reached == self._reached)
         self._status, self._reached, self._distance, self.comparable = status, reached, distance, status == DONE
         if hopeless:
             self.next, self._status, self.comparable = controlled(self.rtol, self.smooth, 0), -1, False
         else:
-            violent = status != DONE and reached * substeps < 50  # so unstable that half the step would be, too
-            ratio = 4 if violent else _SECOND if self.passes == 1 and self.next.multistep == "adams" else 2
+            violent = status != DONE and (self.passes > 1 or reached * substeps < 50)  # half the step would fail too
+            ratio = 4 if violent else self._second if self.passes == 1 else 2
             self.next = self.next._replace(substeps=math.ceil(substeps * ratio - 1e-9))
             self._ratio = self.next.substeps / substeps

@@ -32,7 +32,7 @@ class Layout:
         rates = {kind: joined([group.rates for group in groups]) for kind, groups in kinds.items()}
         moving = [kind for kind in kinds if kind in ("x", "v") or len(system.rows.take(rates[kind]).columns)]
         states = {kind: joined([group.ids for group in groups]) for kind, groups in kinds.items()}
-        tight = sum(len(states[kind]) for kind in moving) <= WIDTH
+        tight = sum(len(states[kind]) for kind in moving) <= WIDTH and not circuit.dissipators
         self.kinds = [(self.reserve(states[kind], align=not tight), len(states[kind])) for kind in moving]
         """(first place, count) of each kind of moving state; positions come first, then velocities."""
         self.moving = self.reserve()

@@ -1,0 +1,95 @@
+"""Which solution a port is read from.
+
+Nearly every run has one solution. A model with many sliders or power-law dashpots has up to three, each found when it
+is first needed, since their costs differ a hundredfold. Equal steps with implicit impulses give the displacements
+quickly. Far more of them give the forces of dashpots, which swing within microseconds at each reversal. What is left,
+such as the force of a slider, takes error control with every event located.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from swaygraph.simulation.preload import beginning
+from swaygraph.simulation.solution import Solution
+from swaygraph.solvers.accuracy.refinement import GivenUp
+from swaygraph.solvers.loading import Loading
+from swaygraph.solvers.methods import Auto, Solver
+from swaygraph.solvers.plan import Plan
+from swaygraph.solvers.rounding import doubt
+from swaygraph.solvers.snapshot import Snapshot
+
+_MANY, _MANY_FOR_FORCES = 4, 6
+"""With fewer sliders and dashpots than these, error control is about as quick."""
+
+
+class Routes:
+    def __init__(self, loading: Loading, solver: Solver) -> None:
+        self.loading, self.solver = loading, solver
+        circuit, self._impulsive = loading.plan.circuit, None
+        if (circuit.sliders or circuit.dashpots) and isinstance(solver, Auto) and loading.snapshot.origins is None:
+            self._impulsive = _impulsive_plan(loading, solver.rtol)
+        self._lengths = self._by_impulses(lengths_only=True) if self._impulsive else None
+        self._whole: Solution | None = None
+
+    @property
+    def first(self) -> Solution:
+        """The cheapest solution."""
+        return self._lengths or self.whole
+
+    def _checked(self) -> Solution:
+        solution = Solution(self.loading, self.solver)
+        solution.check_rounding()
+        return solution
+
+    def _by_impulses(self, lengths_only: bool) -> Solution | None:
+        plan = self._impulsive
+        assert plan and plan.coupling
+        loading = self.loading.on(plan, Snapshot(plan.coupling.start(beginning(plan).values)))
+        try:
+            return Solution(loading, self.solver, lengths_only=lengths_only)
+        except GivenUp:
+            return None
+
+    @property
+    def whole(self) -> Solution:
+        """The solution that has every port."""
+        if self._whole is None:
+            circuit = self.loading.plan.circuit
+            if self._lengths and not circuit.sliders and _count(circuit.dashpots) >= _MANY_FOR_FORCES:
+                self._whole = self._by_impulses(lengths_only=False)
+            self._whole = self._whole or self._checked()
+        return self._whole
+
+    def quickly(self, ports: Sequence[str]) -> Solution | None:
+        """The solution for the displacements alone, if there is one and these ports are such."""
+        quick = self._lengths
+        return quick if quick and all(_is_length(self.loading.plan, quick.plan, port) for port in ports) else None
+
+    def to(self, ports: Sequence[str]) -> Solution:
+        """The cheapest solution that has these ports."""
+        return self.quickly(ports) or self.whole
+
+
+def _count(groups: Sequence[tuple[np.ndarray, ...]]) -> int:
+    return sum(len(group[0]) for group in groups)
+
+
+def _impulsive_plan(loading: Loading, rtol: float) -> Plan | None:
+    plan = loading.plan
+    many = _count([*plan.circuit.sliders, *plan.circuit.dashpots]) >= _MANY
+    if not many or plan.ticks or plan.delays or plan.circuit.joints or doubt(*plan.stiffest[0], loading.loaded) >= rtol:
+        return None
+    if "impulsive" not in plan.derived:
+        other = Plan(plan.lowered.model, plan.forced, impulsive=True)
+        plan.derived["impulsive"] = other if other.coupling else None
+    return plan.derived["impulsive"]
+
+
+def _is_length(plan: Plan, impulsive: Plan, port: str) -> bool:
+    """Whether a port is a mass's x or an element's d."""
+    plan.signals(port)
+    if port.rpartition(".")[2].partition("[")[0] not in ("x", "d"):
+        return False
+    rows = impulsive.layout.placed(np.array(impulsive.signals(port)))
+    return bool((rows.columns < impulsive.layout.paired).all())
