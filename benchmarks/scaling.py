@@ -1,4 +1,4 @@
-"""The engine beyond the six workloads: other laws, size, stiffness, sweeps, and the first result in a process."""
+"""The engine beyond the six workloads: other laws, size, stiffness, sweeps, memory, and a cold start."""
 
 import functools
 import os
@@ -13,9 +13,17 @@ import numpy as np
 import swaygraph as sg
 from benchmarks import models
 from benchmarks import workloads as wl
-from benchmarks.timing import answer, fresh, least, milliseconds, table
+from benchmarks.peers import with_swaygraph
+from benchmarks.peers.with_defaults import simulate_and_read
+from benchmarks.timing import answer, fresh, least, milliseconds, resident_megabytes, table
 
 QUAKE = sg.el_centro().scaled(wl.SCALE)
+WARM_UP = 3.0  # seconds of the record
+SPRINGS = {
+    "Bouc-Wen": sg.BoucWen.from_yield,
+    "Viscous": lambda k, *_: sg.Spring(k) + sg.Viscous(2e6, 0.3),
+    "Coulomb": lambda k, *_: sg.Spring(k) + sg.Coulomb(3e5),
+}
 
 
 def tower(spring, solver=None):
@@ -25,6 +33,23 @@ def tower(spring, solver=None):
 
 def storeys(count):
     return lambda: sg.simulate(models.building(np.full(count, 6e8)), ground=QUAKE)
+
+
+def building(count, law):
+    model = models.building(np.full(count, 6e8), SPRINGS[law])
+    return lambda duration=None: simulate_and_read(model, ground=QUAKE, duration=duration)
+
+
+def building_with_force(count, law):
+    run = building(count, law)
+    return lambda duration=None: run(duration)["storey1.force"]
+
+
+def long_record(repeats):
+    """3,000 storeys under El Centro many times over, with an output every 100 s."""
+    model = models.building(np.full(3000, 6e8))
+    record = sg.Record(np.tile(wl.SCALE * wl.AG, repeats), dt=wl.DT, units="m/s2")
+    return lambda duration=None: sg.simulate(model, ground=record, dt=min(duration or 100, 100), duration=duration)
 
 
 def stiff_chain(count):
@@ -69,8 +94,42 @@ JOBS = {
     "ida, default, two cores": lambda: swept("tower", 256, workers=2),
     "1,000 peak-only runs": lambda: swept("frame", 1000),
     "100,000 peak-only runs": lambda: swept("frame", 100_000),
+    "ida, best setting": lambda: with_swaygraph.prepare("ida", 1e-4),
+    "ida, default, peaks between samples": lambda: with_swaygraph.build("ida", at_samples=False),
+    "50 Bouc-Wen storeys": lambda: building(50, "Bouc-Wen"),
+    "50 Viscous storeys": lambda: building(50, "Viscous"),
+    "200 Viscous storeys": lambda: building(200, "Viscous"),
+    "100 Bouc-Wen storeys": lambda: building(100, "Bouc-Wen"),
+    "100 Coulomb storeys": lambda: building(100, "Coulomb"),
+    "400 Coulomb storeys": lambda: building(400, "Coulomb"),
+    "50 Bouc-Wen storeys, with a force": lambda: building_with_force(50, "Bouc-Wen"),
+    "100 Bouc-Wen storeys, with a force": lambda: building_with_force(100, "Bouc-Wen"),
 }
-PAIRS = [(1, 0), (2, 0), (3, 0), (5, 4), (7, 6), (9, 8), (10, 8), (12, 11), (14, 13)]
+LONG_JOBS = {
+    "50 Viscous storeys, with a force": lambda: building_with_force(50, "Viscous"),
+    "100 Coulomb storeys, with a force": lambda: building_with_force(100, "Coulomb"),
+    "3,000 storeys, 46,800 samples": lambda: long_record(30),
+    "3,000 storeys, 468,000 samples": lambda: long_record(300),
+}
+PAIRS = [
+    ("tower from Bilinear", "tower"),
+    ("tower with n = 1.5", "tower"),
+    ("tower with n = 1.3", "tower"),
+    ("build and run 10,000 storeys", "build and run 1,000 storeys"),
+    ("stiff chain of 1,000 masses", "stiff chain of 100 masses"),
+    ("1,024 frames, best setting", "1,024 frames by casadi"),
+    ("1,024 frames, default", "1,024 frames by casadi"),
+    ("ida, default, two cores", "ida, default, one core"),
+    ("ida, default, peaks between samples", "ida, best setting"),
+    ("100,000 peak-only runs", "1,000 peak-only runs"),
+    ("50 Viscous storeys", "50 Bouc-Wen storeys"),
+    ("200 Viscous storeys", "50 Viscous storeys"),
+    ("50 Viscous storeys, with a force", "50 Bouc-Wen storeys, with a force"),
+    ("100 Coulomb storeys", "100 Bouc-Wen storeys"),
+    ("400 Coulomb storeys", "100 Coulomb storeys"),
+    ("100 Coulomb storeys, with a force", "100 Bouc-Wen storeys, with a force"),
+    ("3,000 storeys, 468,000 samples", "3,000 storeys, 46,800 samples"),
+]
 
 
 def measure(job):
@@ -80,6 +139,35 @@ def measure(job):
     tracemalloc.start()
     run()
     answer(seconds=seconds, megabytes=tracemalloc.get_traced_memory()[1] / 1e6)
+
+
+def measure_once(job, duration=None):
+    """The first seconds of the record load the machine code, and then one run gives both the time and the memory."""
+    run = LONG_JOBS[job]()
+    run(WARM_UP)
+    start = time.perf_counter()
+    run(duration)
+    answer(seconds=time.perf_counter() - start, resident=resident_megabytes(peak=True))
+
+
+def result(job):
+    if job in LONG_JOBS:  # A short run fills the cache first, so that the compiler's memory is not counted.
+        fresh("benchmarks.scaling", job, WARM_UP)
+    return fresh("benchmarks.scaling", job, cores=2 if "two cores" in job else 1, timeout=900)
+
+
+def row(job, base, results):
+    """Memory is the peak that Python allocates, or between two long jobs the peak resident memory of the process."""
+    this, that = results[job], results[base]
+    if isinstance(this, str) or isinstance(that, str):
+        return job, "", base, f"failed: {this if isinstance(this, str) else that}", "", ""
+    memory = ""
+    if "megabytes" in this and "megabytes" in that:
+        memory = f"{this['megabytes'] / that['megabytes']:.2f}"
+    elif "resident" in this and "resident" in that:
+        memory = f"{this['resident'] / that['resident']:.2f} ({this['resident']:.0f} MB resident)"
+    ratio = f"{this['seconds'] / that['seconds']:.2f}"
+    return job, milliseconds(this["seconds"]), base, milliseconds(that["seconds"]), ratio, memory
 
 
 def demo_times():
@@ -98,19 +186,14 @@ def demo_times():
 
 
 def main():
-    names = list(JOBS)
-    results = [fresh("benchmarks.scaling", name, cores=2 if "two" in name else 1, timeout=900) for name in names]
-
-    def row(job, base):
-        this, that = results[job], results[base]
-        if isinstance(this, str) or isinstance(that, str):
-            return names[job], "", names[base], f"failed: {this if isinstance(this, str) else that}", "", ""
-        ratios = (f"{this[key] / that[key]:.2f}" for key in ("seconds", "megabytes"))
-        return names[job], milliseconds(this["seconds"]), names[base], milliseconds(that["seconds"]), *ratios
-
-    table("Scaling", ["job", "ms", "against", "ms", "time ratio", "memory ratio"], (row(*pair) for pair in PAIRS))
+    results = {job: result(job) for job in (*JOBS, *LONG_JOBS)}
+    headings = ["job", "ms", "against", "ms", "time ratio", "memory ratio"]
+    table("Scaling", headings, (row(job, base, results) for job, base in PAIRS))
     table("Cold start", ["command", "s"], demo_times())
 
 
 if __name__ == "__main__":
-    measure(sys.argv[1])
+    if sys.argv[1] in LONG_JOBS:
+        measure_once(sys.argv[1], *map(float, sys.argv[2:]))
+    else:
+        measure(sys.argv[1])

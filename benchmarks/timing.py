@@ -1,6 +1,7 @@
-"""Clocks, fresh processes and tables."""
+"""Clocks, memory, fresh processes and tables."""
 
 import json
+import math
 import os
 import subprocess
 import sys
@@ -42,6 +43,17 @@ def fresh(module, *arguments, cores=1, timeout=300, **environment):
 def since_start():
     """Seconds since `fresh` started this process."""
     return time.time() - float(os.environ["BENCHMARK_STARTED"])
+
+
+def resident_megabytes(peak=False):
+    """This process's resident memory, now or at its peak. It is NaN except on Linux.
+
+    The peak that `getrusage` gives would not do, since a process inherits it from its parent.
+    """
+    if sys.platform != "linux":
+        return math.nan
+    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text("utf-8").splitlines())
+    return int(status["VmHWM" if peak else "VmRSS"].split()[0]) * 1024 / 1e6
 
 
 def answer(**values):

@@ -22,13 +22,13 @@ BEST = {
 }
 
 
-def build(name, solver=None):
+def build(name, solver=None, at_samples=True):
     """The timed call is the whole of `simulate` or `sweep`. A run's ports are read afterwards, to judge its error."""
     model, quake = models.workload(name), sg.el_centro().scaled(wl.SCALE)
     if name != "ida":
         return lambda: Displacements(sg.simulate(model, ground=quake, solver=solver))
     drifts = [f"storey{i}.d" for i in range(1, 21)]
-    options = {"scales": wl.IDA_SCALES, "peaks": drifts, "at_samples": True, "workers": 1, "progress": False}
+    options = {"scales": wl.IDA_SCALES, "peaks": drifts, "at_samples": at_samples, "workers": 1, "progress": False}
     return lambda: sg.sweep(model, ground=sg.el_centro(), solver=solver, **options)[drifts].to_dataarray().T
 
 
