@@ -141,7 +141,7 @@ def loadings_of(options: Options) -> dict[str, dict[str, Any]]:
         across = _records([options.ground_y], options, options.channel_y)
         if max(len(grounds), len(across)) > 1:
             raise Error("--ground-y goes with one record in each direction. Give each pair a command of its own.")
-        both = {way: record for way, named in (("x", grounds), ("y", across)) for record in named.values()}
+        both = {axis: record for axis, named in (("x", grounds), ("y", across)) for record in named.values()}
         grounds = {next(iter(grounds or across)): both}
     if not grounds and options.scale != 1:
         raise Error("--scale multiplies the records, and none is given. It does not scale a --load.")

@@ -81,14 +81,14 @@ class Lowered:
     @functools.cached_property
     def shakes(self) -> dict[str, str | None]:
         """Each direction of ground motion that the model feels, with the reason why it may not be used, if any."""
-        ways = set(self._directions.values())
-        found: dict[str, str | None] = dict.fromkeys(way for directions in ways for way in directions)
+        distinct = set(self._directions.values())
+        found: dict[str, str | None] = dict.fromkeys(axis for directions in distinct for axis in directions)
         found |= {GROUND_PORTS[source]: None for source, _ in self.flat.wires if source in GROUND_PORTS}
-        for name, ends in self.flat.between.items() if len(ways) > 1 else ():
+        for name, ends in self.flat.between.items() if len(distinct) > 1 else ():
             for mass, other in itertools.permutations(ends if len(ends) == 2 and GROUND not in ends else (), 2):
-                for way in self._directions[mass] ^ self._directions[other] if mass in self.flat.blocks else ():
-                    found[way] = (
-                        f"{name} joins {mass!r} and {other!r}, but ground motion along {way} shakes only one of them. "
+                for axis in self._directions[mass] ^ self._directions[other] if mass in self.flat.blocks else ():
+                    found[axis] = (
+                        f"{name} joins {mass!r} and {other!r}, but ground motion along {axis} shakes only one of them. "
                         f"Give the Mass or TMD the direction= in which {other!r} moves."
                     )
         for group, _ in self.groups:

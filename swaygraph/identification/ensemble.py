@@ -97,19 +97,19 @@ class Ensemble:
             self.centre[2], self.half[2], self.spread = 0.0, 1.0, samples.force.std()
         self.rows = np.vstack([(columns - self.centre[:, None]) / self.half[:, None], samples.weight])
         size, units = _size(self.widths), sum(self.widths)
-        stride = padded(size + 1)
+        pitch = padded(size + 1)
         self.state = Training(
             layers=len(hidden) + 1,
             widths=np.array(self.widths, dtype=np.int64),
             size=size,
-            stride=stride,
+            pitch=pitch,
             kernels=np.array([*_kernels(activation), *_kernels(final_activation)], dtype=np.int64),
             table=np.zeros(4, dtype=np.int64),
             units=units,
             work=aligned(3 * units, CHUNK),
-            jacobian=aligned(stride, CHUNK),
-            gram=aligned(stride, stride),
-            factor=aligned(stride, stride),
+            jacobian=aligned(pitch, CHUNK),
+            gram=aligned(pitch, pitch),
+            factor=aligned(pitch, pitch),
             step=np.zeros(size),
             trial=np.zeros(size),
         )

@@ -20,7 +20,7 @@ class Training(Struct):
     """Of the input and of each layer."""
     size: int
     """Parameters."""
-    stride: int
+    pitch: int
     """The length of a row of `gram`: more than `size`, and whole vectors."""
     kernels: Ints
     """The addresses of the activation and its slope, for the hidden layers and then for the last."""
@@ -125,7 +125,7 @@ def _backward(t: Training, chunk: Floats) -> None:
 
 
 @inline
-def _tile(a: Floats, b: Floats, into: Floats, stride: int) -> None:
+def _tile(a: Floats, b: Floats, into: Floats, pitch: int) -> None:
     """Add the products of two rows from `a` with four from `b`."""
     p0 = p1 = p2 = p3 = q0 = q1 = q2 = q3 = splat(0.0)
     for i in range(_VECTORS):
@@ -137,47 +137,47 @@ def _tile(a: Floats, b: Floats, into: Floats, stride: int) -> None:
     for j, value in enumerate((p0, p1, p2, p3)):
         into[j] += total(value)
     for j, value in enumerate((q0, q1, q2, q3)):
-        into[stride + j] += total(value)
+        into[pitch + j] += total(value)
 
 
 @jit
 def _normal_equations(t: Training) -> None:
-    gram, rows, stride = t.gram, t.jacobian, t.stride
-    for i in range(stride * stride):
+    gram, rows, pitch = t.gram, t.jacobian, t.pitch
+    for i in range(pitch * pitch):
         gram[i] = 0.0
     for chunk in range(t.fitted):
         _forward(t, t.now, t.data + 4 * CHUNK * chunk)
         _backward(t, t.data + 4 * CHUNK * chunk)
         for pair in range(t.size // 2 + 1):
             for four in range(2 * pair // TILE + 1):
-                into = gram + (2 * pair * stride + TILE * four)
-                _tile(rows + 2 * pair * CHUNK, rows + TILE * four * CHUNK, into, stride)
-    t.loss = gram[t.size * stride + t.size]
+                into = gram + (2 * pair * pitch + TILE * four)
+                _tile(rows + 2 * pair * CHUNK, rows + TILE * four * CHUNK, into, pitch)
+    t.loss = gram[t.size * pitch + t.size]
 
 
 @jit
 def _propose(t: Training) -> float:
     """Solve (J'J + damping) step = J'r by Cholesky's method. Returns the gain that the linear model predicts."""
-    size, stride, step = t.size, t.stride, t.step
+    size, pitch, step = t.size, t.pitch, t.step
     for i in range(size + 1):  # the last row comes out as the result of the forward substitution
-        row = t.factor + i * stride
-        for j in range(stride):
+        row = t.factor + i * pitch
+        for j in range(pitch):
             row[j] = 0.0
         for j in range(min(i + 1, size)):
-            other, known = t.factor + j * stride, splat(0.0)
+            other, known = t.factor + j * pitch, splat(0.0)
             for k in range((j + WIDTH - 1) // WIDTH):
                 known = fma(load(row, WIDTH * k), load(other, WIDTH * k), known)
-            rest = t.gram[i * stride + j] - total(known)
+            rest = t.gram[i * pitch + j] - total(known)
             row[j] = root(rest + t.damping) if i == j else rest / other[j]
-    gain, remaining = 0.0, t.factor + size * stride
+    gain, remaining = 0.0, t.factor + size * pitch
     for back in range(size):
         i = size - 1 - back
-        row = t.factor + i * stride
+        row = t.factor + i * pitch
         step[i] = remaining[i] / row[i]
         for j in range(i):
             remaining[j] -= row[j] * step[i]
         t.trial[i] = t.now[i] + step[i]
-        gain += step[i] * (t.damping * step[i] + t.gram[size * stride + i])
+        gain += step[i] * (t.damping * step[i] + t.gram[size * pitch + i])
     return gain
 
 
@@ -203,7 +203,7 @@ def _descend(t: Training) -> bool:
 @jit
 def _is_flat(t: Training) -> bool:
     """Whether the gradient of the mean square error has vanished."""
-    squares, gradient = 0.0, t.gram + t.size * t.stride
+    squares, gradient = 0.0, t.gram + t.size * t.pitch
     for i in range(t.size):
         squares += gradient[i] * gradient[i]
     return 2 * root(squares) < _FLAT * t.samples

@@ -111,7 +111,7 @@ def _blocks(model: Model) -> Iterator[str]:
 
 
 def _inputs(run: Run) -> str:
-    loads = [(f"ground motion along {way}", signal, "m/s²") for way, signal in run.ground.items()]
+    loads = [(f"ground motion along {axis}", signal, "m/s²") for axis, signal in run.ground.items()]
     loads += [(f"force on {name}", signal, "N") for name, signal in sample(list(run.forces.items()), MOST_ROWS)]
     rows = []
     for name, signal, unit in loads:

@@ -44,7 +44,7 @@ def _transition(w: float, damping: float, terms: int, lane: Floats) -> None:
 
 
 @inline
-def _march(f: Floats, steps: int, terms: int, every: int, table: Floats, history: Floats, keep: int) -> None:
+def _integrate(f: Floats, steps: int, terms: int, every: int, table: Floats, history: Floats, keep: int) -> None:
     uu, vu, uv, vv = load(table, 0), load(table, WIDTH), load(table, 2 * WIDTH), load(table, 3 * WIDTH)
     u, v, peak, stiffness = splat(0.0), splat(0.0), splat(0.0), load(history, 0)
     for step in range(steps):
@@ -75,9 +75,9 @@ def respond(f: Floats, steps: int, terms: int, every: int, damping: float, work:
             _transition(w, damping, terms, work + lane)
             work[first + lane] = w * w
         if terms == 2 and not keep:
-            _march(f, steps, 2, 1, work, work + first, 0)
+            _integrate(f, steps, 2, 1, work, work + first, 0)
         else:
-            _march(f, steps, terms, every, work, work + first, keep)
+            _integrate(f, steps, terms, every, work, work + first, keep)
 
 
 @entry
@@ -85,8 +85,8 @@ def rotated_peaks(x: Floats, y: Floats, steps: int, cos: Floats, sin: Floats, pe
     """For each lane of the histories x and y, raise a row of `peaks` to the peaks of abs(x cos + y sin)."""
     for lane in range(lanes):
         row, floor = peaks + lane * ANGLES, 0.0
-        for stride in (29, 1):  # the coarse pass lets the full one skip the points that lie inside every peak
-            for i in range(lane, steps * WIDTH, stride * WIDTH):
+        for spacing in (29, 1):  # the coarse pass lets the full one skip the points that lie inside every peak
+            for i in range(lane, steps * WIDTH, spacing * WIDTH):
                 if x[i] * x[i] + y[i] * y[i] > floor * floor:
                     lowest = splat(1e300)
                     for k in range(0, ANGLES, WIDTH):

@@ -57,7 +57,7 @@ class Pieces:
 
     @functools.cached_property
     def shortest_period(self) -> float:
-        """The shortest wave between breakpoints, which a step must not stride over."""
+        """The shortest wave between breakpoints, which a step must not skip."""
         rates = np.abs(self.tones[:, 2])
         if self.tones[:, 3].any():
             rates = np.maximum(rates, np.abs(self.tones[:, 2] + 2 * self.tones[:, 3] * (self.end - self.start)))

@@ -26,10 +26,10 @@ class Gap(Element):
     states = ("contact",)
 
     def _depths(self, d: float) -> dict[int, float]:
-        return {way: way * d - self.gap for way in SIDES[self.side]}
+        return {sign: sign * d - self.gap for sign in SIDES[self.side]}
 
     def force(self, d: float, v: float, contact: float) -> float:
-        return sum(way * self._push(depth, way * v, contact * way > 0) for way, depth in self._depths(d).items())
+        return sum(sign * self._push(depth, sign * v, contact * sign > 0) for sign, depth in self._depths(d).items())
 
     def _push(self, depth: float, speed: float, touching: float) -> float:
         """Contact begins and ends between steps, so within each the law goes on smoothly past the stop's face."""
@@ -42,11 +42,11 @@ class Gap(Element):
         return 0
 
     def settle(self, d: float, contact: float) -> float:
-        return sum(where(clearance < 0, way, 0) for way, clearance in zip(SIDES[self.side], self.events(d, contact)))
+        return sum(where(clearance < 0, sign, 0) for sign, clearance in zip(SIDES[self.side], self.events(d, contact)))
 
     def events(self, d: float, contact: float) -> tuple[float, ...]:
         """A stop that is touched without any force, as beside another that is open, is not left by a rounding error."""
-        return tuple(-depth - where(contact * way > 0, 1e-12 * self.gap, 0) for way, depth in self._depths(d).items())
+        return tuple(-depth - where(contact * sign > 0, 1e-12 * self.gap, 0) for sign, depth in self._depths(d).items())
 
     def energy(self, d: float) -> float:
         power = self.exponent + 1

@@ -38,7 +38,7 @@ def _influence(value: Any, name: str) -> dict[str, np.ndarray] | None:
     if value is None:
         return None
     by_direction = value if isinstance(value, Mapping) else {"x": value}
-    return {one_of(("x", "y", "z"))(way, name): row(values, name) for way, values in by_direction.items()}
+    return {one_of(("x", "y", "z"))(axis, name): row(values, name) for axis, values in by_direction.items()}
 
 
 def _pivots(matrix: Any, **options: Any) -> np.ndarray:
@@ -79,7 +79,7 @@ class Structure(Block):
                 )
             fields["C"] = None
         sizes = {name: fields[name].shape[0] for name in ("C", "K") if hasattr(fields[name], "shape")}
-        vectors = {"x0": self.x0, "v0": self.v0} | {f"influence[{way!r}]": r for way, r in self._influences.items()}
+        vectors = {"x0": self.x0, "v0": self.v0} | {f"influence[{axis!r}]": r for axis, r in self._influences.items()}
         sizes |= {"names": len(self.names)} | {name: len(values) for name, values in vectors.items() if len(values) > 1}
         for name, length in sizes.items():
             if length != size:
@@ -146,8 +146,8 @@ class Structure(Block):
         return f"Structure({', '.join(self.names[:6])}{f', ... ({len(self.names)} in all)' * (len(self.names) > 6)})"
 
     def directions(self) -> list[frozenset[str]]:
-        shares = {way: np.broadcast_to(r, len(self.names))[self._heavy] for way, r in self._influences.items()}
-        return [frozenset(way for way, r in shares.items() if r[i]) for i in range(len(self.nodes))]
+        shares = {axis: np.broadcast_to(r, len(self.names))[self._heavy] for axis, r in self._influences.items()}
+        return [frozenset(axis for axis, r in shares.items() if r[i]) for i in range(len(self.nodes))]
 
     def parameters(self) -> dict[str, float]:
         return {}
@@ -220,7 +220,7 @@ class Structure(Block):
             circuit.add_matrix(balance, a_abs, M / masses[:, None])
             circuit.add(balance, lumped, -1)
         ground = circuit.combine(
-            points, "a", *((circuit.ground(way), entries(r)) for way, r in self._influences.items())
+            points, "a", *((circuit.ground(axis), entries(r)) for axis, r in self._influences.items())
         )
         circuit.add(x_rate, v)
         circuit.add(a, circuit.combine(points, "a", (a_abs, 1), (ground, -1)))

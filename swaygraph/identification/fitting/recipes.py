@@ -39,7 +39,7 @@ class Recipe(NamedTuple):
 
 def _yields(s: Scale, place: Any = None) -> np.ndarray:
     """Yield displacements over the amplitude, from the least that the samples resolve."""
-    least = min(0.05, max(0.003, s.stride / s.d))
+    least = min(0.05, max(0.003, s.increment / s.d))
     return least * (1.5 / least) ** (np.arange(_REACHES) / (_REACHES - 1) if place is None else place)
 
 

@@ -27,7 +27,7 @@ class Scale(NamedTuple):
     d: float
     v: float
     inputs: Mapping[str, float]
-    stride: float = 0.0
+    increment: float = 0.0
     """How far d moves from sample to sample, in the finest test."""
 
     @property
@@ -37,10 +37,10 @@ class Scale(NamedTuple):
 
 def scale_of(motions: Sequence[Motion], forces: Sequence[np.ndarray], inputs: Sequence[str] = ()) -> Scale:
     """`d` is half the widest range, and `v` goes with it as the RMS speed goes with the RMS displacement."""
-    ranges, spreads, strides, speeds = np.array([motion.statistics for motion in motions]).T
+    ranges, spreads, increments, speeds = np.array([motion.statistics for motion in motions]).T
     d, v = ranges.max() / 2, math.sqrt(speeds @ speeds / (spreads @ spreads))
     others = {name: max(np.abs(motion[name]).max() for motion in motions) or 1.0 for name in inputs}
-    return Scale(max(force.max() - force.min() for force in forces) / 2, d, d * v, others, strides.min())
+    return Scale(max(force.max() - force.min() for force in forces) / 2, d, d * v, others, increments.min())
 
 
 class Sizes(NamedTuple):

@@ -13,7 +13,7 @@ from swaygraph.blocks.elements.coulomb import Coulomb
 from swaygraph.blocks.group import Group
 from swaygraph.blocks.learned.network import Network
 from swaygraph.errors import Error
-from swaygraph.identification.freerun.lanes import Accuracy, Laws, lanes_of
+from swaygraph.identification.freerun.lanes import Accuracy, Laws, kernels_of
 from swaygraph.identification.freerun.motion import Motion
 from swaygraph.identification.freerun.stroke import accelerates, stroke
 from swaygraph.laws.bounds import vanishes
@@ -57,11 +57,11 @@ class Specimen:
         shifts: Any = None,
         apart: Any = False,
     ) -> np.ndarray:
-        """As `Layout.forces`, for `count` sets of parameters as `Lanes.load` takes them."""
+        """As `Batch.forces`, for `count` sets of parameters as `Kernels.load` takes them."""
         if self.laws is None:
             return np.hstack([self._solved(values, count, motion, accuracy, every) for motion in motions])
         if self.laws.states:
-            return lanes_of(self.laws).load(values, count, apart).forces(motions, accuracy, shifts, every)
+            return kernels_of(self.laws).load(values, count, apart).forces(motions, accuracy, shifts, every)
         return np.hstack([self._evaluated(self.laws, values, count, motion, every) for motion in motions])
 
     @staticmethod

@@ -1,4 +1,4 @@
-"""An element's laws, laid out for `march` with many sets of parameters."""
+"""An element's laws, laid out for `integrate` with many sets of parameters."""
 
 import functools
 import threading
@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from swaygraph.identification.freerun import march as rows
-from swaygraph.identification.freerun.march import ABREAST, Bench, march
+from swaygraph.identification.freerun import integrator as rows
+from swaygraph.identification.freerun.integrator import ABREAST, Bench, integrate
 from swaygraph.identification.freerun.motion import Motion, spans_of
 from swaygraph.laws.expression import Expr, evaluate, variable
 from swaygraph.laws.kernel import kernel
@@ -32,8 +32,8 @@ class Accuracy(NamedTuple):
     """The most steps for each sample, on average."""
 
 
-class Lanes:
-    """One element's kernels. Its layouts hold work space, so it serves one thread and one set of values at a time."""
+class Kernels:
+    """One element's kernels. Its batches hold work space, so it serves one thread and one set of values at a time."""
 
     def __init__(self, laws: Laws) -> None:
         every = (laws.force, *laws.rates, *laws.settle)
@@ -41,9 +41,9 @@ class Lanes:
         accelerates = any("a" in law.variables for law in every)
         self.columns = ("d", "v", *["a"] * accelerates, *laws.inputs)
         self.constants = (*(law for _, _, hoisted in self.codes for law in hoisted), *laws.start)
-        self._layouts: dict[bytes, Layout] = {}
+        self._batches: dict[bytes, Batch] = {}
 
-    def load(self, values: Mapping[str, Any], count: int, apart: Any = False) -> "Layout":
+    def load(self, values: Mapping[str, Any], count: int, apart: Any = False) -> "Batch":
         """`values` has each parameter as a number, or one for each of `count` lanes.
 
         Lanes whose rates and start are those of the first share its states. Lanes that are `apart` never do.
@@ -54,42 +54,42 @@ class Lanes:
         dynamic = table[len(self.codes[0][2]) :]
         own = (dynamic != dynamic[:, :1]).any(axis=0) | apart
         own[0] = True
-        if (key := own.tobytes()) not in self._layouts:
-            self._layouts[key] = Layout(self, own)
-        layout = self._layouts[key]
-        layout.numbers[:], layout.starts = table.take(layout.sources), table[len(table) - len(self.laws.start) :]
-        return layout
+        if (key := own.tobytes()) not in self._batches:
+            self._batches[key] = Batch(self, own)
+        batch = self._batches[key]
+        batch.numbers[:], batch.starts = table.take(batch.sources), table[len(table) - len(self.laws.start) :]
+        return batch
 
 
-def lanes_of(laws: Laws) -> Lanes:
+def kernels_of(laws: Laws) -> Kernels:
     """This thread's own."""
-    return _lanes_of(laws, threading.get_ident())
+    return _kernels_of(laws, threading.get_ident())
 
 
 @functools.lru_cache(maxsize=32)
-def _lanes_of(laws: Laws, thread: int) -> Lanes:
-    return Lanes(laws)
+def _kernels_of(laws: Laws, thread: int) -> Kernels:
+    return Kernels(laws)
 
 
-class Layout:
-    """Where everything is, given which lanes have their `own` states."""
+class Batch:
+    """The work space for sets of parameters, one to a lane, given which lanes have their `own` states."""
 
     starts: np.ndarray
 
-    def __init__(self, lanes: Lanes, own: np.ndarray) -> None:
-        laws, self.columns, self.count = lanes.laws, lanes.columns, len(own)
+    def __init__(self, kernels: Kernels, own: np.ndarray) -> None:
+        laws, self.columns, self.count = kernels.laws, kernels.columns, len(own)
         width, states, first = padded(len(own)), len(laws.states), rows.MOTION + len(self.columns)
         self.moving, self.owners = _filled(np.flatnonzero(own)), _filled(np.where(own, np.cumsum(own) - 1, 0))
         self.work = aligned(ABREAST, first + rows.GROUPS * states, width)
         self.stage = self.work[:, first + rows.STAGE * states :][:, :states, : len(self.moving)]
         places = {name: rows.MOTION + i for i, name in enumerate(self.columns)}
         places["_nought"] = rows.NOUGHT
-        kernels, tables, sources, row = [], list[int](), list[np.ndarray](), 0
-        for i, (code, reads, hoisted) in enumerate(lanes.codes):
+        calls, tables, sources, row = [], list[int](), list[np.ndarray](), 0
+        for i, (code, reads, hoisted) in enumerate(kernels.codes):
             used, group = (self.moving, rows.STAGE) if i else (_filled(np.arange(len(own))), rows.GATHERED)
             places |= {name: first + group * states + j for j, name in enumerate(laws.states)}
             result = (i - 1) % states if i else 0
-            kernels += [code.address, len(tables)]
+            calls += [code.address, len(tables)]
             tables += [len(used), sum(map(len, sources)), result * width, *(places[name] * width for name in reads)]
             offsets = len(own) * np.arange(row, row := row + len(hoisted))
             sources.append((used.reshape(-1, 1, WIDTH) + offsets[:, None]).ravel())
@@ -104,7 +104,7 @@ class Layout:
             "owners": self.owners,
             "states": states,
             "columns": len(self.columns),
-            "kernels": np.array(kernels, dtype=np.int64),
+            "kernels": np.array(calls, dtype=np.int64),
             "tables": np.array(tables, dtype=np.int64),
             "numbers": self.numbers,
             "settles": bool(laws.settle),
@@ -125,11 +125,11 @@ class Layout:
             self.stage[:used] = (self.starts if shifts is None else self.starts + shifts[turn]).take(self.moving, -1)
             for bench, motion, span in zip(self.benches, motions[turn], spans[turn]):
                 bench.track, bench.out = motion.track(self.columns), forces[0, span]
-            if march(*self.benches, used, *accuracy, every, forces.shape[1]):
+            if integrate(*self.benches, used, *accuracy, every, forces.shape[1]):
                 for work, span in zip(self.work, spans[turn]):
                     forces[work[rows.ALIVE, self.owners[: self.count]] == 0, span] = np.nan
         for bench in self.benches[: len(motions)]:
-            bench.track = bench.out = None  # a layout outlives the data
+            bench.track = bench.out = None  # a batch outlives the data
         return forces
 
 

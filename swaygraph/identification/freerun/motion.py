@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from swaygraph.errors import Error
-from swaygraph.identification.freerun.march import Track
+from swaygraph.identification.freerun.integrator import Track
 from swaygraph.signals.measurement import Measurement
 from swaygraph.signals.smoothing import derivative
 from swaygraph.signals.waveform import Waveform
@@ -85,15 +85,15 @@ class Motion:
     def statistics(self) -> tuple[float, float, float, float]:
         """The range and the standard deviation of d, its RMS change from sample to sample, and its RMS slope."""
         changes = self.d[1:] - self.d[:-1]
-        stride = math.sqrt(changes @ changes / len(changes))
-        return self.d.max() - self.d.min(), deviation(self.d), stride, stride / self.dt
+        increment = math.sqrt(changes @ changes / len(changes))
+        return self.d.max() - self.d.min(), deviation(self.d), increment, increment / self.dt
 
     @functools.cached_property
     def _tracks(self) -> dict[tuple[str, ...], Track]:
         return {}
 
     def track(self, columns: tuple[str, ...]) -> Track:
-        """As `march` reads it."""
+        """As `integrate` reads it."""
         if columns not in self._tracks:
             arrays = {"cubics": self.cubics, "samples": np.array([self[name] for name in columns]).T.copy()}
             self._tracks[columns] = Track(size=len(self.d), dt=self.dt, curved=self.curved, **arrays)

@@ -103,14 +103,14 @@ class Column:
 
 
 def _overloaded(values: np.ndarray) -> np.ndarray:
-    """Which samples are codes. 9999 is one only if the series leaps to it twice as far as to any reading."""
-    sizes, leaps = np.abs(values), np.abs(np.diff(values))
-    at = int(np.argmax(leaps))
+    """Which samples are codes. 9999 is one only if the series jumps to it twice as far as to any reading."""
+    sizes, jumps = np.abs(values), np.abs(np.diff(values))
+    at = int(np.argmax(jumps))
     if sizes.max() < _OVERLOAD and np.isin(sizes[at : at + 2], _CODES).any():
         coded = np.isin(sizes, _CODES)
         others = np.abs(np.diff(values[~coded]))
-        if len(others) > 2 and leaps[at] > 2 * others.max() and (others.any() or sizes.max() > 999):
-            return coded & (np.maximum(np.r_[0, leaps], np.r_[leaps, 0]) > 2 * others.max())
+        if len(others) > 2 and jumps[at] > 2 * others.max() and (others.any() or sizes.max() > 999):
+            return coded & (np.maximum(np.r_[0, jumps], np.r_[jumps, 0]) > 2 * others.max())
     return sizes >= _OVERLOAD
 
 

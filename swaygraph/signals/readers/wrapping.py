@@ -50,11 +50,11 @@ def unwrapped(columns: list[Column], channel: object, notes: str) -> list[Column
             break
         flat = flat[:-1]
 
-    def series(first: int, stride: int) -> Column:
+    def series(first: int, every: int) -> Column:
         def place(i: int) -> str:
-            return columns[(first + i * stride) % width].place((first + i * stride) // width)
+            return columns[(first + i * every) % width].place((first + i * every) // width)
 
-        return Column("", lambda: flat[first::stride], place=place)
+        return Column("", lambda: flat[first::every], place=place)
 
     named = any(column.name for column in columns)
     if channel == "wrapped" and len(rows) > 10 and 0 < sum(even := [_is_even(one[:-1]) for one in rows.T]) < width:

@@ -88,10 +88,10 @@ def _settle(
 ) -> None:
     _, records, scales, parameters = chunk.cases
     wanted = dataclasses.replace(wanted, rms=(), histories=settling.ports)
-    striding = solver if isinstance(solver, Auto) else Auto()  # fixed steps cannot grow when nothing happens
+    adaptive = solver if isinstance(solver, Auto) else Auto()  # fixed steps cannot grow when nothing happens
 
     def again(cases: np.ndarray, drives: Sequence[Drive], which: np.ndarray, coarse: bool) -> Outcome:
-        own, method = {name: column[cases] for name, column in parameters.items()}, striding if coarse else solver
+        own, method = {name: column[cases] for name, column in parameters.items()}, adaptive if coarse else solver
         return solve_cases(model, drives, which, scales[cases], own, wanted, method, stop_event())
 
     def undamped(case: int) -> bool:

@@ -10,6 +10,7 @@ import math
 from swaygraph.native.jit import entry, inline, jit
 from swaygraph.native.memory import WIDTH, Floats, Ints, Struct
 from swaygraph.native.simd import call, fma, larger, largest, load, root, select, splat, store
+from swaygraph.solvers.driver.control import growth
 
 NOUGHT, ALIVE, ERROR, FORCE, MOTION = range(5)
 """Rows of the work array. From `MOTION` come the track's columns, and then each of these for every state:"""
@@ -244,7 +245,7 @@ def _judge(bench: Bench) -> None:
         _give_up(bench, error / 2)
         bench.credit = _CREDIT / 8
     if not (last and error <= 1 and bench.step >= dt):  # otherwise it can reach any sample already
-        wanted = max(shortest, h * min(5.0, max(0.2, 0.85 / root(root(error + 1e-30)))))
+        wanted = max(shortest, h * growth(error))
         bench.step = max(bench.step, wanted) if last and error <= 1 else wanted
     if error <= 1 or h <= shortest:
         bench.t = bench.end if last else bench.t + h
@@ -275,7 +276,7 @@ def _begin(bench: Bench) -> None:
 
 
 @entry
-def march(
+def integrate(
     one: Bench, two: Bench, three: Bench, used: int, tolerance: float, allowance: float, every: int, pitch: int
 ) -> int:
     """On the first `used` benches, from the states in `STAGE`, write the force at every `every`th sample of the track.
