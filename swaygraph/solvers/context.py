@@ -364,9 +364,12 @@ class Records(Part):
     """The monitors of the pass before, at each breakpoint that is checked."""
     checking: int
     comparing: int
+    """Whether this pass leaves marks, and whether it compares itself with those that are there."""
+    marked: int
     checks: int
     next_check: int
     early: int
+    """Before this breakpoint, every one is checked."""
     most_checks: int
     travel: Floats
     closing: Floats

@@ -78,7 +78,7 @@ class Loading:
         slots = plan.circuit.sources.values()
         for direction in self.ground:
             if direction not in plan.lowered.shakes:
-                felt = ", ".join(f"{way!r}: ..." for way in sorted(plan.lowered.shakes))
+                felt = ", ".join(f"{axis!r}: ..." for axis in sorted(plan.lowered.shakes))
                 remedy = f"Give ground={{{felt}}}." if felt else "Add a Mass, or wire 'ground.a' to an input."
                 raise Error(f"ground: no block of this model moves in direction {direction!r}. {remedy}")
             if problem := plan.lowered.shakes[direction]:

@@ -27,9 +27,9 @@ from swaygraph.solvers.context import (
     Tableau,
 )
 from swaygraph.solvers.driver import delays, events, loop, observers, stiffness
-from swaygraph.solvers.driver.recording import count_checks
+from swaygraph.solvers.driver.recording import count_marks
 from swaygraph.solvers.driver.sources import plan_routine
-from swaygraph.solvers.driver.timeline import Timeline
+from swaygraph.solvers.driver.timeline import MAX_TIMES, Timeline
 from swaygraph.solvers.driver.travel import TRAVEL
 from swaygraph.solvers.interrupts import check_stop
 from swaygraph.solvers.loading import Loading
@@ -52,7 +52,7 @@ _NO_NEWTON, _NO_LATCHES = Newton(), Latches(reading=NOTHING)
 _EMPTY, _UNLIMITED = np.zeros(1), np.full(WIDTH, np.inf)
 _FIRST_STEPS = 300
 _WORK_A_TURN = 20_000_000  # doubles of the work array, times steps, between two returns to Python
-_MARKS = 4_000_000  # for each case; past so many, the checks of a run thin out
+_MARKS = 1_500_000  # for each case; past so many, the monitors take turns
 _EARLY_CHECKS = {True: 40, False: 600}  # by whether the steps are multistep; the errors of others are more erratic
 _MOST_RING = 1 << 27
 
@@ -199,17 +199,13 @@ class Workspace:
         size, intervals = records.monitors.size, max([timeline.places[2] for timeline in self.timelines])
         most = records.most_checks = max(64, _MARKS * self.lanes // (size + 1))
         records.checking, records.comparing = 1, 0
-        if len(self._marks) < (needed := size * count_checks(intervals, self._early_checks(False), most)):
+        if len(self._marks) < (needed := count_marks(intervals, self._early_checks(False), size, most)):
             self._marks = records.marks = aligned(needed, fill=None)
 
     def _early_checks(self, multistep: bool) -> int:
         """An implicit dashpot's force errs only briefly, at its reversals, so every breakpoint is checked for it."""
-        most = self.run.records.most_checks
-        return (
-            most
-            if self.plan.circuit.dissipators and self.monitors is self.plan.monitors
-            else min(_EARLY_CHECKS[multistep], most)
-        )
+        every = self.plan.circuit.dissipators and self.monitors is self.plan.monitors
+        return MAX_TIMES if every else _EARLY_CHECKS[multistep]
 
     def observe(self, hook: Entry, watched: Reading, **settings: Any) -> None:
         """From now on, let `hook` look inside the steps. `settings` are fields of the `Observer`."""
@@ -351,7 +347,7 @@ class Workspace:
         self.keep_history(None)
         run.records.checking = run.observer.hook = 0
         run.observer.sums, run.method.first_step = _EMPTY, 0.0
-        if len(self._marks) > _MARKS // 2:
+        if len(self._marks) > _MARKS:
             self._marks = run.records.marks = np.zeros(0)
         self.plan.idle.append(self)
 

@@ -3,6 +3,8 @@
 The ceilings are budgets, in steps for each sample of the record. Lower them when the solver gets better.
 """
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -63,3 +65,16 @@ def test_error_control_keeps_to_its_budget(model, passes, budget, stiff):
     assert statistics.steps <= budget * INTERVALS
     assert statistics.rejected <= statistics.steps / 4
     assert (statistics.implicit_steps > 0) == stiff
+
+
+def test_memory_follows_the_outputs_and_not_the_samples():
+    """200 storeys under 120,000 samples; a comparison of every port at one sample in seven would take 110 MB."""
+    model, values = models.building([6e8] * 200), np.zeros(120_000)
+    values[100_000 : 100_000 + len(QUAKE.values)] = QUAKE.values
+    short = sg.simulate(model, sg.Signal(np.append(0, QUAKE.values), QUAKE.dt), solver=sg.Adams(48))
+    tracemalloc.start()
+    long = sg.simulate(model, sg.Signal(values[1:], QUAKE.dt), dt=QUAKE.dt * 1000)
+    held = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert held < 60e6
+    assert long["floor200.x"][101] == pytest.approx(short["floor200.x"][1002], abs=1e-4 * short.peak("floor200.x"))

@@ -173,5 +173,5 @@ def _in_order(delays: Delays) -> np.ndarray:
 def _fill(delays: Delays, slots: np.ndarray) -> None:
     if delays.capacity < 2 * len(slots):
         delays.capacity = max(1024, 1 << (2 * len(slots)).bit_length())
-        delays.ring = np.empty((delays.capacity, slots.shape[1]))
+        delays.ring = np.zeros((delays.capacity, slots.shape[1]))
     delays.ring[: len(slots)], delays.filled = slots, len(slots)

@@ -2,6 +2,8 @@
 
 import functools
 
+import numpy as np
+
 from swaygraph.native.jit import inline, jit
 from swaygraph.native.memory import WIDTH, Each, Floats
 from swaygraph.native.simd import anywhere, floats, fma, larger, load, put, select, splat, store, update
@@ -16,29 +18,20 @@ PEAKS, SQUARES, FINALS = range(1, 4)
 DIFFERENCES, SIZES = range(1, 3)
 """Those that follow the values of `records.monitors`: the largest change from the pass before, and the peak."""
 _GAP = 7
-
-
-@inline
-def _gap(interval: int, early: int, most: int) -> int:
-    """The intervals from one check to the next. Errors persist, so after the `early` ones a share of them is enough.
-
-    That share falls once there have been about `most` checks, so that the marks of a long run hardly grow with it.
-    """
-    return 1 if interval < early else _GAP if interval < _GAP * most else (interval // most) | 1
+"""Errors persist, so after the `early` breakpoints it is enough to compare passes at one in so many."""
 
 
 @functools.lru_cache(maxsize=256)
-def count_checks(intervals: int, early: int, most: int) -> int:
-    interval = checks = 0
-    while interval <= intervals:
-        interval, checks = interval + _gap.function(interval, early, most), checks + 1  # type: ignore[attr-defined]
-    return checks
+def count_marks(intervals: int, early: int, size: int, most: int) -> int:
+    """The room that `_mark` needs for `size` monitors."""
+    checks = np.arange(min(early, intervals) + intervals // _GAP + 2)
+    return WIDTH * int(np.sum(-(-size // (WIDTH * (1 + checks // most)))))
 
 
 @inline
 def restart(run: Context) -> None:
     records = run.records
-    records.rows = records.checks = records.next_check = 0
+    records.rows = records.marked = records.checks = records.next_check = 0
     records.outputs = 0.0
     for i in range(0, 3 * records.monitors.size, WIDTH):
         store(records.monitors.values, i, splat(0.0))
@@ -102,16 +95,26 @@ def _sample(run: Context, view: Floats, due: Each) -> None:
 
 @inline
 def _mark(run: Context, view: Floats) -> None:
-    """Compare the monitors with those of the pass before, and leave them for the next."""
+    """Compare the monitors with those of the pass before, and leave them for the next.
+
+    After `most_checks`, the monitors take turns, ever fewer at a time. So the marks of a long run hardly grow with it,
+    and yet no part of the run goes unchecked.
+    """
     records, size, values = run.records, run.records.monitors.size, run.records.monitors.values
-    marks, live = records.marks + records.checks * size, run.clock.live
+    marks, live, turns = records.marks + records.marked, run.clock.live, 1
     compute(run, records.monitors.program, view, values)
-    if records.comparing:
-        for i in range(0, size, WIDTH):
-            value, mark = load(values, i), load(marks, i)
-            gap, peak = update(live, abs(value - mark), 0.0), update(live, abs(value), 0.0)
+    for i in range(0, size if records.comparing else 0, WIDTH):
+        store(values, SIZES * size + i, larger(update(live, abs(load(values, i)), 0.0), load(values, SIZES * size + i)))
+    i = 0
+    if records.checks >= records.most_checks:
+        turns = 1 + records.checks // max(records.most_checks, 1)
+        i = WIDTH * (records.checks * 7919 % max(turns, 1))
+    while i < size:
+        value, mark = load(values, i), load(marks, 0)
+        if records.comparing:
+            gap = update(live, abs(value - mark), 0.0)
             store(values, DIFFERENCES * size + i, larger(gap, load(values, DIFFERENCES * size + i)))
-            store(values, SIZES * size + i, larger(peak, load(values, SIZES * size + i)))
-    blend(marks, values, size, live)
+        store(marks, 0, update(live, value, mark))
+        i, marks, records.marked = i + WIDTH * turns, marks + WIDTH, records.marked + WIDTH
     records.checks += 1
-    records.next_check += _gap(records.next_check, records.early, records.most_checks)
+    records.next_check += 1 if records.next_check < records.early else _GAP
