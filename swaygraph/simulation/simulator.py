@@ -17,6 +17,7 @@ from swaygraph.simulation.state import State, snapshot_for
 from swaygraph.solvers import memories
 from swaygraph.solvers.accuracy.refinement import unchecked
 from swaygraph.solvers.accuracy.survey import ROUNDS, Thresholds, has_thresholds
+from swaygraph.solvers.allocation import compiled
 from swaygraph.solvers.context import DONE, FORGETFUL, PAUSED, TICK
 from swaygraph.solvers.diagnosis import failure
 from swaygraph.solvers.driver import delays, stepwise, timeline
@@ -28,7 +29,7 @@ from swaygraph.solvers.loading import Given, Loading, directions, forced
 from swaygraph.solvers.methods import Auto, Solver, chosen
 from swaygraph.solvers.plan import plan_for
 from swaygraph.solvers.snapshot import Snapshot
-from swaygraph.solvers.workspace import Workspace, compiled
+from swaygraph.solvers.workspace import Workspace
 
 
 class Simulator:
@@ -155,7 +156,8 @@ class Simulator:
         own.carried[:] = snapshot.carried if alike else 0.0
         if not alike:
             own.carried[[ORIGIN, DT]] = snapshot.time, dt
-        own.opening[:], own.scale[:] = snapshot.values[:, 0], 0.0 if snapshot.scale is None else snapshot.scale
+        own.opening[:] = (self._plan.without_hints(snapshot.values) if self._pass.multistep else snapshot.values)[:, 0]
+        own.scale[:] = snapshot.scale if alike else 0.0
         self._unmoved = own.carried[COUNT]
         self._prepare()
         workspace.restart(self._pass, own.scale)
@@ -240,8 +242,8 @@ class Simulator:
         workspace, own = self._workspace, self._own
         workspace.loading.noise = noise
         workspace.run.control.creep = own.carried[stepwise.CREEP] = noise[1]
-        if own.carried[COUNT] == self._unmoved:
-            own.scale[:] = 0.0 if workspace.loading.snapshot.scale is None else workspace.loading.snapshot.scale
+        if own.carried[COUNT] == 0:  # the first guess of the noise may have been far too large
+            own.scale[:] = 0.0
         for scale in (own.scale, workspace.run.control.scale):
             np.maximum(scale, workspace.least_scale(), out=scale)
 

@@ -36,7 +36,9 @@ class Solution(Trajectory):
         return self._peaks.find(self, signal, values)
 
     def check_port(self, port: str, signal: int) -> None:
-        """Refuse a port on which the two finest passes do not agree."""
+        """Refuse a port on which the two finest passes do not agree, or that this method leaves unset."""
+        if signal in self.plan.hints and self.kept.multistep:
+            raise Error(f"{port} only guides error control, and this run needed none. Use solver=RK43() to read it.")
         if self.convergence is None or not isinstance(self.solver, Auto):
             return
         if self.convergence.chatters and (jumping := self.plan.jumping(signal)):

@@ -25,6 +25,8 @@ class _Names:
     aids: dict[str, int]
     """What belongs to the solver, and may be missing."""
     delays: tuple[str, ...]
+    ends: dict[str, tuple[str, ...]]
+    """What each element with states is attached to."""
 
 
 class State:
@@ -40,6 +42,12 @@ class State:
     @property
     def t(self) -> float:
         return self._snapshot.time
+
+    def anew(self) -> "State":
+        """The same state, from which every input starts at its beginning, also one that was acting."""
+        other = object.__new__(State)
+        vars(other).update(vars(self), _snapshot=dataclasses.replace(self._snapshot, origins={}))
+        return other
 
     def __getitem__(self, name: str) -> Any:
         """A port's value; for a vector port, an array."""
@@ -125,6 +133,10 @@ def snapshot_for(state: Any, plan: Plan, argument: str, at_rest: str | tuple[()]
             if odd:
                 names = ", ".join(sorted(odd)[:4]) + ", ..." * (len(odd) > 4)
                 raise Error(f"{argument}: {problem} {names}. Use a model with the same masses, states and delays.")
+        for name in sorted(old.ends.keys() & new.ends.keys()):
+            if old.ends[name] != new.ends[name]:
+                ends = " and ".join(old.ends[name])
+                raise Error(f"{argument}: the states of {name} belong between {ends}. Attach it there.", block=name)
     if snapshot.slots is not None and snapshot.time - plan.delays[-1] < snapshot.slots[0, 0] - 1e-9 * plan.delays[-1]:
         raise Error(
             f"{argument}: the State does not reach back {plan.delays[-1]:g} s. Use the delays that it came from."
@@ -159,5 +171,7 @@ def _names(plan: Plan) -> _Names:
         states = named(joined([each.ids for each in circuit.states if each.kind not in solvers]))
         aids = named(joined([each.ids for each in circuit.states if each.kind in solvers]))
         delays = named(joined([each.ids for each in circuit.delays]))
-        plan.derived[_Names] = _Names(states, aids | named(plan.system.unknowns), tuple(delays))
+        flat = plan.lowered.flat
+        ends = {name: points for name, points in flat.between.items() if flat.blocks[name].states}
+        plan.derived[_Names] = _Names(states, aids | named(plan.system.unknowns), tuple(delays), ends)
     return plan.derived[_Names]

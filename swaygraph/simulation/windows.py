@@ -9,6 +9,7 @@ import numpy as np
 from swaygraph.native.jit import entry, inline
 from swaygraph.native.memory import WIDTH, Floats
 from swaygraph.native.simd import call, larger, largest, load, splat
+from swaygraph.solvers.allocation import compiled
 from swaygraph.solvers.context import DONE, Context
 from swaygraph.solvers.driver.loop import go_to
 from swaygraph.solvers.driver.observers import PEAKS, watch_peaks
@@ -17,7 +18,6 @@ from swaygraph.solvers.steppers.adams import STABLE
 from swaygraph.solvers.steppers.propagator import RESOLVED, SLOW
 from swaygraph.solvers.steppers.tableaus import CLASSIC, KENNEDY_CARPENTER
 from swaygraph.solvers.trajectory import Trajectory
-from swaygraph.solvers.workspace import compiled
 
 _UNSEEN = 1e-5  # the share of a peak that vibrations too fast for the samples may have
 _MOST = 0.2  # of the intervals; more are dearer than the whole pass

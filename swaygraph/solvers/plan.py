@@ -16,6 +16,7 @@ from swaygraph.graphs.rows import joined
 from swaygraph.graphs.system import System
 from swaygraph.laws.bounds import may_jump
 from swaygraph.native.memory import Floats, Ints, Struct
+from swaygraph.solvers.monitors import Monitors, monitors
 from swaygraph.solvers.program.interpreter import Program
 from swaygraph.solvers.program.layout import MOST_EXPONENTIAL, Layout
 from swaygraph.solvers.program.sparse import Sparse, dependence, pattern
@@ -43,16 +44,6 @@ class Terms(Struct):
     farthest: int
 
 
-class Monitors(NamedTuple):
-    """What two passes are compared on: segments of signals in one unit, and how much looser each may be than `rtol`."""
-
-    readout: Readout
-    table: np.ndarray
-    """(first, last, looseness) for each segment."""
-    gains: np.ndarray
-    """How strongly each signal depends on the positions. Zero in lanes, which leave doubtful cases to single runs."""
-
-
 class Plan:
     """With `overrides` and `lanes`, it holds many cases of one model, in batches that fill the lanes of a vector."""
 
@@ -70,6 +61,8 @@ class Plan:
         self.system, self.lanes = System(circuit), lanes
         self.settles = [latch for latch in circuit.latches if latch.period is None]
         self.limits = [latch for latch in self.settles if not latch.hint]
+        self.hints = frozenset(joined([latch.states for latch in self.settles if latch.hint]).tolist())
+        """The states that only guide error control."""
         self.ticks = [latch for latch in circuit.latches if latch.period is not None]
         self.periods = tuple(sorted({float(period) for latch in self.ticks for period in np.ravel(latch.period)}))
         self.delays = tuple(sorted({float(seconds) for delay in circuit.delays for seconds in delay.seconds}))
@@ -130,6 +123,12 @@ class Plan:
         for group in self.circuit.states:
             start[self.layout.place[group.ids]] = group.start
         return start
+
+    def without_hints(self, kept: np.ndarray) -> np.ndarray:
+        """Kept values as (places, 1), for a multistep method. It never settles hints, so it must start without any."""
+        places, kept = self.layout.place[[*self.hints]], kept.copy()
+        kept[places] = self.start[places]
+        return kept
 
     def signals(self, port: str) -> list[int]:
         """The signals at a port, named as users name it; several for a vector port."""
@@ -210,43 +209,16 @@ class Plan:
 
     @functools.cached_property
     def monitors(self) -> Monitors:
-        return self._monitors(forces=True)
+        return monitors(self, forces=True)
 
     @functools.cached_property
     def length_monitors(self) -> Monitors:
         """For a caller who reads displacements alone, and so needs no forces or accelerations to agree."""
-        return self._monitors(forces=False)
+        return monitors(self, forces=False)
 
     def monitors_for(self, signals: Sequence[int]) -> Monitors:
         lengths = self.length_monitors.readout.signals[: self.length_monitors.table[1, 1]]
         return self.length_monitors if np.isin(signals, lengths).all() else self.monitors
-
-    def _monitors(self, forces: bool) -> Monitors:
-        def ending(suffix: str) -> Ids:
-            nodes = [(ports, node) for group, ports in self.lowered.groups for node in group.block.nodes]
-            return joined([ports[f"{node}.{suffix}".lstrip(".")] for ports, node in nodes])
-
-        # Stuck sliders in a ring can share a load in many ways, so their forces only set the floor for the others.
-        loads, accelerations = (ids if forces else ids[:0] for ids in (self.element_ports("force"), ending("a_abs")))
-        read = self.system.rows.take(loads)
-        sliders = np.unique(read.rows[np.isin(read.columns, joined([each[2] for each in self.circuit.sliders]))])
-        segments = [
-            (ending("x"), 1),
-            (self.element_ports("d"), 10),
-            (loads[sliders], 10**18),
-            (np.delete(loads, sliders), 10),
-        ]
-        segments += [(accelerations, 10), (joined([delay.ids for delay in self.circuit.delays]), 1)]
-        for group, ports in self.lowered.groups:
-            if not group.block.ends and not group.block.nodes:
-                segments += [(ports[name], 1) for name in group.block.states]
-        readout = self.readout(*(ids for ids, _ in segments))
-        table = [(start, start + len(ids), loose) for start, (ids, loose) in zip(readout.starts, segments)]
-        rows = self.layout.placed(np.maximum(readout.signals, 0))
-        weights = np.abs(rows.values[:, 0]) * (rows.columns < self.layout.kinds[0][1]) * (self.lanes == 1)
-        return Monitors(
-            readout, np.array(table, dtype=np.int64), np.bincount(rows.rows, weights, rows.size).astype(float)
-        )
 
     @functools.cached_property
     def multistep(self) -> bool:

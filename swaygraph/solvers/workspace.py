@@ -1,66 +1,45 @@
-"""The memory in which the driver works, and the Python side of a pass."""
+"""The Python side of a pass: loading cases, choosing the method, and driving it to its end."""
 
-import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from swaygraph.blocks.circuit import Ids, Latch
 from swaygraph.errors import Error
-from swaygraph.graphs.rows import joined
 from swaygraph.native.jit import Entry
 from swaygraph.native.memory import WIDTH, aligned
+from swaygraph.solvers.allocation import NO_NEWTON, NOTHING, Allocation, compiled, reading
 from swaygraph.solvers.context import (
     DIVERGED,
     DONE,
     FORGETFUL,
-    MOST_STAGES,
     PAUSED,
     STALLED,
     STIFF,
-    Context,
-    Latches,
-    Newton,
     Reading,
-    Tableau,
 )
 from swaygraph.solvers.driver import delays, events, loop, observers, stiffness
 from swaygraph.solvers.driver.recording import count_marks
 from swaygraph.solvers.driver.sources import plan_routine
 from swaygraph.solvers.driver.timeline import MAX_TIMES, Timeline
-from swaygraph.solvers.driver.travel import TRAVEL
 from swaygraph.solvers.interrupts import check_stop
 from swaygraph.solvers.loading import Loading
 from swaygraph.solvers.memories import recall
 from swaygraph.solvers.methods import Pass
-from swaygraph.solvers.plan import Monitors, Plan, Readout
-from swaygraph.solvers.program.assembler import MARGIN
+from swaygraph.solvers.monitors import Monitors
+from swaygraph.solvers.plan import Plan, Readout
 from swaygraph.solvers.program.layout import MOST_EXPONENTIAL
-from swaygraph.solvers.steppers.adams import ADAMS
-from swaygraph.solvers.steppers.exponential import EXPONENTIAL
-from swaygraph.solvers.steppers.implicit import implicit_step, project
 from swaygraph.solvers.steppers.impulses import IMPULSES
-from swaygraph.solvers.steppers.runge_kutta import RUNGE_KUTTA
 from swaygraph.solvers.steppers.tableaus import CLASSIC
 
 MAX_STEPS = 2e9
-NOTHING = Reading()
-_STEPPERS = {None: RUNGE_KUTTA, "adams": ADAMS, "exponential": EXPONENTIAL, "impulses": IMPULSES}
-_NO_NEWTON, _NO_LATCHES = Newton(), Latches(reading=NOTHING)
 _EMPTY, _UNLIMITED = np.zeros(1), np.full(WIDTH, np.inf)
 _FIRST_STEPS = 300
 _WORK_A_TURN = 20_000_000  # doubles of the work array, times steps, between two returns to Python
 _MARKS = 1_500_000  # for each case; past so many, the monitors take turns
 _EARLY_CHECKS = {True: 40, False: 600}  # by whether the steps are multistep; the errors of others are more erratic
 _MOST_RING = 1 << 27
-
-
-@functools.cache
-def compiled(function: Entry, lanes: int = 1, multistep: str | None = None) -> Entry:
-    """A function of the driver, for so many lanes and one stepper."""
-    return function.variant(lanes=lanes, stepper=_STEPPERS[multistep])
 
 
 class Driver(NamedTuple):
@@ -70,85 +49,28 @@ class Driver(NamedTuple):
     advance: Callable[[int], int]
 
 
-def reading(readout: Readout, arrays: int = 4, lanes: int = 1) -> Reading:
-    size = len(readout.signals) * lanes
-    values = aligned(arrays * size + WIDTH)
-    return Reading(program=readout.programs[0], size=size, values=values, needs_rates=readout.needs_rates)
-
-
-class Workspace:
+class Workspace(Allocation):
     """For one case of a plan, or one vector of cases. One run at a time uses it, and it carries nothing to the next."""
 
     def __init__(self, plan: Plan) -> None:
-        self.plan, self.lanes, self.batch = plan, plan.lanes, 0
-        self.run = run = _context(plan)
+        super().__init__(plan)
+        run = self.run
         self.unscaled = np.zeros(run.moving)
         self.budget = 1 + _WORK_A_TURN // (run.places.size + np.size(run.rates.numbers) // 4 + 500)
         """How many steps take some hundredths of a second."""
-        self._readings: list[tuple[Reading, Readout]] = []
         self.timelines: Sequence[Timeline] = ()
         self.derived: dict[Any, Any] = {}
         self.monitors: Any = None
-        self._newton: Newton | None = None
         self._marks, self._watched = np.zeros(0), dict[int, Reading]()
-        self._settling = {False: self._latches(plan.settles), True: self._latches(plan.limits)}
         self._restart = compiled(loop.restart, self.lanes).bound(run)
         self._drivers: dict[str | None, Driver] = {}
-        self._add_events()
-        if plan.circuit.delays:
-            inputs, seconds = (np.concatenate(column) for column in zip(*(d[1:] for d in plan.circuit.delays)))
-            hooks = {name: compiled(getattr(delays, name)).address for name in ("recall", "shorten", "remember")}
-            run.delays.set(count=len(inputs), inputs=self.reading(plan.readout(inputs)), seconds=seconds, **hooks)
-            run.delays.set(longest=seconds.max(), peaks=np.zeros(len(inputs)), cursors=np.zeros(len(inputs), np.int64))
-
-    def reading(self, readout: Readout, arrays: int = 4) -> Reading:
-        """A reading that lasts as long as the workspace, and follows it from one batch of cases to the next."""
-        self._readings.append((reading(readout, arrays, self.lanes), readout))
-        self._readings[-1][0].program = readout.programs[self.batch]
-        return self._readings[-1][0]
-
-    def _latches(self, wanted: list[Latch]) -> Latches:
-        if not wanted:
-            return _NO_LATCHES
-        plan, states = self.plan, joined([latch.states for latch in wanted])
-        places, read = plan.layout.place[states], self.reading(plan.readout(joined([each.values for each in wanted])))
-        covered = (places[0] <= plan.layout.place) & (plan.layout.place < places[0] + read.size // self.lanes)
-        return Latches(
-            reading=read,
-            count=len(places),
-            places=places * self.lanes,
-            phases=np.unique([plan.circuit.owner(state)[0] for state in states], return_inverse=True)[1].astype(
-                np.int64
-            ),
-            contiguous=bool(covered.sum() == len(places) and (np.diff(places) == 1).all()),
-        )
-
-    def _add_events(self) -> None:
-        plan, own = self.plan, self.run.events
-        flags = [each.loop.memory for each in plan.layout.loops.values() if not each.loop.linear]
-        own.set(guards=NOTHING, settling=_NO_LATCHES, loops=len(flags), loop_flags=np.array(flags, dtype=np.int64))
-        if len(plan.guards):
-            self._guards = self.reading(plan.readout(plan.guards))
-        if plan.ticks:
-            ordered = sorted(plan.ticks, key=lambda latch: not latch.visible)
-            ticks, visible = self._latches(ordered), [latch for latch in ordered if latch.visible]
-            phases: Ids = plan.system.phases(
-                *(joined([getattr(latch, name) for latch in visible]) for name in ("states", "values"))
-            )
-            hidden = np.full(ticks.count - len(phases), phases.max(initial=-1) + 1)
-            ticks.phases = np.concatenate([phases, hidden]).astype(np.int64)
-            own.set(ticks=ticks, tick=compiled(events.tick).address, last_phase=int(ticks.phases.max()))
-            own.periods = np.concatenate([latch.period for latch in ordered])
 
     def load(self, loading: Loading, timeline: Timeline) -> None:
         """Take on one case."""
         self.loading, self.timeline, self.start, self.timelines = loading, timeline, loading.start, (timeline,)
         run, clock, inputs = self.run, self.run.clock, self.run.inputs
-        inputs.table, inputs.factors, inputs.curved = (
-            loading.table,
-            loading.factors,
-            loading.curved or bool(self.plan.delays),
-        )
+        inputs.table, inputs.factors = loading.table, loading.factors
+        inputs.curved = loading.curved or bool(self.plan.delays)
         clock.times[0], clock.flags[0], clock.intervals[0] = timeline.places
         clock.last[0], clock.earliest[0], clock.final_time[0] = timeline.places[2], loading.earliest, loading.end
         regular = (
@@ -163,10 +85,9 @@ class Workspace:
         self, batch: int, loadings: Sequence[Loading], timelines: Sequence[Timeline], factors: np.ndarray
     ) -> None:
         """Take on a case for each lane. `factors` is (sources, lanes); `batch` picks the parameters' values."""
-        run, clock, self.batch = self.run, self.run.clock, batch
-        self.loadings, self.timelines, run.rates = loadings, timelines, self.plan.rates[batch]
-        for each, readout in self._readings:
-            each.program = readout.programs[batch]
+        run, clock = self.run, self.run.clock
+        self.timelines = timelines
+        self.use_batch(batch)
         starts = self.plan.start[:, batch * WIDTH :][:, :WIDTH]
         self.start = np.ascontiguousarray(np.broadcast_to(starts, (len(starts), WIDTH)))
         alike, table = len(set(loadings)) == 1, np.stack([loading.table for loading in loadings], axis=1)
@@ -227,34 +148,17 @@ class Workspace:
         self.observe(hook, self._watched[signal], smooth=WIDTH, squaring=0, limits=_UNLIMITED)
         return self._watched[signal]
 
-    def _implicit(self, method: Tableau, tolerance: float) -> Newton:
-        plan, run = self.plan, self.run
-        if self._newton is None:
-            shape, program = plan.jacobian
-            arrays = {name: aligned(3 * run.kept) for name in ("diagonals", "base", "change", "spare")}
-            arrays |= {name: np.zeros(shape.starts[shape.size]) for name in ("jacobian", "factors")}
-            self._newton = Newton(pattern=shape, program=program, gauge=self.reading(plan.gauge), **arrays)
-            self._newton.set(step=compiled(implicit_step).address, project=compiled(project).address)
-            self._newton.set(smooth=plan.smooth or plan.affine, linear=plan.affine)
-            self._newton.gauge_work = aligned(run.places.size + 2 * MARGIN)[MARGIN:]
-        newton = self._newton
-        newton.tolerance = max(0.01 * tolerance, 1e-15) if tolerance else 1e-11
-        if newton.method is not method:
-            newton.method, newton.diagonals[:] = method, method.diagonal
-            newton.diagonals[: plan.layout.kinds[1][1]] = method.position_diagonal
-        return newton
-
     def prepare(self, chosen: Pass, longest: Any, calm: Any, stiff: bool = False) -> Driver:
         """Set the method of the next pass, and return the driver for it. `longest` and `calm` are as in `Method`."""
         plan, run, method, multistep = self.plan, self.run, self.run.method, chosen.multistep
         method.multistep, method.tolerance = multistep is not None, chosen.tolerance
         method.longest[0 if self.lanes == 1 else ...] = longest
-        run.events.settling = self._settling[multistep is not None]
+        run.events.settling = self.settling[multistep is not None]
         run.records.early = self._early_checks(multistep is not None)
         implicit = chosen.implicit if (stiff or not chosen.explicit) and run.moving else None
-        method.newton = self._implicit(implicit, chosen.tolerance) if implicit else _NO_NEWTON
+        method.newton = self.newton(implicit, chosen.tolerance) if implicit else NO_NEWTON
         if len(plan.guards):
-            run.events.guards = NOTHING if multistep else self._guards
+            run.events.guards = NOTHING if multistep else self.guards
             run.events.locate = 0 if multistep else compiled(events.locate).address
         if multistep:
             self._prepare_multistep(chosen, float(np.max(longest)) if self.lanes > 1 else longest)
@@ -295,7 +199,9 @@ class Workspace:
 
     def restart(self, chosen: Pass, scale: np.ndarray) -> None:
         """Go to the start of the cases that are loaded, with errors measured against at least `scale`."""
-        self.run.start, self.run.least_scale = self.start, scale
+        resumed = self.lanes == 1 and self.loading.snapshot.origins is not None
+        self.run.start = self.plan.without_hints(self.start) if resumed and chosen.multistep else self.start
+        self.run.least_scale = scale
         self._restart()
         if self.lanes == 1 and (self.plan.delays or self.loading.snapshot.past):
             recall(self.run, self.loading.snapshot, chosen)
@@ -350,30 +256,6 @@ class Workspace:
         if len(self._marks) > _MARKS:
             self._marks = run.records.marks = np.zeros(0)
         self.plan.idle.append(self)
-
-
-def _context(plan: Plan) -> Context:
-    layout, lanes = plan.layout, plan.lanes
-    size, moving, margin = layout.reserve() * lanes, layout.moving * lanes, MARGIN * lanes
-    bounds = np.array([(first, first + count) for first, count in layout.kinds], dtype=np.int64)
-    sources = len(plan.circuit.sources) * lanes
-    work, side, errors = (aligned(size + 2 * margin)[margin:] for _ in range(3))
-    run = Context(rates=plan.rates[0], moving=moving, kept=layout.kept * lanes, work=work, side=side, errors=errors)
-    run.set(stages=aligned(MOST_STAGES * moving), **{name: aligned(moving) for name in ("state", "spare", "zeros")})
-    places = {
-        name: getattr(layout, name) * lanes for name in ("paired", "unknowns", "sources", "delays", "past", "scratch")
-    }
-    run.places.set(size=size, kinds=len(bounds), kind_bounds=bounds * lanes, **places)
-    run.clock.set(**{name: np.zeros(lanes, dtype=np.int64) for name in ("times", "flags", "intervals")})
-    run.clock.chosen[:] = 1
-    run.inputs.set(count=sources, slopes=work[layout.slopes * lanes :][:sources], lanes=aligned(3 * WIDTH))
-    run.inputs.set(cursors=np.zeros(2 * sources, np.int64), offsets=aligned(sources), earlier_slopes=aligned(sources))
-    run.control.set(scale=aligned(moving), kind_peaks=aligned(len(bounds) * lanes))
-    run.method.newton = _NO_NEWTON
-    run.stiffness.steep = bool(plan.circuit.dashpots)
-    run.records.set(samples=NOTHING, monitors=NOTHING, travel=aligned(TRAVEL * lanes), closing=aligned(run.kept))
-    run.records.ending = aligned(run.kept)
-    return run
 
 
 def borrowed(plan: Plan) -> Workspace:

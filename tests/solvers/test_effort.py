@@ -78,3 +78,8 @@ def test_memory_follows_the_outputs_and_not_the_samples():
     tracemalloc.stop()
     assert held < 60e6
     assert long["floor200.x"][101] == pytest.approx(short["floor200.x"][1002], abs=1e-4 * short.peak("floor200.x"))
+
+
+def test_a_hint_that_was_never_set_cannot_be_read():
+    with pytest.raises(sg.Error, match="only guides error control"):
+        sg.simulate(models.building([6e8] * 20, sg.Bilinear), QUAKE)["storey1.bilinear.yielding"]

@@ -187,3 +187,30 @@ def test_a_long_delay_outgrows_its_ring():
     model = sg.Model().add("late", sg.Delay(3))
     simulator, values = sg.Simulator(model, 0.001, "late.u", "late.y"), np.random.default_rng(2).normal(size=7000)
     assert np.ravel([simulator.step([u]) for u in values])[2999:-1] == pytest.approx(values[:4000], abs=1e-12)
+
+
+@pytest.mark.parametrize("solver", [sg.Adams(64), sg.Exponential(64)], ids=repr)
+def test_a_multistep_method_goes_on_from_a_state_that_is_yielding(solver):
+    """The mass yields for 1 s under its constant force of 1 N, and then swings about the offset that is left."""
+    model = sg.Model().add("m", sg.Mass(1, v0=1)).add("e", sg.Bilinear(1e3, 1), between=("ground", "m"))
+    state, stop = sg.simulate(model, duration=0.5, solver=sg.RK43()).final, 1e-3 + (1 - 1e-3) / 2
+    simulator = sg.Simulator(model, 0.01, outputs="m.x", solver=solver)
+    simulator.state = state
+    resumed = sg.simulate(model, duration=2, dt=0.01, solver=solver, start=state)["m.x"]
+    for x in (resumed, np.ravel([simulator.step() for _ in range(200)])):
+        assert (x.max(), x[100:].min()) == pytest.approx((stop, stop - 2e-3), abs=1e-4)
+
+
+def test_a_blow_is_repeated_from_a_state_taken_anew():
+    model, blow = sg.Model().add("m", sg.Mass(1)), {"m": sg.Pulse(10, 0.1)}
+    state = sg.simulate(model, forces=blow, duration=1).final
+    speeds = [sg.simulate(model, forces=blow, duration=1, start=each)["m.v"][-1] for each in (state, state.anew())]
+    assert speeds == pytest.approx([1, 2])
+
+
+def test_an_element_with_states_keeps_its_ends():
+    def pair(ends):
+        return sg.Model().add("a", sg.Mass(1)).add("b", sg.Mass(1, v0=1)).add("f", sg.Coulomb(1), between=ends)
+
+    with pytest.raises(sg.Error, match="belong between ground and a"):
+        sg.simulate(pair(("a", "b")), duration=1, start=sg.simulate(pair(("ground", "a")), duration=1).final)

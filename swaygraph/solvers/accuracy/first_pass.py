@@ -8,13 +8,14 @@ from swaygraph.native.jit import entry
 from swaygraph.native.memory import WIDTH, Floats
 from swaygraph.native.simd import case_largest, each, larger, load, put, root, splat, store
 from swaygraph.solvers.accuracy.refinement import GivenUp
+from swaygraph.solvers.allocation import compiled
 from swaygraph.solvers.context import TINY, Context
 from swaygraph.solvers.driver.evaluation import compute
 from swaygraph.solvers.driver.loop import go_to
 from swaygraph.solvers.driver.timeline import Timeline
 from swaygraph.solvers.loading import Loading
 from swaygraph.solvers.methods import Pass
-from swaygraph.solvers.workspace import Workspace, compiled
+from swaygraph.solvers.workspace import Workspace
 
 _SMALL = 32  # states
 _STIFF = 4  # radians for each sample
