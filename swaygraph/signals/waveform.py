@@ -75,6 +75,12 @@ class Pieces:
         return len(self.coefficients) > 1 == self.coefficients.shape[1]
 
     @functools.cached_property
+    def jagged(self) -> bool:
+        """Whether it mostly zigzags from sample to sample. Its integral then has humps that no samples show."""
+        values = self.coefficients[:, 0]
+        return len(values) > 2 and bool(np.abs(np.diff(values, 2)).max() > 1.5 * np.abs(values[2:] - values[:-2]).max())
+
+    @functools.cached_property
     def size(self) -> float:
         """A bound on its magnitude."""
         powers = self.width ** np.arange(self.coefficients.shape[1])

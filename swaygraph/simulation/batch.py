@@ -55,7 +55,7 @@ def solve_cases(
         _check(model, {name: float(pick(column)) for name, column in values.items()})
     names = tuple(dict.fromkeys(name for drive in drives for name in forced(drive.forces)))
     plan = plan_for(model, names)
-    for port in (*wanted.peaks, *wanted.rms, *wanted.finals, *wanted.histories, *wanted.limits):
+    for port in wanted.ports:
         plan.signal(port)
     loadings = [loading_for(plan, *drive) for drive in drives]
     if not values and any(loading.still for loading in loadings):
@@ -143,6 +143,11 @@ def _in_lanes(model: Model, names: tuple[str, ...], drives: Sequence[Drive], wan
     plan = plan_for(model, names)
     if preloads(plan) or plan.circuit.dashpots:  # each case needs a run beforehand
         return False
+    if any(each.last is not None for drive in drives for each in loading_for(plan, *drive).pieces):
+        # A held signal's last value acts for an instant. Only a single run reads it, at the ports that it feeds.
+        read = plan.system.upstream(np.array([*map(plan.signal, wanted.ports)], dtype=np.int64))
+        if read[[*plan.circuit.sources]].any():
+            return False
     if isinstance(solver, Auto) or solver.only_pass.explicit:
         return plan.plain and not plan.circuit.kinks
     if not solver.only_pass.multistep or not plan.multistep:
@@ -219,8 +224,7 @@ def _solve_one(
 
 def _up_to_limits(loading: Loading, wanted: Wanted, solver: Solver) -> tuple[Solution, float | None]:
     """A solution that has the wanted ports, and the time at which it ends early since one is past its limit."""
-    ports = [*wanted.peaks, *wanted.rms, *wanted.finals, *wanted.histories, *wanted.limits]
-    routes = Routes(loading, solver)
+    ports, routes = wanted.ports, Routes(loading, solver)
     if wanted.limits:
         quick = routes.quickly(ports)
         if quick and all(quick.peak(quick.plan.signal(port)) <= limit for port, limit in wanted.limits.items()):

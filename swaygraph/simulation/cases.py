@@ -42,6 +42,10 @@ class Wanted:
     histories: Sequence[str] = ()
     limits: Mapping[str, float] = dataclasses.field(default_factory=dict)
 
+    @property
+    def ports(self) -> list[str]:
+        return [*self.peaks, *self.rms, *self.finals, *self.histories, *self.limits]
+
 
 class Outcome:
     """`peaks`, `rms` and `finals` are (cases, ports), up to the time `ended`.

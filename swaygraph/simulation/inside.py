@@ -33,8 +33,9 @@ def resolving(trajectory: Trajectory) -> int | None:
     )
     if propagator is None:
         return int(kept.substeps)
+    fewest = 2 if any(each.jagged for each in trajectory.loading.pieces) else 1
     step = trajectory.loading.longest_step(kept, trajectory.timeline)
-    substeps = int(kept.substeps) * math.ceil(step * propagator.fastest[0] / RESOLVED + 1e-9)
+    substeps = max(int(kept.substeps) * math.ceil(step * propagator.fastest[0] / RESOLVED + 1e-9), fewest)
     return substeps if substeps <= max(_MOST_SUBSTEPS, kept.substeps) else None
 
 

@@ -105,9 +105,10 @@ class LaneSolver:
         first = first_pass(self.workspace, self.loadings[lane], timeline, lane)
         if not (first and first.multistep == "exponential" and self.watched and propagator):
             return first
-        # The second pass must be fine enough to interpolate. With limits, so must the first.
+        # The second pass must be fine enough to interpolate. With limits, so must the first; a zigzag needs two looks.
         needed = timeline.spacing * propagator.fastest[case] / (2 * RESOLVED)
-        substeps = max(2.0 ** math.ceil(math.log2(max(needed, 0.5))), 1 if self.wanted.limits else first.substeps)
+        whole = self.wanted.limits or any(each.jagged for each in self.loadings[lane].pieces)
+        substeps = max(2.0 ** math.ceil(math.log2(max(needed, 0.5))), 1 if whole else first.substeps)
         return first._replace(substeps=substeps) if substeps <= _MOST_SUBSTEPS else None
 
     def _load(self, batch: int, loadings: list[Loading], scales: np.ndarray) -> None:

@@ -13,6 +13,7 @@ import numpy as np
 from swaygraph.simulation.preload import beginning
 from swaygraph.simulation.solution import Solution
 from swaygraph.solvers.accuracy.refinement import GivenUp
+from swaygraph.solvers.diagnosis import Stalled
 from swaygraph.solvers.loading import Loading
 from swaygraph.solvers.methods import Auto, Solver
 from swaygraph.solvers.plan import Plan
@@ -26,10 +27,9 @@ _MANY, _MANY_FOR_FORCES = 4, 6
 class Routes:
     def __init__(self, loading: Loading, solver: Solver) -> None:
         self.loading, self.solver = loading, solver
-        circuit, self._impulsive = loading.plan.circuit, None
-        if (circuit.sliders or circuit.dashpots) and isinstance(solver, Auto) and loading.snapshot.origins is None:
-            self._impulsive = _impulsive_plan(loading, solver.rtol)
-        self._lengths = self._by_impulses(lengths_only=True) if self._impulsive else None
+        circuit = loading.plan.circuit
+        many = (circuit.sliders or circuit.dashpots) and _count([*circuit.sliders, *circuit.dashpots]) >= _MANY
+        self._lengths = self._by_impulses(lengths_only=True) if many else None
         self._whole: Solution | None = None
 
     @property
@@ -43,8 +43,9 @@ class Routes:
         return solution
 
     def _by_impulses(self, lengths_only: bool) -> Solution | None:
-        plan = self._impulsive
-        assert plan and plan.coupling
+        plan = _impulsive_plan(self.loading, self.solver.rtol) if isinstance(self.solver, Auto) else None
+        if not (plan and plan.coupling):
+            return None
         loading = self.loading.on(plan, Snapshot(plan.coupling.start(beginning(plan).values)))
         try:
             return Solution(loading, self.solver, lengths_only=lengths_only)
@@ -58,7 +59,14 @@ class Routes:
             circuit = self.loading.plan.circuit
             if self._lengths and not circuit.sliders and _count(circuit.dashpots) >= _MANY_FOR_FORCES:
                 self._whole = self._by_impulses(lengths_only=False)
-            self._whole = self._whole or self._checked()
+            try:
+                self._whole = self._whole or self._checked()
+            except Stalled:  # as on a dashpot that is all but locked
+                self._whole = (
+                    self._by_impulses(lengths_only=False) if circuit.dashpots and not circuit.sliders else None
+                )
+                if self._whole is None:
+                    raise
         return self._whole
 
     def quickly(self, ports: Sequence[str]) -> Solution | None:
@@ -77,8 +85,9 @@ def _count(groups: Sequence[tuple[np.ndarray, ...]]) -> int:
 
 def _impulsive_plan(loading: Loading, rtol: float) -> Plan | None:
     plan = loading.plan
-    many = _count([*plan.circuit.sliders, *plan.circuit.dashpots]) >= _MANY
-    if not many or plan.ticks or plan.delays or plan.circuit.joints or doubt(*plan.stiffest[0], loading.loaded) >= rtol:
+    if plan.ticks or plan.delays or plan.circuit.joints or loading.snapshot.origins is not None:
+        return None
+    if doubt(*plan.stiffest[0], loading.loaded) >= rtol:
         return None
     if "impulsive" not in plan.derived:
         other = Plan(plan.lowered.model, plan.forced, impulsive=True)

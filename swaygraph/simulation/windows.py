@@ -33,6 +33,8 @@ def peak_in_windows(trajectory: Trajectory, signal: int, values: np.ndarray) -> 
         or trajectory.loading.held
     ):
         return None
+    if any(each.jagged for each in trajectory.loading.pieces):
+        return None
     if (window := _window_pass(trajectory, signal, values)) is None:
         return None
     with trajectory.workspace() as workspace:
@@ -79,7 +81,7 @@ def _promise(values: Floats, count: int, at: int, sharpest: float) -> float:
         _bend(values, count, at + 1),
         _bend(values, count, at + 2),
     )
-    return max(abs(values[at]), abs(values[at + 1])) + 0.4 * near + 0.05 * sharpest
+    return max(abs(values[at]), abs(values[at + 1])) + max(0.4 * near, 0.2 * sharpest)
 
 
 @entry
@@ -97,7 +99,7 @@ def _search(run: Context, driver: int, values: Floats, history: Floats, count: i
     peak[0], sharpest, left = largest(sizes), largest(bends), int(_MOST * count)
     for i in range(0, count - 1, WIDTH):
         first = min(i, count - 1 - WIDTH)
-        if largest(larger(abs(load(values, first)), abs(load(values, first + 1)))) + 0.45 * sharpest <= peak[0]:
+        if largest(larger(abs(load(values, first)), abs(load(values, first + 1)))) + 0.4 * sharpest <= peak[0]:
             continue
         for at in range(i, min(i + WIDTH, count - 1)):
             if _promise(values, count, at, sharpest) > (1 + 1e-6) * peak[0]:

@@ -304,6 +304,8 @@ class Events(Part):
     probe: float
     """If not zero, the share of a step that is taken next. A guard and a `settle` law round differently, so only a
     little past an event are they sure to agree."""
+    probing: int
+    """Whether the step in hand is that short, or was cut so short. The switches may not agree, so it has no peaks."""
     tick: int
     ticks: Latches
     periods: Floats

@@ -14,6 +14,10 @@ class Unresolved(Error):
     """A port cannot be had to the accuracy that was asked for, though the displacements can."""
 
 
+class Stalled(Error):
+    """The steps have become too short to go on."""
+
+
 class Diverged(Error):
     """The response grew without bound."""
 
@@ -69,7 +73,9 @@ def failure(workspace: Workspace, chosen: Pass, status: int) -> Error:
             guards = plan.guards[(before != after)[: len(plan.guards)]]
             block = plan.circuit.owner(guards[0])[0] if len(guards) else block
         remedy = f"Give a switch that chatters some hysteresis or a SampleHold, or soften the law{steps}."
-        return Error(f"The solver cannot get past {when[3:]}, where {block!r} jumps or diverges. {remedy}", block=block)
+        return Stalled(
+            f"The solver cannot get past {when[3:]}, where {block!r} jumps or diverges. {remedy}", block=block
+        )
     worst = int(np.argmax(positions if positions.max(initial=0) > FARTHEST else state))
     port = plan.circuit.label(names.get(worst, next(iter(names.values()))))
     return diverged(port, run.records.travel[LEFT] or now, run.records.travel, steps)

@@ -109,3 +109,22 @@ def test_the_peak_of_a_steep_smooth_law_is_the_top_of_its_curve(speed, hump):
     top = pytest.approx(0.05 * friction(np.linspace(0, 9, 100_000), hump).max(), rel=1e-4)
     assert sg.simulate(model, duration=3).peak("f.force") == top
     assert sg.sweep(model, parameters={"m.x0": [0.1, 0.2]}, duration=3, peaks="f.force")["f.force"].values == top
+
+
+@pytest.mark.parametrize(("period", "samples"), [(1.295, 3), (0.65, 2.31), (2, 2)])
+@pytest.mark.parametrize("port", ["x", "v"])
+def test_peaks_under_a_record_that_zigzags(period, samples, port):
+    from scipy.signal import lsim
+
+    w, record = 2 * np.pi / period, sg.Signal(np.cos(2 * np.pi * np.arange(300) / samples), 0.05)
+    model = sg.Model().add("m", sg.Mass(1)).add("e", sg.Spring(w * w) + sg.Damper(0.1 * w), between=("ground", "m"))
+    t = np.linspace(0, record.t[-1], 299 * 200 + 1)
+    exact = np.abs(lsim(([-1] if port == "x" else [-1, 0], [1, 0.1 * w, w * w]), record(t), t)[1]).max()
+    assert sg.simulate(model, record).peak(f"m.{port}") == pytest.approx(exact, rel=1e-4)
+    assert sg.sweep(model, record, scales=[1], peaks=f"m.{port}")[f"m.{port}"].item() == pytest.approx(exact, rel=1e-4)
+
+
+def test_a_sweep_reads_the_last_value_of_a_held_signal_as_a_run_does():
+    model = sg.Model().add("m", sg.Mass(1)).add("e", sg.Damper(1e-9), between=("ground", "m"))
+    found = sg.sweep(model, sg.Signal([0, 0.1, 0.1, 5], 0.1, "hold"), scales=[1], peaks="m.a")
+    assert found["m.a"].item() == pytest.approx(5)

@@ -100,3 +100,18 @@ def test_a_sweep_equals_its_runs_with_and_without_a_limit():
     found = sg.sweep(model, QUAKE, scales=[0.5, 1, 3], peaks="s0.d", limits={"s0.d": 1.2 * peaks[1]})
     assert found["s0.d"].values[:2] == pytest.approx(peaks, rel=1e-3)
     assert list(found["status"].values) == ["ok", "ok", "limit"]
+
+
+def test_a_slider_that_a_weaker_one_shields_is_stuck_from_the_first_instant():
+    model = sg.Model().add("a", sg.Mass(1)).add("b", sg.Mass(10))
+    model.add("base", sg.Coulomb(5), between=("ground", "a")).add("top", sg.Coulomb(0.4), between=("a", "b"))
+    run = sg.simulate(model, sg.Signal([2] * 11, 0.1))
+    assert (run["base.force"][0], run.peak("base.force"), run.peak("a.a_abs")) == pytest.approx((-2.4, 2.4, 2))
+
+
+def test_dashpots_on_which_error_control_stalls_still_give_their_forces():
+    """The top storey's force is all that accelerates the roof."""
+    model = sg.shear_building(1e5, sg.Spring(1e8) + sg.Damper(1e5) + sg.Viscous(3e5, 0.1), floors=4)
+    run = sg.simulate(model, sg.el_centro(), duration=5)
+    assert run.peak("storey4.force") == pytest.approx(1e5 * run.peak("floor4.a_abs"), rel=1e-3)
+    assert run.energy.imbalance < 1e-3

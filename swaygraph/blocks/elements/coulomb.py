@@ -46,7 +46,8 @@ class Coulomb(Element):
     ) -> float:
         holding, sliding = (self.events(v, a, each, reaction, rest, steady, held) for each in (0, slip))
         released = where((begun == 0) & (abs(v) > rest), sign(v), where(holding < 0, sign(reaction), 0))
-        return where(slip == 0, released, where(sliding < 0, 0, slip))
+        turned_back = (abs(v - held) <= rest) & (a * slip < -steady)  # it was freed, and then a neighbour gave way
+        return where(slip == 0, released, where((sliding < 0) | turned_back, 0, slip))
 
     def remember(self, v: float, slip: float, reaction: float, begun: float, held: float) -> tuple[float, float]:
         """`begun` and `held` after a step."""

@@ -89,8 +89,13 @@ class Refinement:
             self._refine_controlled(status, distance)
 
     def _error_share(self) -> float:
-        """The bound on the last pass's error, over its distance from the one before."""
-        return _MARGIN / self._ratio**self._order if self.next.multistep and self._order else 1.0
+        """The bound on the last pass's error, over its distance from the one before.
+
+        Exponential steps lose their order on stiff parts, so nothing is assumed of them.
+        """
+        return (
+            _MARGIN / self._ratio**self._order if self.next.multistep in ("adams", "impulses") and self._order else 1.0
+        )
 
     def _refine_impulses(self, status: int) -> None:
         """Go straight to the steps that should be enough."""

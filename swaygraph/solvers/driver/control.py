@@ -71,6 +71,7 @@ def choose_step(run: Context) -> None:
     if first_step:
         since = clock.start - control.jumped_at + clock.elapsed
         longest = smaller(longest, larger(0.15 * since, larger(first_step, 4 * slack(run))))
+    run.events.probing = 0 < run.events.probe < 1e-5
     if run.events.probe:
         longest = smaller(longest, larger(run.events.probe * longest, 4 * slack(run)))
     parts = ceil(left / longest - 1e-6)

@@ -103,4 +103,5 @@ def locate(run: Context) -> int:
     if side < 0:
         _retake(run, high)
     run.control.taken, run.events.probe = high, -_PROBE
+    run.events.probing |= high < _PROBE * h
     return 0

@@ -203,6 +203,6 @@ def go_to(run: Context, breakpoint: int, start: Floats, scale: Floats) -> None:
     clock.interval, clock.fresh, clock.ticking, clock.routine = breakpoint - 1, 1, 0, 0
     clock.start, clock.span, clock.elapsed = 0.0, 1.0, 0.0
     clock.live, clock.going, clock.status = clock.chosen, 0.0, DONE
-    run.events.probe, run.observer.unseen = 0.0, 0
+    run.events.probe, run.events.probing, run.observer.unseen = 0.0, 0, 0
     control.restart(run)
     stiffness.restart(run)

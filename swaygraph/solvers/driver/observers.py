@@ -5,7 +5,7 @@ An observer reads its signals at the start, middle and end of a step, into the f
 
 from swaygraph.native.jit import entry, inline, jit
 from swaygraph.native.memory import WIDTH, Floats
-from swaygraph.native.simd import Vec, anywhere, case_largest, larger, load, select, splat, store, update
+from swaygraph.native.simd import Vec, anywhere, case_largest, larger, load, root, select, splat, store, update
 from swaygraph.solvers.context import LAST, LIMITED, Context
 from swaygraph.solvers.driver.evaluation import blend, compute, evaluate, look, retire
 from swaygraph.solvers.driver.sources import set_sources
@@ -76,10 +76,23 @@ def _may_hide(first: Vec, middle: Vec, last: Vec, peak: Vec) -> Vec:
 
 
 @inline
-def _raise_peaks(values: Floats, size: int, smooth: int, peaks: Floats, live: Vec) -> bool:
-    """Raise the peaks to the three readings and, for the `smooth` first signals, to the vertex of their parabola.
+def _cubic_peak(first: Vec, quarter: Vec, middle: Vec, last: Vec) -> Vec:
+    """The largest extreme within the step of middle + b s + c s^2 + d s^3, where s runs from -1 to 1; or 0."""
+    odd, c = 0.5 * (last - first), 0.5 * (first + last) - middle
+    d = (8 / 3) * (0.5 * odd - middle - 0.25 * c + quarter)
+    b, scale = odd - d, 1.0 / (abs(odd) + abs(c) + abs(d))  # so that squares of tiny values do not vanish
+    spread = root((c * scale) * (c * scale) - 3 * (d * scale) * (b * scale)) / scale
+    shared, peak = -1.0 * (c + select(c < 0, -1.0 * spread, spread)), splat(0.0)
+    for s in (b / shared, shared / (3 * d)):
+        peak = larger(select(abs(s) < 1, abs(middle + s * (b + s * (c + s * d))), 0.0), peak)
+    return peak
 
-    A parabola overshoots where a force saturates, and falls short of a corner. Returns whether one of the other signals
+
+@inline
+def _raise_peaks(values: Floats, size: int, smooth: int, peaks: Floats, live: Vec) -> bool:
+    """Raise the peaks to the three readings and, for the `smooth` first signals, to the extremes of their cubic.
+
+    A cubic overshoots where a force saturates, and falls short of a corner. Returns whether one of the other signals
     may hide a new peak, and if so prepares to `_bisect` the first half of the step.
     """
     promising = splat(0.0)
@@ -88,8 +101,7 @@ def _raise_peaks(values: Floats, size: int, smooth: int, peaks: Floats, live: Ve
         old = load(peaks, i)
         peak = larger(larger(larger(abs(first), abs(middle)), abs(last)), old)
         if i < smooth:
-            slope, bend = 0.5 * (last - first), first + last - 2 * middle
-            peak = larger(select(abs(slope) < abs(bend), abs(middle - 0.5 * slope * slope / bend), 0.0), peak)
+            peak = larger(_cubic_peak(first, load(values, _CENTRE * size + i), middle, last), peak)
         else:
             promising = larger(_may_hide(first, middle, last, peak), promising)
         store(peaks, i, select(live, peak, old))
@@ -156,12 +168,16 @@ def watch_peaks(run: Context) -> int:
     observer, size, values = run.observer, run.observer.reading.size, run.observer.reading.values
     peaks, sought = values + PEAKS * size, run.control.accepted
     _read_ends(run)
+    if run.events.probing:
+        return 0
     if run.method.multistep and observer.smooth >= size and not observer.squaring:
         sought = sought * case_largest(run, _near_a_peak(run))
         if not anywhere(sought):
             return 0
     _prepare_to_look(run)
     _read_inside(run, 0.5, values + size)
+    if observer.smooth:
+        _read_inside(run, 0.25, values + _CENTRE * size)
     start, width = 0.0 if _raise_peaks(values, size, observer.smooth, peaks, splat(sought)) else 1.0, 0.5
     while start < 1:
         _read_inside(run, start + 0.5 * width, values + _CENTRE * size)
@@ -191,7 +207,7 @@ def watch_ends(run: Context) -> int:
     """As `watch_peaks`, at the ends of the steps alone. This and the following are for a single case."""
     size, values = run.observer.reading.size, run.observer.reading.values
     _read_end(run, values)
-    for i in range(0, size, WIDTH):
+    for i in range(0, 0 if run.events.probing else size, WIDTH):
         store(values, PEAKS * size + i, larger(abs(load(values, i)), load(values, PEAKS * size + i)))
     return 0
 
