@@ -46,6 +46,8 @@ _SPELLINGS = (
     (r"^(tonne|metricton)s?-?f(orce)?$", "tf"),
 )
 _KNOWN = {name.lower().replace(" ", ""): (kind, size) for kind, sizes in UNITS.items() for name, size in sizes.items()}
+_CYRILLIC = re.compile(r"(?i)(?:к|м|да)?н|кгс|тс|(?:м|с|мк)?м(?:/с(?:ек)?\^?2?)?")  # noqa: RUF001
+_TO_LATIN = str.maketrans("кКмМнНдагГтТ", "kKmMnNdagGtT")
 _RARE_TIMES = {
     word: size
     for size, words in {
@@ -68,6 +70,10 @@ _RATE = re.compile(
 def recognised(text: str) -> tuple[str, float] | None:
     """The quantity that the unit `text` measures and its size in SI, if it is a unit."""
     text = unicodedata.normalize("NFKC", text[:40]).strip("()[] ")
+    if _CYRILLIC.fullmatch(text):
+        for spelled, latin in (("мкм", "um"), ("/с(ек)?", "/s"), ("^с", "c"), ("с$", "f")):  # noqa: RUF001
+            text = re.sub(spelled, latin, text, flags=re.IGNORECASE)
+        text = text.translate(_TO_LATIN)
     if _LOOKALIKES.match(text):
         return None
     folded = text.lower()

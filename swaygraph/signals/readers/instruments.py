@@ -12,15 +12,18 @@ from typing import Any
 import numpy as np
 
 from swaygraph.errors import Error
+from swaygraph.signals.readers.factors import differs
 from swaygraph.signals.readers.layout import check_width
 from swaygraph.signals.readers.notes import StatedStep
 from swaygraph.signals.readers.source import check_size, decoding, optional
 from swaygraph.signals.readers.table import Column, Table, headed
 from swaygraph.signals.readers.variables import Setting, apply_settings
-from swaygraph.signals.units import agree, recognised, seconds
+from swaygraph.signals.units import agree, hertz, recognised, seconds
 
 _EPOCH = datetime.datetime(1904, 1, 1)  # LabVIEW writes this where no start time is set
-_FIXED = rb"wf_start_time|wf_increment|wf_xunit_string|unit_string|NI_Scale\[\d+\]_Linear_(?:Slope|Y_Intercept)"
+_FIXED = (
+    rb"wf_start_time|wf_increment|wf_xunit_string|unit_string|[Uu]nits?|NI_Scale\[\d+\]_Linear_(?:Slope|Y_Intercept)"
+)
 
 
 def tdms_table(content: bytes) -> Table:
@@ -101,13 +104,17 @@ def _start_time(channel: Any) -> datetime.datetime | None:
 
 def _tdms_column(channel: Any, start: datetime.datetime) -> Column:
     values, settings = channel[:], channel.properties
-    unit = str(settings.get("unit_string") or settings.get("NI_UnitDescription") or "")
+    others = [str(value) for key, value in settings.items() if re.fullmatch(r"(?i)units?|einheit", key) and value]
+    unit = str(settings.get("unit_string") or settings.get("NI_UnitDescription") or next(iter(others), ""))
     if values.dtype.kind == "M":
         values, unit = (values - values[0]) / np.timedelta64(1, "s"), "s"
     column = headed(channel.name, functools.partial(np.asarray, values, dtype=float), unit)
     column.heading = f"{channel.group_name}/{channel.name}"
     column.group = (channel.group_name,)
-    step, along = float(settings.get("wf_increment", 1)), str(settings.get("wf_xunit_string") or "s")
+    if differs(column.unit, others):
+        column.doubt = ", ".join(dict.fromkeys([column.unit, *others]))
+    axis = headed(str(settings.get("wf_xname") or ""), lambda: np.empty(0))
+    step, along = float(settings.get("wf_increment", 1)), str(settings.get("wf_xunit_string") or axis.unit or "s")
     offset = float(settings.get("wf_start_offset", 0)) * (seconds(along) or 1)
     column.start = (
         channel[0].astype("datetime64[us]").item()
@@ -115,7 +122,10 @@ def _tdms_column(channel: Any, start: datetime.datetime) -> Column:
         else start + datetime.timedelta(seconds=offset)
     ).isoformat()
     if step > 0 and (step != 1 or along != "s"):
-        column.clock = Column("time", lambda: step * np.arange(len(values)), along, f"time ({along})")
+        name = "frequency" if hertz(along) or axis.called("freq") else "time"
+        column.clock = Column(name, lambda: step * np.arange(len(values)), along, f"{name} ({along})")
+        if differs(along, [axis.unit]):
+            column.clock.doubt = f"{axis.heading}, in {along}"
     return column
 
 

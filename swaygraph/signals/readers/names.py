@@ -1,6 +1,7 @@
 """What the words of a heading say: the quantity that it names, and whether a word in it is a unit or only a label."""
 
 import re
+import unicodedata
 
 from swaygraph.signals.units import recognised
 
@@ -21,7 +22,21 @@ _PLACES = re.compile(
     r"|column|beam|wall|pier|frame|specimen|test|run|case|type|location|transducer|lvdt|accelerometer)$"
 )
 _also_a_word = re.compile(r"(?i)in|min|[ghmns]|us|(?-i:TF|LB|FT|CM|MN)").fullmatch
+_OTHER_BRACKETS = (
+    r"[<{【〔〈《«]([^<>{}]+?)[>}】〕〉》»]",  # noqa: RUF001
+    r"(?<=\w)\.\.?(\w+)\.$(?<!\.[Mm]in\.)(?<!\w\.\w\.)",  # R writes a dot for each space and bracket
+    r"(?<=[\u3040-\u9fff\uac00-\ud7af])([a-zA-Zμ][a-zA-Z/^2²]+)$",  # these scripts need no space before a unit
+)
 _UNIT_LIKE = re.compile(r"(?i)(?<![a-z])(si|[cm]?mp?ss?|[if]ps|raw|counts?|volts?|norm\w*)2?(?![a-z])")
+
+
+def normalised(heading: str) -> str:
+    """A heading in ordinary characters, with its unit in round brackets. Superscripts stay, as 10³ is not 103."""
+    heading = re.sub(r"[^\xb2\xb3\xb9\u2070-\u207f]+", lambda run: unicodedata.normalize("NFKC", run[0]), heading)
+    heading = " ".join(heading.split())
+    for pattern in _OTHER_BRACKETS:
+        heading = re.sub(pattern, lambda unit: f"({unit[1]})" if recognised(unit[1]) else unit[0], heading)
+    return heading
 
 
 def words_of(name: str) -> str:
@@ -92,8 +107,13 @@ def hints_at_unit(name: str) -> bool:
     if re.search(r"\w\w[ _]g$", name) and not contradicts(name, "g"):
         return True
     words = re.findall(r"(?<=[(\[])[^()\[\]]+(?=[)\]])", name)
-    words += [word for word in re.split(r"[ _]", name)[1:-1] if not _also_a_word(word)]
-    return any(agrees(name, word) and (recognised(word) or ["time"])[0] != "time" for word in words)
+    words += [word for word in re.split(r"[ _]", name)[:-1] if not _also_a_word(word)]
+    pairs = [(name, word) for word in words]
+    for word in re.findall(r"[^\W\d_]{4,30}", name):  # the unit may be joined to the quantity, as in "ForcekN"
+        cuts = [(word[:j], word[j:]) for j in range(3, len(word) - 1)]
+        pairs += [(stem, unit) for stem, unit in cuts if not _also_a_word(unit) and unit.lower() != "ug"]
+    pairs += [(name, word) for word in re.findall(r"(?<=\.)[^\W\d_]{2,}", name) if not _also_a_word(word)]
+    return any((recognised(unit) or ["time"])[0] != "time" and agrees(stem, unit) for stem, unit in pairs)
 
 
 def admits(name: str, unit: str) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 
 from swaygraph.errors import Code, Error, unknown
 from swaygraph.signals.readers.factors import alters_unit, differs, has_factor
-from swaygraph.signals.readers.names import agrees, ends_in_unit, hints_at_unit, is_label
+from swaygraph.signals.readers.names import agrees, ends_in_unit, hints_at_unit, is_label, normalised
 from swaygraph.signals.readers.notes import StatedStep
 from swaygraph.signals.units import UNITS, agree, check_no_tons, in_si, recognised
 
@@ -116,7 +116,8 @@ def _overloaded(values: np.ndarray) -> np.ndarray:
 
 def headed(heading: str, load: Callable[[], np.ndarray], unit: str = "") -> Column:
     """The column under a heading such as "Force (kN)", "force_kN" or "Force / kN"."""
-    name = heading = " ".join(heading[:200].split())
+    written = " ".join(heading[:200].split())
+    name = heading = normalised(written)
     doubtful, unknown_time = False, ""
     bracketed = re.fullmatch(r"(.*?)[ _]?[(\[]([^()\[\]]*)[)\]]", heading)
     if is_label(bracketed[1] if bracketed else heading, unit):
@@ -137,7 +138,7 @@ def headed(heading: str, load: Callable[[], np.ndarray], unit: str = "") -> Colu
                 break
     unit = unit.strip("()[] ")
     doubtful = doubtful or alters_unit(name, unit, bool(bracketed) or name == heading)
-    column = Column(name, load, unit if unit.strip("+-") else "", heading, doubt=heading if doubtful else "")
+    column = Column(name, load, unit if unit.strip("+-") else "", written, doubt=heading if doubtful else "")
     column.doubt = column.doubt or unknown_time
     if not recognised(unit) and hints_at_unit(name):
         column.question(heading)
@@ -176,7 +177,7 @@ class Table:
             return among[int(key)]
         if not isinstance(key, str):
             raise Error(f"{argument}={key!r:.40} is not a name or an index in this file, which has: {listing(among)}.")
-        for fold in (str, lambda text: "".join(text.lower().split())):
+        for fold in (str, lambda text: "".join(normalised(text).lower().split())):
             found = [column for column in among if fold(key) in (fold(column.name), fold(column.heading))]
             if len(found) > 1:
                 raise Error(f"{argument}={key!r} is ambiguous. Give an index: {listing(among)}.")
