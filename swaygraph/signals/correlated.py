@@ -134,5 +134,7 @@ def _is_continuous(power: np.ndarray) -> bool:
 
 def is_gaussian(misfit: np.ndarray, least: float = 2.2) -> bool:
     """Whether the kurtosis is near the 3 of steady noise. A tone or a chirp has 1.5, and a transient far more."""
-    squares = misfit**2
+    if not (largest := np.abs(misfit).max(initial=0)):
+        return False
+    squares = (misfit / largest) ** 2
     return bool(least < len(misfit) * (squares @ squares) / squares.sum() ** 2 < 4)

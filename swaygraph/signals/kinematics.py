@@ -12,6 +12,7 @@ from swaygraph.signals.corners import corners
 from swaygraph.signals.correlated import is_gaussian, ticks
 from swaygraph.signals.differentiation import difference, scatter
 from swaygraph.signals.digits import Rounding, coarsest
+from swaygraph.signals.interference import hum, without_spikes
 from swaygraph.signals.rests import noise_in, rests
 from swaygraph.signals.smoothing import Curve, curves
 from swaygraph.signals.stretches import Stretches, between_rests, noisy_holds, stretches
@@ -42,6 +43,8 @@ def analyse(d: np.ndarray, force: np.ndarray, lasting: bool = True, timed: bool 
     """
     if (times := ticks(d)) is not None and _moves_between(times, force):
         return _through_readings(times, d, force, timed)
+    if lasting and timed and (tone := hum(d, force)) is not None:
+        return analyse(d - tone, force)
     sharp = corners(d)
     if lasting and not (sharp and sharp.straight) and (rounding := coarsest(d)):
         found = analyse(rounding.even, force, timed=timed)
@@ -127,8 +130,10 @@ def _with_small_cycles(
 
 def _beside_rests(d: np.ndarray, force: np.ndarray) -> Stretches | None:
     """The motion, if it has rests with noise on `d`, in which the force is steady and ignores that noise."""
-    still = []
-    for rest in rests(d):
+    still, found = [], rests(d)
+    if found and (mended := without_spikes(d, force, noise_in(d, found).variance ** 0.5)) is not d:
+        d, found = mended, rests(mended)
+    for rest in found:
         held = force[rest][(edge := (rest.stop - rest.start) // 8) : -edge]
         steady = held.std() <= max(_STEADY * force.std(), 1.5 * scatter(np.diff(held, 2), 2))
         if steady and not _is_felt(d[rest], difference(d[rest]), force[rest]):
