@@ -82,11 +82,9 @@ class Between:
             kept[np.argsort(-promise)[_MOST_PIECES:]] = False
             if not (kept := kept | jumps).any():
                 break
-            rows, steps, bends = (
-                np.vstack([rows[kept], halfway[kept]]),
-                np.tile(steps[kept], 2),
-                np.tile(bends[kept], 2),
-            )
+            rows = np.vstack([rows[kept], halfway[kept]])
+            steps = np.tile(steps[kept], 2)
+            bends = np.tile(bends[kept], 2)
             first, last = np.append(first[kept], middle[kept]), np.append(middle[kept], last[kept])
             jumps = np.append(jumps[kept], np.zeros(kept.sum(), dtype=bool))
         return float(best)

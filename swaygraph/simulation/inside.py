@@ -27,10 +27,8 @@ def together(plan: Plan, chosen: Pass, rough: bool) -> int:
 
 def resolving(trajectory: Trajectory) -> int | None:
     """The substeps that are short enough to interpolate; None for exponential steps that are far too long."""
-    kept, propagator = (
-        trajectory.kept,
-        trajectory.plan.propagator if trajectory.kept.multistep == "exponential" else None,
-    )
+    kept = trajectory.kept
+    propagator = trajectory.plan.propagator if trajectory.kept.multistep == "exponential" else None
     if propagator is None:
         return int(kept.substeps)
     fewest = 2 if any(each.jagged for each in trajectory.loading.pieces) else 1

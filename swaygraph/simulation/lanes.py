@@ -143,13 +143,11 @@ class LaneSolver:
     def _keep(self, lanes: list[int], cases: np.ndarray) -> None:
         if not lanes:
             return
-        outcome, wanted, clock, records, done = (
-            self.outcome,
-            self.wanted,
-            self.run.clock,
-            self.run.records,
-            np.array(lanes),
-        )
+        outcome = self.outcome
+        wanted = self.wanted
+        clock = self.run.clock
+        records = self.run.records
+        done = np.array(lanes)
         status = clock.status[done]
         outcome.status[cases[done]] = np.where(status == DONE, OK, np.where(status == LIMITED, LIMIT, DIVERGENT))
         outcome.ended[cases[done]] = (clock.start + clock.elapsed)[done]

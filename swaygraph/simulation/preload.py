@@ -228,10 +228,8 @@ def _relaxed(member: Deformed) -> dict[str, float]:
 
 
 def _push(members: Sequence[Deformed], seconds: float, stiff: bool) -> list[dict[str, float]]:
-    model, path = (
-        Model().add("zero", Constant(0)),
-        Polynomials(np.array([[0, 0, 3 / seconds**2, -2 / seconds**3]]), seconds),
-    )
+    model = Model().add("zero", Constant(0))
+    path = Polynomials(np.array([[0, 0, 3 / seconds**2, -2 / seconds**3]]), seconds)
     for i, (_, element, d) in enumerate(members):
         model.add(f"ram{i}", Ram(path, d)).add(str(i), element, between=("ground", f"ram{i}"))
         for port in element.inputs:

@@ -139,21 +139,10 @@ class Simulator:
         own, workspace, dt = self._own, self._workspace, self._dt
         ground = self._ground | {GROUND_PORTS[port]: held for port, held in self._held.items() if port in GROUND_PORTS}
         loading = Loading(self._plan, snapshot, ground, self._forces, dt, dt, inputs=self._held)
-        cadences = timeline.cadences(timeline.joints(loading.pieces), 0.0, None, self._plan.periods)
-        size = room(cadences, dt, self._plan.delays) + 2
-        own.set(cadences=np.array(cadences, dtype=float), cadence_count=len(cadences))
-        own.set(times=np.zeros(size), flags=np.zeros(size, dtype=np.int64), open=0, restarts=1)
-        joints = [
-            time for each in cadences for time in (each.start, each.end, each.start + each.width * (each.number > 1))
-        ]
-        shares = [(time - snapshot.time) / dt for time in joints if time < math.inf]
-        even = all(abs(share - round(share)) < 1e-6 for share in shares)
-        places = location(own.times), location(own.flags), 1
-        workspace.load(loading, Timeline(own.times, own.flags, own.times[:0], dt * even, False, places))
-        alike = (
-            snapshot.carried is not None and snapshot.carried.shape == own.carried.shape and snapshot.carried[DT] == dt
-        )
-        own.carried[:] = snapshot.carried if alike else 0.0
+        workspace.load(loading, self._timeline(loading))
+        carried = snapshot.carried
+        alike = carried is not None and carried.shape == own.carried.shape and carried[DT] == dt
+        own.carried[:] = carried if alike else 0.0
         if not alike:
             own.carried[[ORIGIN, DT]] = snapshot.time, dt
         own.opening[:] = (self._plan.without_hints(snapshot.values) if self._pass.multistep else snapshot.values)[:, 0]
@@ -166,6 +155,20 @@ class Simulator:
             self._allow_for(self._thresholds.first_noise(own.opening, dt))
         workspace.run.control.creep = own.carried[stepwise.CREEP]
 
+    def _timeline(self, loading: Loading) -> Timeline:
+        """Room for the breakpoints of one step, which the step itself fills in."""
+        own, dt = self._own, self._dt
+        cadences = timeline.cadences(timeline.joints(loading.pieces), 0.0, None, self._plan.periods)
+        size = room(cadences, dt, self._plan.delays) + 2
+        own.set(cadences=np.array(cadences, dtype=float), cadence_count=len(cadences))
+        own.set(times=np.zeros(size), flags=np.zeros(size, dtype=np.int64), open=0, restarts=1)
+        joints = [(each.start, each.start + each.width * (each.number > 1), each.end) for each in cadences]
+        shares = [(time - loading.first) / dt for times in joints for time in times if time < math.inf]
+        even = all(abs(share - round(share)) < 1e-6 for share in shares)
+        return Timeline(
+            own.times, own.flags, own.times[:0], dt * even, False, (location(own.times), location(own.flags), 1)
+        )
+
     def _prepare(self) -> None:
         workspace, loading = self._workspace, self._workspace.loading
         longest, stiff = loading.longest_step(self._pass, workspace.timeline), bool(self._own.carried[IS_STIFF])
@@ -177,11 +180,9 @@ class Simulator:
         loading, run = self._workspace.loading, self._workspace.run
         slots = delays.pending(run.delays, 0.0) if run.delays.count else None
         snapshot = dataclasses.replace(loading.snapshot, origins=loading.origins, slots=slots)
-        own, run.clock.last[0], run.clock.intervals[0] = self._own, 0, 1
-        own.times[:2], own.flags[0] = (
-            (0.0, min(self.dt, *(each.width for each in loading.pieces), self.dt)),
-            TICK if self._plan.ticks else 0,
-        )
+        own, shortest = self._own, min([self.dt, *(each.width for each in loading.pieces)])
+        run.clock.last[0], run.clock.intervals[0] = 0, 1  # a pass that ends on its first breakpoint
+        own.times[:2], own.flags[0] = (0.0, shortest), TICK if self._plan.ticks else 0
         self._workspace.finish(self._driver)
         own.restarts = 1
         sources = np.array([0.0 if each is SILENCE else each(0.0) for each in loading.sources])

@@ -87,11 +87,9 @@ def _promise(values: Floats, count: int, at: int, sharpest: float) -> float:
 @entry
 def _search(run: Context, driver: int, values: Floats, history: Floats, count: int) -> int:
     """Raise the observer's peak through the intervals that promise more. Returns 0 if there are too many."""
-    sizes, bends, peak = (
-        splat(abs(values[0]) if abs(values[0]) > abs(values[count - 1]) else abs(values[count - 1])),
-        splat(0.0),
-        run.observer.reading.values + PEAKS * WIDTH,
-    )
+    sizes = splat(abs(values[0]) if abs(values[0]) > abs(values[count - 1]) else abs(values[count - 1]))
+    bends = splat(0.0)
+    peak = run.observer.reading.values + PEAKS * WIDTH
     for i in range(1, count - 1, WIDTH):
         at = min(i, count - 1 - WIDTH)
         sizes = larger(abs(load(values, at)), sizes)

@@ -32,10 +32,8 @@ def recall(run: Context, start: Snapshot, chosen: Pass) -> None:
         return
     (_, step), rates, lines = start.past
     memory = _memory(run, chosen)
-    if math.isclose(step, run.method.longest[0], rel_tol=1e-6) and (rates.shape, lines.shape[1]) == (
-        memory.shape,
-        run.inputs.count,
-    ):
+    fits = (rates.shape, lines.shape[1]) == (memory.shape, run.inputs.count)
+    if fits and math.isclose(step, run.method.longest[0], rel_tol=1e-6):
         memory[:], (run.inputs.offsets[:], run.inputs.earlier_slopes[:]) = rates, lines
         run.clock.fresh, run.control.limit[0], run.control.jumped[0] = 0, step, 1
 

@@ -41,7 +41,7 @@ ROUGH_PASS = OnePass(controlled(1e-4, smooth=False, level=0))
 
 
 class Refinement:
-    """Where a `multistep` method applies, its substeps double until it is stable and two passes agree.
+    """Where a `multistep` method applies, its substeps grow until it is stable and two passes agree.
 
     It is several times cheaper than error control, but only the comparison vouches for it. So anything other than
     steady convergence, and any divergence or limit, goes to the error-controlled passes.
@@ -93,9 +93,8 @@ class Refinement:
 
         Exponential steps lose their order on stiff parts, so nothing is assumed of them.
         """
-        return (
-            _MARGIN / self._ratio**self._order if self.next.multistep in ("adams", "impulses") and self._order else 1.0
-        )
+        known = self._order and self.next.multistep in ("adams", "impulses")
+        return _MARGIN / self._ratio**self._order if known else 1.0
 
     def _refine_impulses(self, status: int) -> None:
         """Go straight to the steps that should be enough."""

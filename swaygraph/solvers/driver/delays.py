@@ -86,12 +86,10 @@ def _reach(run: Context, then: float, last: int) -> float:
 def shorten(run: Context) -> int:
     """Cut the planned step down to the most slots that one cubic fits, found by doubling and then halving."""
     for i in range(run.delays.count):
-        then, good, gap, growing = (
-            run.clock.start - run.delays.seconds[i] + run.clock.elapsed,
-            run.delays.cursors[i],
-            1,
-            True,
-        )
+        then = run.clock.start - run.delays.seconds[i] + run.clock.elapsed
+        good = run.delays.cursors[i]
+        gap = 1
+        growing = True
         while gap and _reach(run, then, good) < run.control.taken:
             last = min(good + gap, run.delays.filled - 1)
             if _fits(run, i, then, _reach(run, then, last), last):

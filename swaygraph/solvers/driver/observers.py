@@ -218,12 +218,10 @@ def watch_steps(run: Context) -> int:
 
     `sums` starts with a vector that holds the time from which to log, the room in steps, and their count so far.
     """
-    reading, log, begun, h = (
-        run.observer.reading,
-        run.observer.sums,
-        run.clock.start + run.control.begun,
-        run.control.taken,
-    )
+    reading = run.observer.reading
+    log = run.observer.sums
+    begun = run.clock.start + run.control.begun
+    h = run.control.taken
     if begun + h > log[0]:
         _read_end(run, reading.values)
         _prepare_to_look(run)

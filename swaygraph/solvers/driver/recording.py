@@ -45,10 +45,8 @@ def restart(run: Context) -> None:
 def record(run: Context) -> None:
     records, due = run.records, run.clock.due
     output = anywhere(due)
-    keeping, checked = (
-        records.keeping != 0 and output,
-        records.checking != 0 and run.clock.interval == records.next_check,
-    )
+    keeping = records.keeping != 0 and output
+    checked = records.checking != 0 and run.clock.interval == records.next_check
     if keeping or checked:
         view = run.stepper.outputs(run)
         if keeping and records.width:

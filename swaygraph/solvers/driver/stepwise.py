@@ -123,11 +123,9 @@ def _close(run: Context, own: Stepwise) -> None:
         own.sources[i] = (run.side if run.stepper.multistep else run.work)[run.places.sources + i]
     own.open, own.restarts, carried[COUNT] = 0, not run.stepper.multistep, carried[COUNT] + 1
     carried[_PROPOSAL], carried[_STEPS], carried[_PROBE] = control.proposal, control.steps, run.events.probe
-    carried[_REVIEW_IN], carried[_REVIEW_GAP], carried[IMPLICIT] = (
-        control.review_in,
-        control.review_gap,
-        stiffness.implicit,
-    )
+    carried[_REVIEW_IN] = control.review_in
+    carried[_REVIEW_GAP] = control.review_gap
+    carried[IMPLICIT] = stiffness.implicit
     carried[_SEEN_STEPS], carried[_SEEN_TIME] = stiffness.steps, stiffness.time
     carried[_SEEN_INTERVAL] = stiffness.interval - run.clock.interval
     carried[_NEXT_SWITCH], carried[_SWITCH_GAP] = stiffness.next_switch, stiffness.switch_gap

@@ -27,11 +27,9 @@ def check_bounds(run: Context, mask: Each) -> None:
         positions += abs(get(run, run.work, i))
     for i in range(0, run.moving, WIDTH):
         others += abs(load(run.work, i))
-    now, latest, left = (
-        clock.start + clock.elapsed,
-        get(run, travel, LATEST * run.lanes),
-        get(run, travel, LEFT * run.lanes),
-    )
+    now = clock.start + clock.elapsed
+    latest = get(run, travel, LATEST * run.lanes)
+    left = get(run, travel, LEFT * run.lanes)
     size, done, length = select(mask, positions, latest), now - clock.first_time, clock.final_time - clock.first_time
     turned = _raise(run, TURNED, select(size < latest, latest, 0.0))
     put(run, travel, LEFT * run.lanes, select(size > 10 * turned, select(left, left, now * mask), 0.0))

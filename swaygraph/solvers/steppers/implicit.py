@@ -147,12 +147,10 @@ def _iterate(run: Context, h: float, rates: Floats, damping: float, iteration: i
 
     A Jacobian from a far stiffer moment makes the steps tiny, which would otherwise pass for convergence.
     """
-    newton, size, change, residuals = (
-        run.method.newton,
-        run.moving,
-        run.method.newton.change,
-        run.method.newton.change + run.kept,
-    )
+    newton = run.method.newton
+    size = run.moving
+    change = run.method.newton.change
+    residuals = run.method.newton.change + run.kept
     for i in range(0, size, WIDTH):
         residual = fma(h * load(newton.diagonals, i), load(rates, i), load(newton.base, i) - load(run.work, i))
         large = abs(residual) > 100 * newton.tolerance * larger(abs(load(run.work, i)), load(run.control.scale, i))

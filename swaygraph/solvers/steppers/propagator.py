@@ -73,10 +73,8 @@ class Propagator:
         """Whether modes of over a radian for each sample have more than a millionth of a share in what a law reads."""
         layout, (values, right, left), size = self.layout, self._modes, self.states.shape[1]
         kernels = (each for stage in layout.system.stages if stage.moving for layer in stage.layers for each in layer)
-        rows, fast = (
-            layout.placed(joined([ids for each in kernels for ids in each.variables])),
-            np.abs(values) * spacing > 1,
-        )
+        rows = layout.placed(joined([ids for each in kernels for ids in each.variables]))
+        fast = np.abs(values) * spacing > 1
         read, own = np.zeros((rows.size, size)), rows.columns < size
         read[rows.rows[own], rows.columns[own]] = rows.values[own, 0]
         with np.errstate(all="ignore"):
@@ -172,10 +170,8 @@ def _responses(states: np.ndarray, drive: np.ndarray) -> tuple[np.ndarray, np.nd
     weights = np.abs(drive).max(axis=1, keepdims=True, initial=0) + 1e-300
     joint = np.tile(np.eye(size + PAST * width, k=width), (cases, 1, 1))  # a chain of integrators makes the powers
     joint[:, :size] = 0
-    joint[:, :size, :size], joint[:, :size, size : size + width] = (
-        states * units.swapaxes(1, 2) / units,
-        drive / weights,
-    )
+    joint[:, :size, :size] = states * units.swapaxes(1, 2) / units
+    joint[:, :size, size : size + width] = drive / weights
     with np.errstate(all="ignore"):
         top = units * expm(joint)[:, :size]
     return top[..., :size] / units.swapaxes(1, 2), top[..., size:].reshape(cases, size, PAST, width) * weights[:, None]
