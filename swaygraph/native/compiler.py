@@ -7,16 +7,22 @@ import llvmlite.binding as llvm
 import numba
 
 from swaygraph.native.cache import target_machine
-from swaygraph.native.extensions import numba_type
+from swaygraph.native.extensions import StructType, numba_type
 
 # No fastmath: it would drop the NaN checks and let results depend on how loops were vectorised.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 _RUNTIME = ("numba_", "NRT_", "Py", "_Py")
 
 
-def callee(function: Callable[..., Any], inline: bool) -> Any:
+def callee(function: Callable[..., Any], inline: bool, names: frozenset[str]) -> Any:
+    """It is compiled for just those constants that are among its `names`, so that variants share what they can."""
     options: dict[str, Any] = {"forceinline": inline, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return numba.njit(**options, **_OPTIONS)(function)
+    dispatcher: Any = numba.njit(**options, **_OPTIONS)(function)
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda kinds, named: template(
+        tuple(kind.keeping(names) if isinstance(kind, StructType) else kind for kind in kinds), named
+    )
+    return dispatcher
 
 
 def module(function: Callable[..., Any], kinds: list[Any], result: Any, constants: Any, symbol: str) -> llvm.ModuleRef:

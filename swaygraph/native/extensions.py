@@ -44,6 +44,14 @@ class StructType(types.Type):
         self.struct, self.constants = struct, dict(constants)
         super().__init__(f"{struct.__module__}.{struct.__name__}.{abs(hash(constants)):x}")
 
+    def keeping(self, names: frozenset[str]) -> "StructType":
+        """Without the constants that are not named. One that is a function may use any, and `lanes` always counts."""
+        named = names & self.constants.keys() - {"lanes"}
+        return self if named else StructType(self.struct, tuple(c for c in self.constants.items() if c[0] == "lanes"))
+
+    def can_convert_to(self, context: Any, other: Any) -> Any:
+        return Conversion.safe if other == self.keeping(frozenset()) else None
+
     def attribute(self, name: str) -> Any:
         """The type of a field or a constant. A named tuple is a struct that has only constants."""
         if name in self.struct.fields:
@@ -145,6 +153,11 @@ def spread(builder: Any, value: Any) -> Any:
         return value
     first = builder.insert_element(ir.Constant(VECTOR, None), value, INT32(0))
     return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(INT32, WIDTH), None))
+
+
+@lower_cast(StructType, StructType)
+def _same_struct(context: Any, builder: Any, given: Any, _: Any, value: Any) -> Any:
+    return value
 
 
 @lower_cast(types.Number, VecType)

@@ -24,10 +24,16 @@ class Jitted:
         self.function, self.inline = function, inline
 
     @functools.cached_property
+    def names(self) -> frozenset[str]:
+        """The attributes and globals that it uses, or that those it calls do."""
+        called = [each for each in _used(self.function) if isinstance(each, Jitted) and each is not self]
+        return frozenset(self.function.__code__.co_names).union(*(each.names for each in called))
+
+    @functools.cached_property
     def _dispatcher(self) -> Any:
         from swaygraph.native import compiler
 
-        return compiler.callee(self.function, self.inline)
+        return compiler.callee(self.function, self.inline, self.names)
 
     @property
     def _numba_type_(self) -> Any:
@@ -95,6 +101,14 @@ def toolchain() -> str:
     return importlib.metadata.version("numba") + "".join(path.read_text("utf-8") for path in sources)
 
 
+def _used(function: Callable[..., Any]) -> list[Any]:
+    """The globals that a function names, and what it names in those of them that are modules of this package."""
+    names = function.__code__.co_names
+    found = [function.__globals__.get(name) for name in names]
+    modules = [each for each in found if inspect.ismodule(each) and each.__name__.startswith("swaygraph.")]
+    return found + [vars(module).get(name) for module in modules for name in names]
+
+
 def _fingerprint(function: Callable[..., Any], constants: Constants) -> str:
     """The code of `function` and of all that it calls, with the constants and struct layouts that they use."""
     parts, seen, queue = [toolchain()], set(), list[Any]([function, constants])
@@ -110,7 +124,7 @@ def _fingerprint(function: Callable[..., Any], constants: Constants) -> str:
             if inspect.isfunction(item):
                 code = item.__code__
                 parts.append(repr((code.co_name, code.co_code, code.co_consts, code.co_names, item.__annotations__)))
-                queue += [item.__globals__.get(name) for name in code.co_names] + [*item.__annotations__.values()]
+                queue += [*_used(item), *item.__annotations__.values()]
             elif isinstance(item, type) and issubclass(item, Struct):
                 fields = vars(item)["fields"]
                 parts.append(repr(fields))

@@ -35,6 +35,8 @@ class Peaks:
         return self._peaks[signal]
 
     def _inside(self, trajectory: Trajectory, signal: int) -> float:
+        if signal in trajectory.peaks:
+            return trajectory.peaks[signal]
         if resolving(trajectory) is None:
             self._between = self._between or _between(trajectory)
             return self._between.peak(signal)

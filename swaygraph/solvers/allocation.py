@@ -16,7 +16,7 @@ from swaygraph.solvers.context import (
     Reading,
     Tableau,
 )
-from swaygraph.solvers.driver import delays, events
+from swaygraph.solvers.driver import delays, events, loop
 from swaygraph.solvers.driver.travel import TRAVEL
 from swaygraph.solvers.plan import Plan, Readout
 from swaygraph.solvers.program.assembler import MARGIN
@@ -34,7 +34,8 @@ _STEPPERS = {None: RUNGE_KUTTA, "adams": ADAMS, "exponential": EXPONENTIAL, "imp
 @functools.cache
 def compiled(function: Entry, lanes: int = 1, multistep: str | None = None) -> Entry:
     """A function of the driver, for so many lanes and one stepper."""
-    return function.variant(lanes=lanes, stepper=_STEPPERS[multistep])
+    conclude = loop.conclude_multistep if multistep else loop.conclude_judged
+    return function.variant(lanes=lanes, stepper=_STEPPERS[multistep], conclude=conclude)
 
 
 def reading(readout: Readout, arrays: int = 4, lanes: int = 1) -> Reading:

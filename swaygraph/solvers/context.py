@@ -381,9 +381,11 @@ class Records(Part):
 
 
 class Context(Struct):
-    constants = ("lanes", "stepper")
+    constants = ("lanes", "stepper", "conclude")
     lanes: int
     stepper: Stepper
+    conclude: Callable[..., None]
+    """What the driver does after each step of this kind of stepper."""
 
     rates: Program
     moving: int

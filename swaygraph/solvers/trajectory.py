@@ -14,6 +14,7 @@ from swaygraph.solvers.accuracy.refinement import Refinement
 from swaygraph.solvers.accuracy.survey import survey
 from swaygraph.solvers.context import DONE
 from swaygraph.solvers.diagnosis import failure
+from swaygraph.solvers.driver.observers import PEAKS, watch_peaks
 from swaygraph.solvers.driver.sources import SILENCE
 from swaygraph.solvers.driver.travel import REACH
 from swaygraph.solvers.loading import Loading
@@ -52,6 +53,8 @@ class Trajectory:
         """
         self.loading, self.plan, self.solver = loading, loading.plan, solver
         self.convergence: Convergence | None = None
+        self.peaks: dict[int, float] = {}
+        """Those that were found on the way."""
         self._sources: dict[int, np.ndarray | float] = {}
         layout, rtol = self.plan.layout, solver.rtol if isinstance(solver, Auto) else None
         self.timeline = loading.timeline(checked=rtol is not None)
@@ -78,8 +81,16 @@ class Trajectory:
                     rtol, self.plan, first_pass(workspace, loading, self.timeline) if multistep else None
                 )
                 workspace.compare_passes(self.plan.length_monitors if lengths_only else self.plan.monitors)
+                watched = self._watch_lengths(workspace) if lengths_only else None
                 found = Convergence(workspace, refinement, self.scale, self.stored, self.values, self._note)
                 self.convergence, self.kept, self.scale, self.stiff = found, found.kept, found.scale, found.stiff
+                if watched is not None:
+                    self.peaks = dict(zip(self.plan.length_monitors.readout.signals.tolist(), watched.tolist()))
+
+    def _watch_lengths(self, workspace: Workspace) -> np.ndarray:
+        """Follow the peaks of x and d in every pass. Beside steps with implicit impulses, that costs little."""
+        readout = self.plan.length_monitors.readout
+        return workspace.watch(watch_peaks, readout, every=4, smooth=len(readout.signals))[PEAKS]
 
     def _note(self, workspace: Workspace, kept: Pass, passes: int, error: float | None) -> None:
         run = workspace.run

@@ -46,7 +46,8 @@ def respond(case, system, times, history, first, last, jumps, margin):
     for when, uncertainty, before, after in jumps:
         near, change = (np.abs(t - when) <= uncertainty) & (t > 0), (after - before) @ select
         samples[1, near] += np.where(t[near] + margin >= when, -1, 1)[:, None] * change
-    heights = np.abs(history).max(axis=1)
+    # When one slider stops, another may be freed and turned back within a step that is as short as rounding.
+    heights = np.abs(history).max(axis=1) * (np.diff(times) > 1e-11 * times[1:])[:, None]
     fine, highest = _weights(np.linspace(0, 1, 61)), heights >= 0.98 * heights.max(axis=0)
     peaks = np.array([np.abs(history[highest[:, i], :, i] @ fine.T).max(initial=0) for i in range(len(names))])
     peaks = np.maximum(peaks, np.abs(samples[0, 0]))

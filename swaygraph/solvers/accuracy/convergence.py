@@ -78,6 +78,8 @@ class Convergence:
             astray = 1 < before < math.inf
             self.scale = run.control.scale * (1e-4 if astray else 1) if refinement.comparable else self._least
         run.records.comparing = refinement.comparable
+        if run.observer.hook:
+            run.observer.reading.values[:] = 0
         status, self.stiff = workspace.attempt(self.kept, self.scale, self.stiff)
         if status == STALLED and not (refinement.level or self.kept.multistep or run.stiffness.steep):
             # A law that chatters at rest can only be judged by how large the states get under fixed steps.

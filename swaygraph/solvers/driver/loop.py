@@ -30,15 +30,17 @@ def advance(run: Context, budget: int) -> int:
         if not run.stepper.multistep and run.delays.count and delays.full(run):
             return FORGETFUL
         control.choose_step(run)
-        solved = run.stepper.step(run)
-        if run.stepper.multistep:
-            _accept_multistep(run)
-            continue
-        control.judge(run, solved)
-        if anywhere(run.control.accepted) and _stands(run):
-            _accept(run)
-        control.recover(run)
+        run.conclude(run, run.stepper.step(run))
     return PAUSED
+
+
+@inline
+def conclude_judged(run: Context, solved: bool) -> None:
+    """Accept or refuse the step of a one-step method."""
+    control.judge(run, solved)
+    if anywhere(run.control.accepted) and _stands(run):
+        _accept(run)
+    control.recover(run)
 
 
 @inline
@@ -152,8 +154,8 @@ def _accept(run: Context) -> None:
 
 
 @inline
-def _accept_multistep(run: Context) -> None:
-    """Such steps are equal and always stand, so all lanes reach the next breakpoint at once."""
+def conclude_multistep(run: Context, _: bool) -> None:
+    """The steps of a multistep method are equal and always stand, so all lanes reach the next breakpoint at once."""
     clock, steps, observer, end = run.clock, run.control, run.observer, step_end(run)
     steps.steps, steps.substep, moved, seen = steps.steps + 1, steps.substep + 1, clock.going, False
     if observer.hook:
