@@ -114,8 +114,14 @@ class Integration:
     def settle(self):
         """Changes modes, one at a time, until none calls for another."""
         for _ in range(50):
-            self.rates(float(self.t), self.y)
+            rates = self.rates(float(self.t), self.y)
             changing = np.flatnonzero(self.rows["wanted"] != self.rows["mode"])
+            if not len(changing) and self.t == 0:  # a slider that was freed may be pushed backward once others are
+                self.rates(0.0, self.y + 1e-7 * self.case.time * rates)
+                turning = (self.rows["kind"] == kinds.SLIDER) & (self.rows["mode"] != 0) & (self.rows["wanted"] == 0)
+                changing = np.flatnonzero(turning)
+                if not len(changing):
+                    self.rates(0.0, self.y)
             if not len(changing):
                 return
             row = self.rows[changing[0]]

@@ -47,7 +47,7 @@ def respond(case, system, times, history, first, last, jumps, margin):
         near, change = (np.abs(t - when) <= uncertainty) & (t > 0), (after - before) @ select
         samples[1, near] += np.where(t[near] + margin >= when, -1, 1)[:, None] * change
     # When one slider stops, another may be freed and turned back within a step that is as short as rounding.
-    heights = np.abs(history).max(axis=1) * (np.diff(times) > 1e-11 * times[1:])[:, None]
+    heights = np.where((np.diff(times) > 1e-11 * times[1:])[:, None], np.abs(history).max(axis=1), -1.0)
     fine, highest = _weights(np.linspace(0, 1, 61)), heights >= 0.98 * heights.max(axis=0)
     peaks = np.array([np.abs(history[highest[:, i], :, i] @ fine.T).max(initial=0) for i in range(len(names))])
     peaks = np.maximum(peaks, np.abs(samples[0, 0]))
