@@ -9,9 +9,10 @@ from swaygraph.blocks.block import Block
 from swaygraph.blocks.element import Element
 from swaygraph.laws.bounds import least_sign
 from swaygraph.laws.calculus import derivative
-from swaygraph.laws.expression import evaluate
+from swaygraph.laws.expression import evaluate, walk
 
 _MOST_SEARCHED = 20  # different blocks of one kind; with more, they are taken to soften
+_LARGEST_SEARCHED = 10_000  # operations of one law; so is a larger one, such as a wide network
 
 
 def softens(blocks: Iterable[Block]) -> bool:
@@ -41,4 +42,4 @@ def _any_soften(alike: list[Element]) -> bool:
 @functools.lru_cache(maxsize=256)
 def _softens(leaf: Element) -> bool:
     force, values = leaf.response
-    return least_sign(derivative(force, "d"), values) < 0
+    return sum(1 for _ in walk(force)) > _LARGEST_SEARCHED or least_sign(derivative(force, "d"), values) < 0
