@@ -211,3 +211,87 @@ def test_a_table_written_by_r(file, separator):
     path = file(header, names, np.arange(5) / 100, VALUES, 2 * VALUES, separator=separator)
     record = sg.read_record(path, channel="EW", units="g")
     assert (record.dt, record.pga) == pytest.approx((0.01, 0.6 * G))
+
+
+@pytest.mark.parametrize(
+    ("header", "role"),
+    [
+        *((f"Disp (mm),Axial load (kN),{other}", "force") for other in ("Shear (t)", "Shear", "Querkraft (Mp)")),
+        ("Shear force (kN),Crack width (mm),Drift (%)", "d"),
+        ("Shear force (kN),Vertical disp (mm),Shear strain (%)", "d"),
+        ("Axial load (kN),Length (mm),Rotation (rad)", "d"),
+    ],
+)
+def test_a_column_that_is_not_understood_may_be_the_real_one(file, header, role):
+    with pytest.raises(sg.Error, match=f"{role}="):
+        sg.read_measurement(file(header, VALUES, VALUES, VALUES))
+
+
+def test_a_constant_column_gives_way(file):
+    with pytest.raises(sg.Error, match="force="):
+        sg.read_measurement(file("Disp (mm),Load (kN),H (t)", VALUES, [500.0] * 5, VALUES))
+
+
+@pytest.mark.parametrize("header", ["Disp (mm),Force (kN),Drift (%)", "Top disp (mm),Axial load (kN),Temperature (C)"])
+def test_other_columns_that_leave_no_doubt(file, header):
+    assert sg.read_measurement(file(header, VALUES, VALUES, -VALUES)).force == pytest.approx(1e3 * VALUES)
+
+
+@pytest.mark.parametrize(
+    "line", ["Calibration: 0.001", "Slope: 0.001", "LSB/g: 1000", "Counts per g = 1000", "K: 1e-3"]
+)
+def test_a_calibration_above_counts(file, line):
+    path = file(f"Sample rate: 100 Hz\nUnits: g\n{line}", [100, 300, -200, 0, 250])
+    with pytest.raises(sg.Error, match=r"in doubt.*units="):
+        sg.read_record(path)
+    assert sg.read_record(path, units="mg").pga == pytest.approx(0.3 * G)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("Frame rate: 100 fps", "FPS: 100", "Camera: 25 images/s", "Update rate: 100"),
+        *(f"Sample rate: 1000 Hz\n{text}: 10" for text in ("Samples to average", "Points per mean", "Averages")),
+    ],
+)
+def test_a_rate_that_may_not_be_that_of_the_rows(file, line):
+    path = file(f"{line}\nDisp (mm),Force (kN)", VALUES, VALUES)
+    with pytest.raises(sg.Error, match="dt="):
+        sg.read_measurement(path)
+    assert sg.read_measurement(path, dt=0.01).dt == 0.01
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "ODR: 100 Hz\nUnits: m/s2\nCalibration: 2020-03-01\nNumber of samples: 5",
+        "dt = 0.01\nAcceleration time series in m/s/s",
+        "TIMESERIES XX_A__HNZ_D, 5 samples, 100 sps, 2020-03-01T10:00:00.000000, SLIST, FLOAT, M/S**2",
+    ],
+)
+def test_headers_that_give_the_step_and_the_unit(file, lines):
+    record = sg.read_record(file(lines, VALUES))
+    assert (record.dt, record.pga) == pytest.approx((0.01, 0.3))
+
+
+def test_steps_that_are_labelled_with_words(file):
+    test = sg.read_measurement(file("Step,Disp (mm),Force (kN)", ["Initial", 1, 2, 3, "Final"], VALUES, VALUES))
+    assert test.force == pytest.approx(1e3 * VALUES)
+    with pytest.raises(sg.Error, match="may be a sample"):
+        sg.read_measurement(file("Step,Disp (mm),Force (kN)", ["Gravity", 1, 2, 3, 4], VALUES, VALUES))
+
+
+@pytest.mark.parametrize(
+    "header", ["M (NM)", "Mass (Mg)", "Force (t)", "Force (千牛)", "Force (kN tension +)", "Units: t\nForce"]
+)
+def test_a_signal_in_a_unit_that_is_not_known(file, header):
+    path = file(header, VALUES)
+    with pytest.raises(sg.Error, match="units="):
+        sg.read_signal(path, dt=0.01)
+    assert sg.read_signal(path, dt=0.01, units="tf").values == pytest.approx(1e3 * G * VALUES)
+    assert sg.read_signal(path, dt=0.01, units="SI").values == pytest.approx(VALUES)
+
+
+def test_hours_and_minutes(file):
+    times = ["23:58", "23:59", "0:00", "0:01", "0:02"]
+    assert sg.read_measurement(file("Time (hh:mm),d (mm),F (N)", times, VALUES, VALUES)).dt == 60

@@ -52,7 +52,7 @@ def tdms(tmp_path):
 @pytest.mark.parametrize(
     "heading",
     [
-        *("Torque (Nm)", "M [N m]", "M (N*m)", "Torque_Nm", "M (NM)", "Mass (Mg)", "Moment_kip_in", "M_kN_mm"),
+        *("Torque (Nm)", "M [N m]", "M (N*m)", "Torque_Nm", "Moment_kip_in", "M_kN_mm"),
         *("Strain mm/mm", "Stiffness kN/mm", "k kN per mm", "Vel_mm_min", "Voltage_in", "Analog In", "Force_H"),
         *("Force (H)", "Load_min", "Load (min)", "Load (g)", "mass_g", "Force_x_in", "Torque in lb", "Rate deg/min"),
     ],

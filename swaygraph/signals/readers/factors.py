@@ -30,7 +30,10 @@ _SETTING = re.compile(
     r"|multipliers?|divisor|gain|skalierung\w*|^\W*(?:sf|lsb|exponent)"
     r"|(?:^\W*|(?:time|data|value|amplitude|acc\w*|force|load|disp\w*|[xy])[ _-]?)(?:scal(?:e|ing)|fa[ck]tor))"
     r'(?: ?\([^()]{0,20}\))?(?:[\s=:,;|"]| of | is )++(?P<values>[-+.]?\d(?!\d*:\d)[-+.\de/^,;\s]*)'
-    r"|\d ?(?:counts?|lsb|digits?) ?(?:/|per |= ?\d)|(?:/|per ) ?(?:count|lsb|digit)\b",
+    r"|\d ?(?:counts?|lsb|digits?) ?(?:/|per |= ?\d)|(?:/|per ) ?(?:count|lsb|digit)\b"
+    r"|(?<![a-z])(?:slope|cal(?:ib(?:ration)?)?|sensitivity"
+    r"|(?:counts?|lsb|digits?) ?(?:/|per )(?! ?s(?:ec|\b))[\w/^ ]{1,9}?)"
+    r'[\s=:,;|"]++(?!1(?:\.0*)?\W*$)[-+]?(?:\d*[.,])?\d+(?:e[-+]?\d+)?[\s,;"]*$',
     re.IGNORECASE,
 )
 

@@ -3,6 +3,7 @@
 import collections
 import csv
 import dataclasses
+import itertools
 import re
 from typing import Self
 
@@ -13,6 +14,9 @@ from swaygraph.signals.units import hertz
 is_number = re.compile(f"{NUMBER}|{GROUPED}", re.ASCII).fullmatch
 _is_gap = re.compile(r"|[-+]?(nan|inf(inity)?)|n/?a|null|none|#[a-z/0]+[!?]?|-+|\?", re.IGNORECASE).fullmatch
 COMMENTS = ("#", "%", "//", "!")
+_NO_SAMPLE = re.compile(
+    r"(?i)\b(min|max|mean|av|median|st\.?d|sd|rms|sum|total|peak|range|offset|gain|scale|factor|unit|ch|col)"
+)
 _MAX_HEADER = 10_000
 
 
@@ -74,7 +78,32 @@ class RowFormat:
             if stray or self.is_data(last) or self.is_damaged(last):
                 break
             end -= 1
+        if start > 1 and not any(map(is_number, cells_of(lines[start - 2], self.separator))):
+            headed = len(cells_of(lines[start - 2], self.separator)) >= self.width
+            start -= headed and self._is_labelled_sample(lines[start - 1], lines[start : min(end, start + 50)])
+        if end < len(lines) and self.width > 2:
+            end += self._is_labelled_sample(lines[end], lines[max(start, end - 50) : end][::-1])
         return start, end
+
+    def _is_labelled_sample(self, line: str, beside: list[str]) -> bool:
+        """Whether a row with a word for its step, such as "Initial", is a sample. One that only may be is an error."""
+        cells, *rows = [cells_of(one, self.separator) for one in [line, *beside]]
+        rows, others = [row for row in rows if len(row) == self.width], [j for j in self.numeric if j]
+        if len(cells) != self.width or len(rows) < 2 or not others or others[-1] >= self.width:
+            return False
+        if not all(re.fullmatch(NUMBER, row[j]) for row in [cells, *rows] for j in others):
+            return False
+        if not all(re.fullmatch(r"\w+", row[0]) for row in rows) or not cells[0][:1].isalpha():
+            return False  # the first column holds no steps
+        if re.fullmatch(r"(?i)(init(ial)?|start|final|end)( (step|state))?", cells[0]):
+            return True
+        columns = [[to_number(row[j]) for row in [cells, *rows]] for j in others]
+        jumps = [[abs(b - a) for a, b in itertools.pairwise(column)] for column in columns]
+        if _NO_SAMPLE.search(cells[0]) or any(first > 2 * max(later) for first, *later in jumps):
+            return False
+        raise Error(
+            f"the row {line.strip()[:40]!r} may be a sample. If so, number it like the others, or else delete it."
+        )
 
     def count_lines(self, body: list[str]) -> int:
         """How many of the first lines give the number of samples and perhaps their step, and are not samples."""

@@ -23,7 +23,7 @@ from swaygraph.signals.readers.clock import (
 )
 from swaygraph.signals.readers.grid import GIVE_STEP, Grid
 from swaygraph.signals.readers.long_form import check_not_long
-from swaygraph.signals.readers.names import words_of
+from swaygraph.signals.readers.names import names_another, names_only, words_of
 from swaygraph.signals.readers.notes import possible_step
 from swaygraph.signals.readers.pairing import check_one_clock, clocks_of, simultaneous
 from swaygraph.signals.readers.remarks import heed
@@ -231,11 +231,27 @@ def _is_slope(speed: np.ndarray, test: Measurement) -> bool:
     return fits(difference(test.d) / dt) or fits(test.v)
 
 
+def _rivals(column: Column, columns: list[Column], quantity: str) -> list[Column]:
+    """The columns that are not understood and may hold `quantity`, unless `column` varies and is named just that."""
+
+    def varies(one: Column) -> bool:
+        values = one.load()[np.isfinite(one.load())]
+        return bool((values != values[:1]).any())
+
+    if names_only(column.name, quantity) and varies(column):
+        return []
+    others = [one for one in columns if one is not column and not (_quantity(one) or names_another(one.name, quantity))]
+    clocks = time_columns(columns) if others else []
+    return [one for one in others if one not in clocks and not is_counter(one) and varies(one)]
+
+
 def _recognise(table: Table, columns: list[Column], role: str) -> Column:
     found = [one for one in _candidates(columns, role) if not _CHANGE.search(words_of(one.name))]
     if len(found) == 1 and _COMMANDED.search(words_of(f"{found[0].name} {found[0].heading}")):
         # The sensor that measured what was commanded may have any name.
         found += [one for one in columns if not _quantity(one) and not any(_candidates([one], each) for each in _ROLES)]
+    elif len(found) == 1:
+        found += _rivals(found[0], columns, _ROLES[role][0])
     if len(found) != 1:
         problem = "several columns could be" if found else "no heading says which column is"
         raise Error(

@@ -16,6 +16,8 @@ _QUANTITIES = {
     "other": r"moment|torque|strain|stress|stiffness|damping|volt(age)?s?|current|pressure|temp(erature)?|energy|work"
     r"|mass|flow|analog",
 }
+_NEUTRAL = re.compile(r"\d+|measured|actual|actuator|damper|device|specimen|piston|restoring|cell|lateral|horizontal")
+_CONDITION = re.compile(r"temp(erature)?|volt(age)?s?|current|humidity|energy|work|cycles?|steps?|segment|freq\w*")
 _AXES = {"ns", "ew", "ud", "x", "y", "z", "ground", "base", "table", "floor", "roof", "top"}
 _PLACES = re.compile(
     r"(?i)(?<![a-z])(sensor|level|floor|store?y|point|node|joint|station|site|ga[u]?ge|ch|chan|channel|line|grid|axis"
@@ -73,6 +75,19 @@ def names_no_seconds(name: str) -> bool:
     words = [word for word in parts_of(name) if len(word) > 1]
     others = {"depth", "height", "elevation", "angle", "rotation", "year", "years", "jd", "mjd", "doy", "datenum"}
     return bool(_named(words) - {"time"}) or not others.isdisjoint(words)
+
+
+def names_only(name: str, quantity: str) -> bool:
+    """Whether `name` says `quantity` and no more, as "Measured force 2" does and "Axial force" does not."""
+    words = [word for word in parts_of(name) if not _NEUTRAL.fullmatch(word)]
+    return bool(words) and "length" not in words and all(_named([word]) == {quantity} for word in words)
+
+
+def names_another(name: str, quantity: str) -> bool:
+    """Whether `name` shows that a column cannot stand for `quantity`. A strain, a rotation or a moment can."""
+    words = parts_of(name)
+    named = _named([word for word in words if len(word) > 1])
+    return quantity not in named and (bool(named and "other" not in named) or any(map(_CONDITION.fullmatch, words)))
 
 
 def is_label(name: str, word: str) -> bool:

@@ -15,7 +15,7 @@ _LABELS = {
     "step": rf"(?:d|[\u0394\u2206] ?|delta[ _-]?)t|time[ _-]?(?:step(?: size)?|increment|interval)|zeitschritt"
     rf"|{_SAMPLING}(?:intervall?|period|spacing|step)|spaced at|intervals? of",
     "rate": rf"f_?s|{_SAMPLING}(?:rate|freq(?:uency|uenz|\.)?)|sampled at|samples? ?(?:per |/)s(?:ec(?:ond)?)?|sps"
-    r"|fr[eé]quence d.[eé]chantillonnage|frecuencia de muestreo",
+    r"|odr|output data rate|fr[eé]quence d.[eé]chantillonnage|frecuencia de muestreo",
     "vague": rf"{_SAMPLING}time|sampling|(?:data )?rate|interval|increment|step(?: size)?|t_?s|delta_x"
     r"|h(?:orizontal )?resolution|x[ _]?incr(?:ement)?|tinterval",
 }
@@ -58,14 +58,22 @@ _THINNED = re.compile(
     r"|every (\d+ ?(st|nd|rd|th)|other|second|third|fourth|fifth|tenth)\b|time[ _-]?(scal|compress)"
     r"|\b(dt|step|interval|period|rate|fs)[ _-]?units?\W+(?!(s|secs?|seconds?|hz)\b)\w"  # a unit set apart
     r"|^\W*(skip|stride)\W+(?![01]\b)\d"
+    r"|(averages?|avg|mean) (of|over) \d|(averages|avgs?|oversampl\w*)\W+(?![01]\b)\d+\W*$"
 )
+_SAMPLES = re.compile(r"(?i)(\D*(?<![a-z])(?:samples|points|scans|readings)(?![a-z])\D*)(?![01]\b)\d+[\s,;]*")
+_LENGTH = re.compile(
+    r"(?i)(?:[\W_]|samples|points|scans|readings|number|num|no|nr|of|total|data|count|per|in|ch(?:annel)?"
+    r"|file|record(?:ed)?|pre|post|trigger|block|buffer|cycle|second|sec|acc\w*|time"
+    r"|missing|lost|to (?:read|acquire)|acquired|n|s)*+"
+)
+"""The words of a setting that counts samples and leaves their step alone, as "Samples to average" does not."""
 _TIME_UNIT = re.compile(
     r"(?i)(?<![a-z])(?:(?:time|t|zeit|horizontal)[ _-]?(?:units?|einheit)|times?(?: is| are)? in(?! utc)"
     r"|units? of time)\b[^\w\n]{1,9}([^\W\d]+)"
 )
 _SHARED = re.compile(r"(?i)\b(aggregate|total|shared|multiplexed|per (min|hour))")
 _FREQUENCY = re.compile(
-    rf"(?i)(?<![\d.])(?!,)(?P<value>{_VALUE}) ?[,;\t]?[(\[]?(?P<unit>k?(?:Hz|sps|S/s|samples/s))(?![a-z])"
+    rf"(?i)(?<![\d.])(?!,)(?P<value>{_VALUE}) ?[,;\t]?[(\[]?(?P<unit>k?(?:Hz|[sf]ps|S/s|samples/s))(?![a-z])"
     rf"|[(\[_](?P<label>k?Hz)[)\]]?[ \t=:,;]{{1,9}}(?P<setting>{_VALUE})"
     rf"|\bevery (?P<period>{NUMBER}) ?(?P<time>[mu\xb5]?s)\b"
 )
@@ -79,10 +87,15 @@ _PERIOD = re.compile(
     r"(?i)(?<![\w.])(?!(?:19|20)\d0s)\d[\d.,e+-]{0,20} ?[,;\t]?[mu\xb5]?s(?:ec\w*)?\b(?!/)"
     r"|[(\[][mu\xb5]?s[)\]][\s=:,;]+\d"
 )
+_PACE = re.compile(
+    r"(?i)(?<![a-z])(?:(?:frame)?rate|freq\w*|interval)\W+\d[\d.,]*+ ?[^\W\d]*[\s,;]*$"
+    r"|(?<![a-z])(?:fps\b|(?P<counted>[a-z]{3,20})(?: ?/ ?| per )(?:s|sec|second|min|minute)\b)"
+)
 _NO_STEP = re.compile(r"(?i)duration|dauer|hold|dwell|pause|wait|delay|ramp|total|elapsed|length|timeout")
 _WRITTEN = re.compile(r"(?i)output|stor(ed|age)|saved?|logg|export|written|\beach\b|per ch")
 _UNITS = re.compile(
-    r'(?im)(?:units?(?:_label| {1,9}(?:of|are|is|in(?= +\S)))?|einheit(?:en)?)([ \t=:,;"])[ =:]{0,40}(.{1,2000})'
+    r"(?im)(?:units?(?:_label| {1,9}(?:of|are|is|in(?= +\S)))?|einheit(?:en)?"
+    r'|time (?:series|history) in(?= \S+/\S+ *$)|(?:SLIST|TSPAIR), FLOAT(?=, \S+ *$))([ \t=:,;"])[ =:]{0,40}(.{1,2000})'
 )
 
 
@@ -104,7 +117,7 @@ class StatedStep:
 def stated_step(notes: str, comma: bool = False) -> StatedStep:
     """The step from words such as "dt = 0.01" or "Sampling rate: 2 kHz". `comma` says that decimals follow a comma."""
     lines = [_BARE_RATE.sub(_labelled, line[:2000]) for line in notes.split("\n")]
-    thinned = [line for line in lines if _THINNED.search(line)]
+    thinned = [line for line in lines if _THINNED.search(line) or _groups_samples(line)]
     units = [stated_unit(notes, time=True), *_TIME_UNIT.findall(notes[:100_000])]
     in_seconds = all(seconds(unit) == 1 for unit in units if unit)
     matches = (match for line in lines for match in _STATEMENT.finditer(line))
@@ -121,10 +134,16 @@ def stated_step(notes: str, comma: bool = False) -> StatedStep:
     return StatedStep(doubt=f"both {best.dt:g} s and {rival.strip()[:60]!r}") if rival else best
 
 
+def _groups_samples(line: str) -> bool:
+    return bool((match := _SAMPLES.fullmatch(line[:200])) and not _LENGTH.fullmatch(match[1]))
+
+
 def possible_step(notes: str) -> str:
-    """The first line with a number of hertz or seconds that is not plainly something other than a step."""
+    """The first line with a rate or a number of seconds that is not plainly something other than a step."""
     for line in [line[:2000] for line in notes[:100_000].split("\n")]:
-        period = _PERIOD.search(line) and not (_NO_STEP.search(line) or _NO_RATE.search(line))
+        paced = (pace := _PACE.search(line)) and re.search(r"\d", line) and not recognised(pace["counted"] or "")
+        paced = paced and not re.search(r"(?i)hz|strain|\bdeg|\brad|\brev", line)
+        period = (paced or _PERIOD.search(line)) and not (_NO_STEP.search(line) or _NO_RATE.search(line))
         if period or _has_other_rate(line, StatedStep(1e-30)):
             return line.strip()[:60]
     return ""

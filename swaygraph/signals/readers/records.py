@@ -16,7 +16,7 @@ from swaygraph.signals.readers.grid import GIVE_STEP, Grid
 from swaygraph.signals.readers.names import admits, names_no_seconds
 from swaygraph.signals.readers.notes import stated_unit
 from swaygraph.signals.readers.pairing import check_one_clock, clocks_of
-from swaygraph.signals.readers.remarks import heed, stray_unit
+from swaygraph.signals.readers.remarks import heed, stray_unit, unknown_unit
 from swaygraph.signals.readers.seismic import seismic_format, seismic_tables
 from swaygraph.signals.readers.source import reading
 from swaygraph.signals.readers.table import Column, Table, listing
@@ -33,6 +33,8 @@ _COMPANIONS = re.compile(
     re.IGNORECASE,
 )
 _ABSCISSA = r"(?<![a-z])(per[ií]od[eo]?s?|freq\w*|t_?n)(?![a-z])"
+_in_si = re.compile(r"|-|1|SI|V|[Vv]olts?|A|Pa|K|J|W|Hz|N[ *.\xb7-]?m|rad(/s(\^?2)?)?").fullmatch
+"""Whether a unit that is not converted needs no conversion."""
 _SPECTRAL = r"^(?-i:S[adv]|PS[AVav])(?![a-z])|spectr|pseudo"
 
 
@@ -82,6 +84,12 @@ def read_signal(
             )
         if unit is None:
             check_no_tons(column.unit or column.name if units is None else str(units))
+        if unit is None and units is None and not _in_si(column.unit):
+            raise Error(
+                f"the units {column.unit!r} of column {column.name!r} are unknown. Give ",
+                Code("units="),
+                ', such as "kN", "kgf" or "tf", or "SI" to keep the numbers.',
+            )
         if unit is None and units is not None and str(units).upper() != "SI":
             raise Error(
                 Code("units=", repr(units)), " is not a known unit of force, displacement, velocity or acceleration."
@@ -117,6 +125,8 @@ def _tidied(table: Table, channel: Any) -> Table:
         values = counted(table.columns[-1].values(), int(size[1]))
         table.columns[-1].load = lambda: values
     unit, stray = stated_unit(table.notes), stray_unit(table)
+    if not (unit or stray or recognised(word := unknown_unit(table)) or _in_si(word)):
+        stray = word
     clocks = functools.cache(lambda: time_columns(table.columns) if len(table.columns) > 1 else [])
     for column in table.columns:
         if (unit or stray) and not (column.unit or column.questioned or column in clocks() or is_counter(column)):

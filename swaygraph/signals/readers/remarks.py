@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from swaygraph.signals.readers.factors import differs, has_factor, is_factor, states_factor, units_in
+from swaygraph.signals.readers.notes import StatedStep, stated_step
 from swaygraph.signals.readers.source import NUMBER, to_number
 from swaygraph.signals.readers.table import Column, Table
 from swaygraph.signals.units import recognised, seconds
@@ -33,6 +34,11 @@ _CALENDAR = re.compile(r"(?i)\b(utc|gmt|local|iso|[a-z]{1,2}[sd]t|h+|mm|col(umn)
 _DECLARED = re.compile(
     r"(?i)(?:^\W*units?\b|\b(?:values|data|numbers|(?:acc|disp|force|load)\w*)(?: are| is| given)* in\b)(.*)"
 )
+_ONE_UNIT = re.compile(r"(?i)\W*units? *[:=,;\t] *([^\s,;]+)[\s,;]*")
+_BARE_SETTING = re.compile(rf"([^:=,;\t]{{1,40}})[:=,;\t] *({NUMBER})[\s,;]*")
+_NO_FACTOR = re.compile(
+    r"(?i)\b(id|no|number|serial|station|specimen|year|date|npts|lat\w*|lon\w*|magnitude|max|min)\b"
+)
 _CONVERTED = re.compile(r"(?i)\b(?:conver|chang|rescal|transform)\w+\b.{0,30}?\b(?:in)?to\b(.*)")
 _MISSING = re.compile(
     r"(?i)(?<![a-z])(?:missing|no[ _-]?data|fill[ _]?value|null|invalid|bad[ _]?(?:value|data)|dummy|nan|sentinel|undef"
@@ -47,7 +53,7 @@ def heed(table: Table, clocks: Callable[[], list[Column]]) -> None:
         for column in table.columns if marks else []:
             if column not in clocks():
                 column.load = functools.cache(functools.partial(_blanked, column.load, marks))
-        for column in _doubted(line, table.columns, clocks):
+        for column in _doubted(line, table.columns, clocks) or _counts(line, table.columns, clocks):
             column.doubt = column.doubt or line.strip()[:80]
 
 
@@ -89,6 +95,22 @@ def _doubted(line: str, columns: list[Column], clocks: Callable[[], list[Column]
     used = [recognised(column.unit) for column in columns]
     unused = [word for word in named if recognised(word) not in used]
     return [column for column in columns if differs(column.unit, unused) and column not in clocks()]
+
+
+def _counts(line: str, columns: list[Column], clocks: Callable[[], list[Column]]) -> list[Column]:
+    """The columns of whole numbers, which may be raw counts, if the line sets a number that may be their factor."""
+    match = _BARE_SETTING.fullmatch(line)
+    if not match or _NO_FACTOR.search(match[1]) or _MISSING.search(line) or stated_step(line) != StatedStep():
+        return []
+    if (number := to_number(match[2])) in range(100):
+        return []
+    stated = [column for column in columns if recognised(column.unit) and column not in clocks()]
+    return [one for one in stated if number != len(one.load()) and one.load().any() and not (one.load() % 1).any()]
+
+
+def unknown_unit(table: Table) -> str:
+    """What a line such as "Units: t" gives as the unit."""
+    return next((match[1] for line in _lines(table) if (match := _ONE_UNIT.fullmatch(line))), "")
 
 
 def _missing_marks(line: str) -> list[float]:

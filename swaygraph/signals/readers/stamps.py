@@ -23,6 +23,8 @@ def elapsed(cells: Sequence[str], unit: str = "") -> np.ndarray | None:
         return None
     if re.fullmatch(r"(?i)m(m|in)?:s(s|ec)?(\.\w+)?", unit):
         return _by_the_clock([f"{cell.strip()}.0" if re.fullmatch(r"\s*\d+:\d\d\s*", cell) else cell for cell in cells])
+    if re.fullmatch(r"(?i)hh?:m(m|in)?", unit):
+        return _by_the_clock([re.sub(r"^(\s*\d+:\d\d)(?![:.,\d])", r"\1:00", cell) for cell in cells])
     try:
         first = datetime.datetime.fromisoformat(cells[0].strip())
     except ValueError:
