@@ -64,3 +64,23 @@ def _rough(bends: np.ndarray, bent: np.ndarray, span: float) -> bool:
     steps = bends[bent] / np.abs(bends[bent]).min()
     rounded = (zigzags >= 3 or count > max(_FEWEST, len(bent) / 2)) and np.abs(steps - np.rint(steps)).max() < 1e-6
     return bool((rounded or (zigzags >= _FEWEST and zigzags > count / 4)) and not jumps)
+
+
+def peaks_between(d: np.ndarray, force: np.ndarray, timed: bool) -> dict[int, float]:
+    """Where two lines meet in a peak or a trough between samples: its height, by the sample before it.
+
+    A protocol that repeats its peak, or reaches it with a short step, has the same samples. The force tells them apart.
+    """
+    moves, changes = np.diff(d), np.diff(force)
+    at = 2 + np.flatnonzero(moves[1:-3] * moves[3:-1] < 0)
+    before, after = moves[at - 1], moves[at + 1]
+    share = (moves[at] - after) / (before - after)  # of the interval, before the lines meet
+    slack = np.maximum(abs(moves[at - 2] - before), abs(moves[at + 2] - after)) / abs(before - after)
+    kept = np.minimum(share, 1 - share) > 10 * slack + 1e-9
+    at, before, after, share = at[kept], before[kept], after[kept], share[kept]
+    turning = share * changes[at - 1] + (1 - share) * changes[at + 1]
+    direct = moves[at] * np.where(moves[at] * before > 0, changes[at - 1] / before, changes[at + 1] / after)
+    # The steps of a test that is not timed may be of any size, so there the force must speak for the peaks.
+    if np.linalg.norm(changes[at] - direct) <= (0.5 if timed else 1) * np.linalg.norm(changes[at] - turning):
+        return {}
+    return dict(zip(at.tolist(), (d[at] + share * before).tolist()))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from swaygraph.errors import Error
 from swaygraph.signals.differentiation import median
 
 _ABOVE = 8  # times the highest frequency of the motion
@@ -51,10 +52,19 @@ def hum(d: np.ndarray, force: np.ndarray) -> np.ndarray | None:
     if np.linalg.norm(gains @ causes) <= 0.5 * np.linalg.norm(forces):
         return None
     expected = np.hypot(gains[0], gains[1] * frequency) * abs(height)
-    beside = np.append(forces[at - 6 * _LOBE : at - _LOBE], forces[at + _LOBE : at + 6 * _LOBE])
-    floor = 2 * np.sqrt(np.mean(abs(beside) ** 2)) / window.sum()
-    felt = abs(amplitude(shift, (force - force.mean()) * window))
-    silent = felt < max(3 * floor, 0.01 * abs(height) * force.std() / d.std())
+
+    def heard(values: np.ndarray) -> tuple[float, float]:
+        """The amplitude of the tone in some values, and that of the frequencies beside it."""
+        spectrum = rfft(values := (values - values.mean()) * window, length)
+        beside = np.append(spectrum[at - 6 * _LOBE : at - _LOBE], spectrum[at + _LOBE : at + 6 * _LOBE])
+        return abs(amplitude(shift, values)), 2 * np.sqrt(np.mean(abs(beside) ** 2)) / window.sum()
+
+    # The jumps of friction spread over all frequencies and can hide the tone, so it is also sought without them.
+    changes = np.diff(force, prepend=force[0])
+    changes[abs(changes) > 5 * median(abs(changes))] = 0
+    (felt, floor), (between, its_floor) = heard(force), heard(changes)
+    least = 0.01 * abs(height) * force.std() / d.std()
+    silent = felt < max(3 * floor, least) and between < max(4 * its_floor, frequency * least)
     return wave.real if silent and felt + 2 * floor < expected / 4 else None
 
 
@@ -78,3 +88,26 @@ def without_spikes(d: np.ndarray, force: np.ndarray, noise: float) -> np.ndarray
     mended = d.copy()
     mended[at[spikes]] = level[spikes]
     return mended
+
+
+def refuse_dropout(d: np.ndarray, force: np.ndarray) -> None:
+    """Raise an error if a few samples leap far off a smooth curve while the force carries on as it was."""
+    if len(d) < 8 * _BESIDE or not np.ptp(force):
+        return
+    sizes, least = abs(np.diff(d, 4)), 1e-3 * np.ptp(d)
+    start = int(sizes[_BESIDE:-_BESIDE].argmax())
+    if sizes[start + _BESIDE] <= max(least, 10 * median(sizes[start : start + 2 * _BESIDE + 1])):
+        return
+    near = slice(start, start + 2 * _BESIDE + 5)
+    fourth, jolts = np.diff([d[near], force[near]], 4)
+    patterns = np.diff(np.eye(len(fourth) + 4), 4, axis=0)  # what a leap of each sample adds to the differences
+    for first in range(_BESIDE - 1, _BESIDE + 4):
+        own = patterns[:, first : first + _WIDEST]
+        leaps, reached = np.linalg.lstsq(own, fourth, rcond=None)[0], own.any(axis=1)
+        lone = abs(leaps).max() > max(least, 20 * abs(fourth - own @ leaps).max())
+        if lone and abs(jolts[reached]).max() <= 3 * abs(jolts[~reached]).max():
+            at = start + first + (worst := int(abs(leaps).argmax()))
+            raise Error(
+                f"Measurement: d[{at}] is {d[at]:.4g} where the curve leads to {d[at] - leaps[worst]:.4g}, and the "
+                "force shows no such leap. Replace the samples that dropped out, or use those on one side of them."
+            )

@@ -12,7 +12,7 @@ from swaygraph.signals.corners import corners
 from swaygraph.signals.correlated import is_gaussian, ticks
 from swaygraph.signals.differentiation import difference, scatter
 from swaygraph.signals.digits import Rounding, coarsest
-from swaygraph.signals.interference import hum, without_spikes
+from swaygraph.signals.interference import hum, refuse_dropout, without_spikes
 from swaygraph.signals.rests import noise_in, rests
 from swaygraph.signals.smoothing import Curve, curves
 from swaygraph.signals.stretches import Stretches, between_rests, noisy_holds, stretches
@@ -51,14 +51,18 @@ def analyse(d: np.ndarray, force: np.ndarray, lasting: bool = True, timed: bool 
         if not np.array_equal(found.d, rounding.even):
             return _with_small_cycles(found, rounding, d, force, timed)
     rested = _beside_rests(d, force) if lasting else None
+    if timed and not rested:
+        refuse_dropout(d, force)
     if sharp and not rested:  # noise that was filtered heavily can look clean beside a corner
-        return Kinematics(d, sharp.slopes, None if sharp.straight else _monotone(d, sharp.slopes, sharp.at))
+        slopes = _sided(sharp.slopes, force)
+        return Kinematics(d, slopes, None if sharp.straight else _monotone(d, sharp.slopes, sharp.at))
     moves = d[1:] - d[:-1]
     if np.count_nonzero(moves[1:] * moves[:-1] < 0) > len(d) / 2 and _is_protocol(moves):
         return _as_given(d, force)
     if parts := stretches(d) or rested:
         level = np.flatnonzero(parts.d[1:] == parts.d[:-1])
-        found = Kinematics(parts.d, parts.slopes, None if parts.straight else _monotone(parts.d, parts.slopes, level))
+        tangents = None if parts.straight else _monotone(parts.d, parts.slopes, level)
+        found = Kinematics(parts.d, _sided(parts.slopes, force), tangents)
     elif curve := next((one for one in curves(d, lasting) if _removes_no_motion(one, d, force)), None):
         found = Kinematics(curve.values, curve.slopes, curve.slopes)
         found = _with_holds(found, d, force, d - curve.values, curve.width)
@@ -74,6 +78,18 @@ def analyse(d: np.ndarray, force: np.ndarray, lasting: bool = True, timed: bool 
     if _shares_reversals(d, found.d, force) or _follows_roughness(d, found.d, force):
         return Kinematics(d, found.slopes, None)
     return found
+
+
+def _sided(slopes: np.ndarray, force: np.ndarray) -> np.ndarray:
+    """The slopes, where a sample on two lines has that of one line if the force jumps on its other side."""
+    steps = np.diff(slopes)
+    at = 2 + np.flatnonzero(abs(steps[1:-2] - steps[2:-1]) < 1e-6 * abs(steps[1:-2]))
+    at = at[np.maximum(abs(steps[at - 2]), abs(steps[at + 1])) < 1e-3 * abs(steps[at])]
+    before, after = (abs(force[at] - 2 * force[at + side] + force[at + 2 * side]) for side in (-1, 1))
+    jumps = np.maximum(before, after) > np.maximum(8 * np.minimum(before, after), 0.02 * force.std())
+    slopes = slopes.copy()
+    slopes[at[jumps]] = slopes[(at + np.where(before < after, -1, 1))[jumps]]
+    return slopes
 
 
 def _hesitations(d: np.ndarray, stops: bool = True) -> int:

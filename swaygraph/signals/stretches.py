@@ -137,22 +137,34 @@ def _lines(d: np.ndarray, step: float, noise: float, fewest: int = 2) -> Stretch
         return None
     variance = step**2 / 12 + noise**2
     fits = [_line(d, start, stop, variance) for start, stop in itertools.pairwise(knots)]
-    for i, ((level, slope), (next_level, next_slope)) in enumerate(itertools.pairwise(fits), 1):
-        if slope != next_slope:  # the lines cross nearer to the corner than the furthest sample lies
-            crossing = round((next_level - level) / (slope - next_slope))
-            if knots[i - 1] < crossing < knots[i + 1]:
-                knots[i] = crossing
+    for i in range(len(fits) - 2, 0, -1):
+        # A chord across a corner is no line of its own: its samples lie on the lines that meet there.
+        crossing, own = _crossing(fits[i - 1], fits[i + 1]), np.arange(knots[i], knots[i + 1] + 1)
+        if len(own) <= _SHORTEST and own[0] - 1 < crossing < own[-1] + 1:
+            level, rate = np.where(own[:, None] < crossing, fits[i - 1], fits[i + 1]).T
+            if abs(level + rate * own - d[own]).max() <= tolerance / 2:
+                del fits[i], knots[i]
+    for i, pair in enumerate(itertools.pairwise(fits), 1):
+        crossing = _crossing(*pair)  # the lines cross nearer to the corner than the furthest sample lies
+        if knots[i - 1] + 0.5 < crossing < knots[i + 1] - 0.5:
+            knots[i] = round(crossing)
     levels, rates = np.array([_line(d, start, stop, variance) for start, stop in itertools.pairwise(knots)]).T
-    at, lengths = np.array(knots), np.diff(knots)
-    line = np.append(np.arange(len(rates)).repeat(lengths), len(rates) - 1)
-    smooth = levels[line] + rates[line] * np.arange(len(d))
-    ends, arriving = at[1:], levels + rates * at[1:]  # the sample at a corner lies on the nearer of its two lines
-    smooth[ends] = np.where(abs(arriving - d[ends]) < abs(smooth[ends] - d[ends]), arriving, smooth[ends])
+    at = np.array(knots[1:-1], int)
+    line = np.append(np.arange(len(rates)).repeat(np.diff(knots)), len(rates) - 1)
+    arriving, leaving = levels[:-1] + rates[:-1] * at, levels[1:] + rates[1:] * at
+    line[at] -= abs(arriving - d[at]) < abs(leaving - d[at])  # the sample at a corner lies on the nearer of its lines
+    slopes = rates[line]
+    smooth = levels[line] + slopes * np.arange(len(d))
     if np.mean((smooth - d) ** 2) > 1.5 * variance:
         return None
-    slopes = rates[line]
-    slopes[at[1:-1]] = (rates[1:] + rates[:-1]) / 2
+    on_both = abs(arriving - leaving) <= 3 * variance**0.5
+    slopes[at[on_both]] = (rates[1:] + rates[:-1])[on_both] / 2
     return Stretches(smooth, slopes, True)
+
+
+def _crossing(one: tuple[float, float], other: tuple[float, float]) -> float:
+    """The sample number at which two lines meet."""
+    return (other[0] - one[0]) / (one[1] - other[1]) if one[1] != other[1] else np.inf
 
 
 def _is_staircase(d: np.ndarray, knots: list[int], tolerance: float) -> bool:
@@ -187,6 +199,10 @@ def _vertices(d: np.ndarray, tolerance: float) -> list[int] | None:
             pending = [_furthest(d, start, stop)[0] if stop < len(d) else len(d) - 1]
         start, stop = knots[-1], pending[-1]
         at, sag = _furthest(d, start, stop)
+        if tolerance < sag < _ABRUPT * tolerance and stop - start > 16:
+            # A line sags like an arc if one of its ends lies just beyond a corner, but not once the ends are left out.
+            inner = _furthest(d, start + 1, stop - 1)[1]
+            sag = inner if inner < min(0.7 * sag, tolerance) else sag
         if sag <= tolerance:
             short = short + 1 if stop - start < _SHORTEST - 1 else 0
             if short > 3:

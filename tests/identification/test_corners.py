@@ -1,5 +1,7 @@
 """Motions with corners. Velocities are the slopes of the given lines, and forces come from return mapping."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -123,3 +125,47 @@ def test_a_curve_that_meets_a_stop_between_samples(dt):
     for move in np.diff(d):
         force.append(np.clip(force[-1] + 200 * move, -1, 1))
     assert sg.nrmse(sg.Bilinear(200, 1), sg.Measurement(dt, d, force)) < 1e-6
+
+
+def triangle(period):
+    """The samples of a triangle wave, and the force from return mapping through them and the exact peaks."""
+    samples, turns = np.arange(int(8 * period)), period * (np.arange(-1, 17) / 2 + 0.25)
+    t = np.union1d(samples, turns[1:])
+    d = np.interp(t, turns, -0.02 * (-1.0) ** np.arange(18))
+    return d[np.isin(t, samples)], bilinear(d)[np.isin(t, samples)]
+
+
+@pytest.mark.parametrize("dt", [None, 0.01])
+@pytest.mark.parametrize("period", [21.7, 41.3, 102, 413.3])
+def test_peaks_between_samples_are_reached(period, dt):
+    assert sg.nrmse(sg.Bilinear(1e6, 5e3, 0.05), sg.Measurement(dt, *triangle(period))) < 1e-5
+
+
+def test_parts_in_series_reach_peaks_between_samples():
+    block = sg.Series(sg.Spring(2e6), sg.Bilinear(2e6, 5e3, 1 / 39))  # together, the bilinear law above
+    assert sg.nrmse(block, sg.Measurement(0.01, *triangle(41.3))) < 1e-3
+
+
+def test_peaks_between_noisy_samples_are_reached():
+    d, force = triangle(41.3)
+    test = sg.Measurement(0.01, d + np.random.default_rng(0).normal(0, 2e-6, len(d)), force)
+    assert sg.fit(sg.Bilinear, test).values["k"] == pytest.approx(1e6, rel=2e-3)
+
+
+@pytest.mark.parametrize("dt", [None, 0.01])
+@pytest.mark.parametrize("repeated", [False, True])
+def test_a_peak_that_is_a_sample_is_not_overshot(repeated, dt):
+    legs = itertools.pairwise(PEAKS)
+    d = np.concatenate([np.linspace(a, b, 20) if repeated else np.arange(a, b, 7e-4 * np.sign(b - a)) for a, b in legs])
+    assert sg.nrmse(sg.Bilinear(1e6, 5e3, 0.05), sg.Measurement(dt, d, bilinear(d))) < 1e-5
+
+
+@pytest.mark.filterwarnings("ignore:fit")
+@pytest.mark.parametrize("shift", [0, 0.03, 0.37, 0.8, 0.95])
+@pytest.mark.parametrize("noise", [0, 1e-6, 3e-6])
+def test_noisy_ramps_of_one_speed_do_not_determine_an_exponent(noise, shift):
+    k = np.arange(6000) + shift
+    v, d = 0.02 * (k % 750 < 50), 0.002 * (k // 750 + np.minimum(k % 750 / 50, 1))
+    test = sg.Measurement(0.002, d + np.random.default_rng(0).normal(0, noise, len(d)), 1e4 * v**0.3)
+    assert test.v == pytest.approx(v, abs=1e-4)
+    assert "exponent" in sg.fit(sg.Viscous(1e4, 0.5), test).undetermined

@@ -36,3 +36,24 @@ def test_a_tone_is_motion_only_if_the_force_follows_it(hz, felt):
 @pytest.mark.filterwarnings("error")
 def test_no_misfit_is_not_gaussian():
     assert not is_gaussian(np.zeros(50))
+
+
+@pytest.mark.parametrize("noise", [0, 5])
+@pytest.mark.parametrize("felt", [False, True])
+def test_the_jumps_of_friction_do_not_hide_a_ripple(felt, noise):
+    w = 2 * np.pi * 15
+    phase, ripple = (0.2317 * T + 0.25) % 1, 1e-4 * w * np.cos(w * T)
+    d = 0.02 * (1 - abs(4 * phase - 2)) + 1e-4 * np.sin(w * T)
+    v = 0.08 * 0.2317 * np.sign(0.5 - phase) + felt * ripple
+    test = sg.Measurement(T[1], d, 1e3 * np.sign(v) + 3e3 * v + noise * NOISE[1])
+    assert test.v[100:900] == pytest.approx(v[100:900], abs=1e-3)
+
+
+@pytest.mark.parametrize("noise", [0, 0.01])
+@pytest.mark.parametrize("width", [1, 2, 3])
+def test_a_dropout_is_named_unless_the_force_shares_it(width, noise):
+    d = np.sin(T)
+    d[2345 : 2345 + width] = 0
+    with pytest.raises(sg.Error, match=r"d\[2345\] is 0"):
+        sg.fit(sg.Damper, sg.Measurement(T[1], d, np.cos(T) + noise * NOISE[1]))
+    assert sg.nrmse(sg.Spring(2), sg.Measurement(T[1], d, 2 * d)) < 1e-9

@@ -30,6 +30,7 @@ from swaygraph.solvers.plan import plan_for
 
 _DECADES = 10.0 ** np.arange(-12, 19, 2)  # the sizes tried for a parameter that starts at zero
 _POOR = 0.05  # an NRMSE at which other starts are worth trying
+_LONGEST = 256  # lengths of the input, up to which a warm-up is lengthened
 _SCATTER = 64  # random starts that are compared when the given one ends badly
 
 
@@ -54,13 +55,47 @@ def calibrate(
     all its parameters, and trains a `MemoryNetwork` for at most `steps`. `measured` maps ports to signals, or to
     samples that are `dt` apart or at the input's. `ground` and `forces` are as in `simulate`; lists give several tests.
 
-    For periodic data, whose inputs hold whole periods, the run starts `warm_up` lengths of the input early. The first
-    `skip` seconds are not compared. Each measured series gets an `offset` if it needs one.
+    For periodic data, whose inputs hold whole periods, the run starts `warm_up` lengths of the input early, or earlier
+    if the start has not died out by then. The first `skip` seconds are not compared. Each measured series gets an
+    `offset` if it needs one.
     """
     model, steps = as_model(model, "calibrate"), count(steps, "calibrate: steps")
     rng = np.random.default_rng(None if seed is None else count(seed, "calibrate: seed", least=0))
     tests = responses(model, measured, ground, forces, dt, warm_up, skip)
     named, learned = _chosen(model, parameters)
+    with Progress("calibrate", progress) as watch:
+        while True:
+            problem, point, active = _fitted(model, named, learned, tests, offset, steps, rng, watch)
+            if not warm_up or _steady(
+                problem, point, responses(model, measured, ground, forces, dt, 2 * warm_up, skip), offset
+            ):
+                break
+            if warm_up >= _LONGEST:
+                raise Error(
+                    f"calibrate: the start of the fitted model has not died out after warm_up={warm_up:g} lengths of "
+                    "the input. Give it damping or a longer warm_up, or fit a test from rest with warm_up=0."
+                )
+            warm_up = min(max(4 * warm_up, 1), _LONGEST)
+            tests = responses(model, measured, ground, forces, dt, warm_up, skip)
+    result = _summary(problem, point._replace(converged=point.converged or bool(learned)), active, named, learned)
+    if result.undetermined and not learned:
+        caution(f"calibrate: these data cannot determine {', '.join(result.undetermined)}. Measure more, or fit less.")
+    elif not result.converged:
+        caution(f"calibrate did not converge in {steps} steps. Raise steps=, or start from better values.")
+    return result
+
+
+def _fitted(
+    model: Model,
+    named: Mapping[str, tuple[float, float]],
+    learned: list[str],
+    tests: Sequence[DynamicTest],
+    offset: bool,
+    steps: int,
+    rng: np.random.Generator,
+    watch: Progress,
+) -> tuple[ModelUpdating, Point, np.ndarray]:
+    """The problem, its best point, and which coordinates were free there."""
     first = [_solved(model, test) for test in tests]  # a fault in the model or its inputs is reported here
     axes, shrinkage = (
         [_axis(model, name, bounds, tests, first[0]) for name, bounds in named.items()],
@@ -74,16 +109,23 @@ def calibrate(
         raise Error(f"calibrate: {total} samples are too few for {len(named)} parameters. Give a longer test.")
     problem.shrinkage = np.append(shrinkage, np.zeros(len(problem.series)))
     active = np.append(np.ones(len(axes), dtype=bool), np.full(len(problem.series), bool(offset)))
-    with Progress("calibrate", progress) as watch:
-        point = _search(problem, active, bool(learned), steps, rng, watch)
-        if not learned:
-            point, active = refine(problem, point, active, watch, alike=False)
-    result = _summary(problem, point._replace(converged=point.converged or bool(learned)), active, named, learned)
-    if result.undetermined and not learned:
-        caution(f"calibrate: these data cannot determine {', '.join(result.undetermined)}. Measure more, or fit less.")
-    elif not result.converged:
-        caution(f"calibrate did not converge in {steps} steps. Raise steps=, or start from better values.")
-    return result
+    point = _search(problem, active, bool(learned), steps, rng, watch)
+    if not learned:
+        point, active = refine(problem, point, active, watch, alike=False)
+    return problem, point, active
+
+
+def _steady(problem: ModelUpdating, point: Point, longer: Sequence[DynamicTest], offset: bool) -> bool:
+    """Whether the same tests with a `longer` warm-up give the same response, to a small share of the misfit."""
+    records = problem.on(longer).records(point.x, point.cost, slopes=False)
+    if records is None:
+        return False
+    for new, old, (_, measured) in zip(records, point.records, problem.series):
+        change, size = new.residual - old.residual, (measured + old.residual).std()
+        allowed = max(0.05 * min(old.residual.std(), size), 1e-4 * size)
+        if not np.abs(change).max() < math.inf or np.mean((change - offset * change.mean()) ** 2) > allowed**2:
+            return False
+    return True
 
 
 def _chosen(model: Model, parameters: Any) -> tuple[dict[str, tuple[float, float]], list[str]]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from swaygraph.errors import Error
 from swaygraph.identification.freerun.integrator import Track
+from swaygraph.signals.corners import peaks_between
 from swaygraph.signals.measurement import Measurement
 from swaygraph.signals.smoothing import derivative
 from swaygraph.signals.waveform import Waveform
@@ -64,6 +65,11 @@ class Motion:
     """The signal that d was read from, at its own samples, if it has corners or jumps between these."""
     signals: Mapping[str, Waveform | None] = dataclasses.field(default_factory=dict)
     """What each input was read from, if it is not straight between these samples."""
+    peaks: Mapping[int, float] = dataclasses.field(default_factory=dict)
+    """The intervals that hold a sharp reversal, and the value of d there, at which a parabola turns instead.
+
+    Such a motion counts as `curved`, but its slope jumps at samples. Without `tangents` it is straight elsewhere.
+    """
 
     @functools.cached_property
     def a(self) -> np.ndarray:
@@ -72,9 +78,15 @@ class Motion:
     @functools.cached_property
     def cubics(self) -> np.ndarray:
         """For each interval, the coefficients of d in powers of the time since its start."""
-        if not self.curved:
-            return hermite(self.d, None, self.dt)
-        return hermite(self.d, derivative(self.d, self.dt) if self.tangents is None else self.tangents, self.dt)
+        slopes = self.tangents if self.curved else None
+        if self.curved and slopes is None and not self.peaks:
+            slopes = derivative(self.d, self.dt)
+        cubics = hermite(self.d, slopes, self.dt)
+        for at, peak in self.peaks.items():
+            rise, fall = peak - self.d[at], peak - self.d[at + 1]
+            rate = (math.sqrt(abs(rise)) + math.sqrt(abs(fall))) / self.dt
+            cubics[at, 1:] = np.sign(rise) * rate * np.array([2 * math.sqrt(abs(rise)), -rate, 0])
+        return cubics
 
     def complete(self, inputs: Sequence[str]) -> bool:
         """Whether the samples tell all that happens between them, to d and to these inputs."""
@@ -96,7 +108,8 @@ class Motion:
         """As `integrate` reads it."""
         if columns not in self._tracks:
             arrays = {"cubics": self.cubics, "samples": np.array([self[name] for name in columns]).T.copy()}
-            self._tracks[columns] = Track(size=len(self.d), dt=self.dt, curved=self.curved, **arrays)
+            smooth = self.curved and not self.peaks
+            self._tracks[columns] = Track(size=len(self.d), dt=self.dt, curved=smooth, **arrays)
         return self._tracks[columns]
 
     def within(self, prefix: str) -> "Motion":
@@ -168,10 +181,14 @@ def motion_of(test: Measurement) -> Motion:
 
 def _measured(test: Measurement) -> Motion:
     found, dt = test._kinematics, test.dt
+    peaks = {} if found.tangents is found.slopes else peaks_between(found.d, test.force, dt is not None)
     if dt is None:
-        return Motion(1.0, found.d, creep(found.d), test.inputs, curved=False, quasi_static=True)
+        v = creep(found.d)
+        for at, peak in peaks.items():
+            v[at + 1] = CREEP * (found.d[at + 1] - peak)
+        return Motion(1.0, found.d, v, test.inputs, curved=bool(peaks), quasi_static=True, peaks=peaks)
     v = _velocity(found.d, dt) if found.vertices and not test.v_measured else test.v
     if found.tangents is None:
-        return Motion(dt, found.d, v, test.inputs, curved=False)
+        return Motion(dt, found.d, v, test.inputs, curved=bool(peaks), peaks=peaks)
     same = found.tangents is found.slopes and not test.v_measured
-    return Motion(dt, found.d, v, test.inputs, tangents=v if same else found.tangents / dt)
+    return Motion(dt, found.d, v, test.inputs, tangents=v if same else found.tangents / dt, peaks=peaks)

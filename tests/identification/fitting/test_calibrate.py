@@ -57,6 +57,30 @@ def test_periodic_band_limited_data():
     assert result.nrmse < 1e-3
 
 
+def steady_state(damping):
+    """Of x'' + damping x' + 100 x = u, tone by tone."""
+    w = 2 * np.pi * np.fft.rfftfreq(256, 0.04)
+    spectrum = np.exp(2j * np.pi * np.random.default_rng(0).random(129)) * (w > 0) * (w < 20)
+    forces = {"mass": sg.Signal(np.fft.irfft(spectrum), 0.04, "bandlimited")}
+    return {"mass.x": np.fft.irfft(spectrum / (100 - w**2 + 1j * damping * w))}, forces
+
+
+@pytest.mark.parametrize(("damping", "warm_up"), [(0.1, 0.2), (0.03, 1)])
+def test_a_short_warm_up_is_lengthened(damping, warm_up):
+    measured, forces = steady_state(damping)
+    result = sg.calibrate(
+        oscillator(sg.Spring(90) + sg.Damper(0.1)), "support", measured, forces=forces, warm_up=warm_up
+    )
+    np.testing.assert_allclose(list(result.values.values()), [100, damping], rtol=2e-3)
+
+
+def test_a_start_that_never_dies_out_is_refused(monkeypatch):
+    monkeypatch.setattr("swaygraph.identification.fitting.calibrate._LONGEST", 4)
+    measured, forces = steady_state(0)
+    with pytest.raises(sg.Error, match="has not died out"):
+        sg.calibrate(oscillator(sg.Spring(100)), "support", measured, forces=forces, warm_up=1)
+
+
 def test_free_vibration_and_its_start():
     t = 0.01 * np.arange(600)
     x = 0.3 * np.exp(-0.2 * t) * np.cos(5 * t)
