@@ -1,10 +1,10 @@
 """Derivatives of expressions, and their linear parts."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from swaygraph.laws.expression import ONE, ZERO, Expr, fold, node
+from swaygraph.laws.expression import ONE, ZERO, Expr, fold, node, walk
 from swaygraph.laws.functions import copysign, cos, log, maximum, minimum, sign, sin, where
 
 # The change of y = op(a, b, ...), given y, the arguments, and their changes. A kink takes the mean of its two slopes.
@@ -35,6 +35,8 @@ _FORWARD: dict[str, Callable[..., Any]] = _RULES | {
     "maximum": lambda y, a, b, da, db: where(a == b, maximum(da, db), where(a > b, da, db)),
 }
 
+_SINGULAR = ("divide", "power", "sqrt", "log")
+
 
 def substitute(root: Expr, replacements: Mapping[Expr, Expr]) -> Expr:
     """`root` with some of its leaves replaced, and what that makes constant folded."""
@@ -58,6 +60,33 @@ def change(root: Expr, changes: Mapping[str, Expr], forward: bool = False) -> Ex
 def derivative(root: Expr, name: str) -> Expr:
     """The partial derivative with respect to a variable or parameter."""
     return change(root, {name: ONE})
+
+
+def gradient(root: Expr, names: Sequence[str]) -> list[Expr]:
+    """The partial derivatives with respect to many variables or parameters, by one sweep from the root down.
+
+    A slope that is not finite counts as zero. It belongs to a single point, or to a branch that is not taken.
+    """
+    order, wanted, reached = list(walk(root)), set(names), set[Expr]()
+    for item in order:
+        if not reached.isdisjoint(item.args) or (not item.args and item.value in wanted):
+            reached.add(item)
+    slopes, optional = {root: ONE}, set[Expr]()
+    for item in reversed(order):
+        if item.op == "where" or item in optional:
+            optional.update(item.args)
+        for i, arg in enumerate(item.args if item in slopes and item.op in _RULES else ()):
+            if arg in reached:
+                local = _RULES[item.op](item, *item.args, *(ONE if j == i else ZERO for j in range(len(item.args))))
+                local = finite(local) if item.op in _SINGULAR or item in optional else local
+                slopes[arg] = slopes.get(arg, ZERO) + slopes[item] * local
+    found = {item.value: slope for item, slope in slopes.items() if not item.args}
+    return [found.get(name, ZERO) for name in names]
+
+
+def finite(value: Expr) -> Expr:
+    """`value`, or zero where it is infinite or NaN."""
+    return where(value - value == 0, value, 0)
 
 
 @functools.cache

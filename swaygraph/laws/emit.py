@@ -39,12 +39,16 @@ def module(law: Expr, symbol: str) -> llvm.ModuleRef:
     row = builder.select(shared, builder.not_(first), builder.add(first, builder.mul(i, INT(len(parameters)))))
     places = {item: (numbers, row, INT(WIDTH * int(item.value[1:]))) for item in parameters}
     places |= {item: (work, columns[int(item.value)], i) for item in walk(law) if item.op == "variable"}
-    value = _emit(builder, law, {item: builder.load(vector_at(*at), align=8) for item, at in places.items()})
+    known = {item: builder.load(vector_at(*at), align=8) for item, at in places.items()}
 
     left = builder.insert_element(BITS(None), builder.sub(count, i), INT(0))
     left = builder.shuffle_vector(left, left, ir.VectorType(ir.IntType(32), WIDTH)(None))
     live = builder.icmp_signed("<", BITS(list(range(WIDTH))), left)
-    builder.store(builder.select(live, value, VECTOR(None)), vector_at(out, result, i), align=8)
+    pitch = builder.and_(builder.add(count, INT(WIDTH - 1)), INT(-WIDTH))
+    for each in law.args[1:] if law.op == "partials" else (law,):
+        value = builder.select(live, _emit(builder, each, known), VECTOR(None))
+        builder.store(value, vector_at(out, result, i), align=8)
+        result = builder.add(result, pitch)
     following = builder.add(i, INT(WIDTH))
     i.add_incoming(INT(0), start)
     i.add_incoming(following, builder.block)

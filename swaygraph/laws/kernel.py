@@ -4,7 +4,8 @@ import functools
 from pathlib import Path
 from typing import Any
 
-from swaygraph.laws.expression import Expr, fold, listing, parameter, rebuilt, variable, walk
+from swaygraph.laws.calculus import finite, gradient
+from swaygraph.laws.expression import ZERO, Expr, fold, listing, node, parameter, rebuilt, variable, walk
 from swaygraph.native import cache
 
 
@@ -36,6 +37,16 @@ def _generator() -> str:
 
 
 _shared = functools.cache(Kernel)
+
+
+@functools.cache
+def partials(code: Kernel, names: tuple[str, ...]) -> tuple[Kernel, tuple[str, ...]]:
+    """The kernel for a law's slopes along those of `names` that it depends on, and which those are.
+
+    It takes the law's own table. The slopes come out one after the other, each in whole vectors.
+    """
+    slopes = {name: slope for name, slope in zip(names, gradient(code.law, names)) if slope is not ZERO}
+    return _shared(node("partials", code.law, *map(finite, slopes.values()))), tuple(slopes)
 
 
 @functools.cache
