@@ -62,10 +62,7 @@ def our_trainer(ensemble):
     ensemble.split(np.arange(samples), 0)
 
     def train(starts, steps):
-        losses = []
-        for start in starts:
-            ensemble.descend(start.copy(), dataclasses.replace(recipe, epochs=steps))
-            losses.append(ensemble.state.least)
+        losses = [ensemble.descend(start, dataclasses.replace(recipe, epochs=steps))[1] for start in starts]
         return math.sqrt(min(losses) / samples) / ensemble.spread
 
     return train

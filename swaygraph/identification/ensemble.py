@@ -5,22 +5,19 @@ import functools
 import itertools
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from swaygraph.blocks.learned.network import ACTIVATIONS, Network
 from swaygraph.errors import Error, count, unknown
-from swaygraph.identification.levenberg import CHUNK, Training, advance
+from swaygraph.identification.fitting.marquardt import Damping, Point, marquardt
+from swaygraph.identification.sampled import Sampled
 from swaygraph.identification.samples import Samples
-from swaygraph.laws.calculus import derivative
-from swaygraph.laws.expression import fold, node, variable
-from swaygraph.laws.kernel import kernel
-from swaygraph.native.memory import aligned, padded
+from swaygraph.laws.expression import Expr, parameter, variable
 
 MAX_WEIGHTS = 5000
 _SMALL = 30  # weights
-_SLICE = 3e9  # multiplications between two looks at Ctrl-C
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,14 +34,23 @@ class Hyperparameters:
     patience: int = 50
     """Steps without a new least error on the held-out samples."""
     stall: float = 2e-3
-    nielsen: bool = True
+    """Training stops once ten steps have gained less than this share of the loss."""
+    damping: Damping = Damping(1.0)  # noqa: RUF009 (it is immutable)
     epochs: int = 500
     goal: float = 1e-5
     """An RMS error, over the force's standard deviation, that is small enough."""
 
 
 PAPER = Hyperparameters(
-    start=1.0, tries=1, held_out=0.2, own_split=True, patience=6, stall=0.0, nielsen=False, epochs=1000, goal=0.0
+    start=1.0,
+    tries=1,
+    held_out=0.2,
+    own_split=True,
+    patience=6,
+    stall=0.0,
+    damping=Damping(1e-3, tenfold=True),
+    epochs=1000,
+    goal=0.0,
 )
 """The defaults of MATLAB's trainlm, which Milicevic and Altay used."""
 
@@ -53,7 +59,6 @@ class Member(NamedTuple):
     block: Network
     error: float
     """The RMS error on the held-out samples, over the force's standard deviation."""
-    epochs: int
 
 
 def as_hidden(hidden: object, owner: str) -> tuple[int, ...]:
@@ -71,15 +76,36 @@ def _size(widths: tuple[int, ...]) -> int:
 
 
 @functools.cache
-def _kernels(activation: str) -> tuple[int, int, int]:
-    """The addresses of an activation and of its slope, and whether the slope reads the sum or the cheaper value."""
-    if activation not in ACTIVATIONS:
-        raise unknown("activation", activation, ACTIVATIONS)
-    law = ACTIVATIONS[activation](variable("x"))
-    slope = derivative(law, "x")
-    of_value = fold(slope, lambda item, *args: variable("y") if item is law else node(item.op, *args) if args else item)
-    reads_sum = "x" in of_value.variables
-    return kernel(law)[0].address, kernel(slope if reads_sum else of_value)[0].address, int(reads_sum)
+def _residual(widths: tuple[int, ...], activation: str, final_activation: str) -> Expr:
+    """The weighted misfit of a network. The parameters are each unit's weights and then its bias, layer by layer."""
+    for name in (activation, final_activation):
+        if name not in ACTIVATIONS:
+            raise unknown("activation", name, ACTIVATIONS)
+    *values, force, weight = (variable(str(i)) for i in range(4))
+    parameters = (parameter(f"c{i}") for i in itertools.count())
+    for layer, width in enumerate(widths[1:], start=2):
+        law = ACTIVATIONS[final_activation if layer == len(widths) else activation]
+        values = [law(sum(next(parameters) * value for value in values) + next(parameters)) for _ in range(width)]
+    return weight * (values[0] - force)
+
+
+class _Stopping:
+    """Keeps the parameters with the least loss on the held-out samples, and says when training has ended."""
+
+    def __init__(self, start: np.ndarray, held: Sampled | None, recipe: Hyperparameters, goal: float) -> None:
+        self.best, self.held, self.recipe, self.goal = start, held, recipe, goal
+        self.least = self.earlier = math.inf
+        self.epoch = self.best_epoch = 0
+
+    def __call__(self, point: Point) -> bool:
+        self.epoch += 1
+        if (loss := self.held.squares(point.x) if self.held else point.cost) < self.least:
+            self.best, self.least, self.best_epoch = point.x, loss, self.epoch
+        if self.epoch % 10 == 0:
+            if self.earlier - point.cost < self.recipe.stall * point.cost:
+                return True
+            self.earlier = point.cost
+        return self.epoch - self.best_epoch >= self.recipe.patience or point.cost <= self.goal
 
 
 class Ensemble:
@@ -96,23 +122,7 @@ class Ensemble:
         if final_activation != "identity":  # no scale can be folded into the last layer
             self.centre[2], self.half[2], self.spread = 0.0, 1.0, samples.force.std()
         self.rows = np.vstack([(columns - self.centre[:, None]) / self.half[:, None], samples.weight])
-        size, units = _size(self.widths), sum(self.widths)
-        pitch = padded(size + 1)
-        self.state = Training(
-            layers=len(hidden) + 1,
-            widths=np.array(self.widths, dtype=np.int64),
-            size=size,
-            pitch=pitch,
-            kernels=np.array([*_kernels(activation), *_kernels(final_activation)], dtype=np.int64),
-            table=np.zeros(4, dtype=np.int64),
-            units=units,
-            work=aligned(3 * units, CHUNK),
-            jacobian=aligned(pitch, CHUNK),
-            gram=aligned(pitch, pitch),
-            factor=aligned(pitch, pitch),
-            step=np.zeros(size),
-            trial=np.zeros(size),
-        )
+        self.size, self.residual = _size(self.widths), _residual(self.widths, *self.activations)
 
     def members(self, number: int, seed: int | None, recipe: Hyperparameters) -> Iterator[Member]:
         random, samples = np.random.default_rng(seed), self.rows.shape[1]
@@ -120,21 +130,19 @@ class Ensemble:
         for member in range(number):
             if member == 0 or recipe.own_split:
                 self.split(random.permutation(samples), held)
-            tries = recipe.tries if self.state.size <= _SMALL else 1
+            tries = recipe.tries if self.size <= _SMALL else 1
             yield min(
                 (self._member(random, recipe, held or samples) for _ in range(tries)), key=lambda each: each.error
             )
 
     def _member(self, random: np.random.Generator, recipe: Hyperparameters, judged: int) -> Member:
-        best = self.descend(self.start(random, recipe.start), recipe)
-        return Member(self._network(best), math.sqrt(self.state.least / judged) / self.spread, self.state.epoch)
+        best, least = self.descend(self.start(random, recipe.start), recipe)
+        return Member(self._network(best), math.sqrt(least / judged) / self.spread)
 
     def split(self, order: np.ndarray, held: int) -> None:
         """Hold out the first samples in this order, and fit to the others."""
-        fitted, others = _chunks(self.rows[:, order[held:]]), _chunks(self.rows[:, order[:held]])
-        state: Any = self.state
-        state.data = aligned(len(fitted) + len(others), 4, CHUNK, fill=np.concatenate([fitted, others]))
-        state.fitted, state.held, state.samples = len(fitted), len(others), len(order) - held
+        self.fitted, self.samples = Sampled(self.residual, self.size, self.rows[:, order[held:]]), len(order) - held
+        self.held = Sampled(self.residual, self.size, self.rows[:, order[:held]]) if held else None
 
     def start(self, random: np.random.Generator, share: float) -> np.ndarray:
         """After Nguyen and Widrow: each layer's units point in random directions and are spread over its inputs."""
@@ -146,19 +154,13 @@ class Ensemble:
             layers.append(np.column_stack([weights, biases]).ravel())
         return share * np.concatenate([*layers, random.uniform(-1, 1, self.widths[-2] + 1)])
 
-    def descend(self, start: np.ndarray, recipe: Hyperparameters) -> np.ndarray:
-        """Train one member, and return its best parameters."""
-        state: Any = self.state
-        best, samples = start.copy(), state.samples
-        state.set(loss=0.0, failures=0, epoch=0)
-        state.now, state.best = start, best
-        state.nielsen, state.patience, state.stall = int(recipe.nielsen), recipe.patience, recipe.stall
-        state.damping, state.goal = 1.0 if recipe.nielsen else 1e-3, samples * (recipe.goal * self.spread) ** 2
-        state.least = state.earlier = math.inf
-        burst = math.ceil(_SLICE / (samples * (state.size + 20) ** 2))
-        while state.epoch < recipe.epochs and not advance(state, min(burst, recipe.epochs - state.epoch)):
-            pass
-        return best
+    def descend(self, start: np.ndarray, recipe: Hyperparameters) -> tuple[np.ndarray, float]:
+        """Train one member. Returns its best parameters, and their sum of squares on the held-out samples."""
+        stop = _Stopping(start, self.held, recipe, self.samples * (recipe.goal * self.spread) ** 2)
+        marquardt(
+            self.fitted, start, np.full(self.size, True), iterations=recipe.epochs, stop=stop, rule=recipe.damping
+        )
+        return stop.best, stop.least
 
     def _network(self, parameters: np.ndarray) -> Network:
         weights, biases = [], []
@@ -171,8 +173,3 @@ class Ensemble:
         weights[-1], biases[-1] = self.half[2] * weights[-1], self.half[2] * biases[-1] + self.centre[2]
         names = dict(zip(("activation", "final_activation"), self.activations))
         return Network(weights=weights, biases=biases, trained_range=self.range, **names)
-
-
-def _chunks(rows: np.ndarray) -> np.ndarray:
-    """(chunks, 4, CHUNK); the padding has no weight."""
-    return np.pad(rows, [(0, 0), (0, -rows.shape[1] % CHUNK)]).reshape(4, -1, CHUNK).swapaxes(0, 1)

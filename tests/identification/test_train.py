@@ -1,10 +1,15 @@
+import itertools
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from scipy.optimize import least_squares
 
 import swaygraph as sg
 from swaygraph.blocks.learned.network import ACTIVATIONS
-from swaygraph.identification.ensemble import Ensemble, Hyperparameters
+from swaygraph.identification.ensemble import PAPER, Ensemble, Hyperparameters
+from swaygraph.identification.fitting.marquardt import normal_equations, visit
 from swaygraph.identification.samples import Samples, shows_offset
 from tests.identification.duffing import RIG, SWEEP, sweep_test
 
@@ -34,10 +39,75 @@ def test_one_step_is_a_damped_gauss_newton_step(activation):
 
     jacobian = least_squares(residual, start, max_nfev=1).jac
     ensemble.split(np.arange(300), 0)
-    step = ensemble.descend(start.copy(), Hyperparameters(epochs=1)) - start
+    step = ensemble.descend(start, Hyperparameters(epochs=1))[0] - start
     gram, gradient = jacobian.T @ jacobian, -jacobian.T @ residual(start)
     dampings = 2.0 ** np.cumsum(np.arange(6))  # Nielsen's, after each rejected step
     assert min(np.abs(step - np.linalg.solve(gram + mu * np.eye(37), gradient)).max() for mu in dampings) < 1e-4
+
+
+def misfit(ensemble, theta, rows):
+    """The same network, written in NumPy."""
+    values, (force, weight) = rows[:2], rows[2:]
+    names = [ensemble.activations[0]] * (len(ensemble.widths) - 2) + [ensemble.activations[1]]
+    for name, (inputs, width) in zip(names, itertools.pairwise(ensemble.widths)):
+        layer, theta = theta[: (inputs + 1) * width].reshape(width, -1), theta[(inputs + 1) * width :]
+        values = ACTIVATIONS[name](layer[:, :-1] @ values + layer[:, -1:])
+    return weight * (values[0] - force)
+
+
+def differences(ensemble, theta, rows):
+    steps = 1e-6 * np.eye(len(theta))
+    return np.array([misfit(ensemble, theta + h, rows) - misfit(ensemble, theta - h, rows) for h in steps]) / 2e-6
+
+
+@pytest.mark.parametrize(
+    ("hidden", "activation", "final"),
+    [((3,), name, name) for name in ACTIVATIONS]
+    + [((), "tanh", "identity"), ((1,), "tanh", "identity"), ((2, 2), "tanh", "identity")]
+    + [((16, 16), "tanh", "identity"), ((90,), "elu", "tanh"), ((6, 5, 7, 4), "mish", "identity")],
+)
+def test_normal_equations_equal_differences_in_one_kernel_and_in_pieces(hidden, activation, final):
+    random = np.random.default_rng(0)
+    ensemble = Ensemble(Samples(*random.normal(size=(3, 150)), random.uniform(0.5, 2, 150)), hidden, activation, final)
+    ensemble.split(np.arange(150), 0)
+    theta = random.normal(0, 0.4, ensemble.size)
+    residual, slopes = misfit(ensemble, theta, ensemble.rows), differences(ensemble, theta, ensemble.rows)
+    point = visit(ensemble.fitted, theta, 1.0, slopes=True)
+    gram, gradient = normal_equations(ensemble.fitted, point)
+    assert point.cost == pytest.approx(residual @ residual, rel=1e-12)
+    np.testing.assert_allclose(gram, slopes @ slopes.T, rtol=1e-6, atol=1e-6)
+    np.testing.assert_allclose(gradient, slopes @ residual, rtol=1e-6, atol=1e-6)
+
+
+def test_the_papers_training_follows_trainlm():
+    """Against its rule in NumPy: mu from 0.001 in factors of ten, until six steps fail on the held-out samples."""
+    random = np.random.default_rng(0)
+    d, v, noise = random.normal(size=(3, 60))
+    ensemble = Ensemble(Samples(d, v, d + 0.3 * d**3 + v + noise, np.ones(60)), (2, 2))
+    held, fitted = np.split(ensemble.rows, [12], axis=1)
+    theta = start = ensemble.start(random, 1.0)
+    mu, history = 1e-3, []
+    while not history or len(history) - np.argmin(history) <= 6:
+        residual, slopes = misfit(ensemble, theta, fitted), differences(ensemble, theta, fitted)
+        while True:
+            trial = theta - np.linalg.solve(slopes @ slopes.T + mu * np.eye(15), slopes @ residual)
+            if np.sum(misfit(ensemble, trial, fitted) ** 2) < residual @ residual:
+                break
+            mu *= 10
+        theta, mu = trial, mu / 10
+        history.append(np.sum(misfit(ensemble, theta, held) ** 2))
+    ensemble.split(np.arange(60), 12)
+    best, least = ensemble.descend(start, PAPER)
+    assert [least, np.sum(misfit(ensemble, best, held) ** 2)] == pytest.approx([min(history)] * 2, rel=1e-5)
+
+
+def test_training_does_not_import_jax():
+    code = (
+        "import sys, swaygraph as sg\n"
+        "sg.train(sg.drive(sg.Duffing(40, 10, 1), sg.Sine(1, 1, 3)), members=1)\n"
+        "assert 'jax' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_units_and_a_sensor_offset_do_not_matter():

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from swaygraph.identification.fitting.coordinates import Coordinates
+from swaygraph.identification.fitting.damped import Step, solve
 from swaygraph.identification.fitting.products import add_products
+from swaygraph.native.memory import aligned, padded
 
-_LONGEST = 1.5  # the largest change of any coordinate in one step
 _ROUNDING = 1e-20  # a cost below this is zero
 
 
@@ -19,6 +20,25 @@ class Misfit(NamedTuple):
     residual: np.ndarray
     columns: np.ndarray
     slopes: np.ndarray | None
+
+
+class Point(NamedTuple):
+    x: np.ndarray
+    cost: float
+    records: list[Misfit]
+    converged: bool = True
+
+
+class Damping(NamedTuple):
+    """How the damping starts and changes. By default it follows Nielsen's rule."""
+
+    first: float
+    fall: float = 1 / 3
+    """Its factor after a step that saves nearly all that it promised."""
+    least: float = 0.0
+    """After a step that fails, it rises from at least this share of the cost."""
+    tenfold: bool = False
+    """Whether it only ever moves by factors of ten, as Marquardt had it."""
 
 
 class Problem:
@@ -37,10 +57,30 @@ class Problem:
     """Of the differences that give the slopes."""
     eager = False
     """Whether slopes cost so little more than a residual that every trial should have them."""
+    longest = 1.5
+    """The largest change of any coordinate in one step."""
 
     def records(self, x: np.ndarray, cost: float, slopes: bool) -> list[Misfit] | None:
         """At an accuracy that suits a fit of about this `cost`; None where the model refuses x."""
         raise NotImplementedError
+
+    def evaluate(self, x: np.ndarray, cost: float, slopes: bool) -> Point:
+        """See `visit`. A problem with too many slopes to keep in `records` replaces this and `add_up`."""
+        with np.errstate(all="ignore"):
+            records = self.records(x, cost, slopes)
+            return Point(x, math.inf, []) if records is None else _point(self, x, records)
+
+    def add_up(self, point: Point, sums: np.ndarray) -> None:
+        """Write the `normal_equations` into `sums`, with the gradient as the last row."""
+        sums.fill(0.0)
+        for weight, (residual, columns, slopes) in zip(self.weights.tolist(), point.records):
+            assert slopes is not None
+            add_products(sums, weight, residual, columns, slopes)
+        if not isinstance(self.shrinkage, float):
+            pull = point.cost * self.shrinkage
+            sums *= np.exp((self.shrinkage * point.x) @ point.x)
+            sums[:-1] += np.diag(pull)
+            sums[-1] += pull * point.x
 
     def allows(self, x: np.ndarray) -> bool:
         raise NotImplementedError
@@ -59,18 +99,9 @@ class Problem:
         self.upper = np.concatenate([self.coordinates.upper, [reach] * extra])
 
 
-class Point(NamedTuple):
-    x: np.ndarray
-    cost: float
-    records: list[Misfit]
-    converged: bool = True
-
-
 def visit(problem: Problem, x: np.ndarray, cost: float, slopes: bool) -> Point:
     """The cost is infinite where the model refuses x or diverges."""
-    with np.errstate(all="ignore"):
-        records = problem.records(x, cost, slopes)
-        return Point(x, math.inf, []) if records is None else _point(problem, x, records)
+    return problem.evaluate(x, cost, slopes)
 
 
 def _point(problem: Problem, x: np.ndarray, records: list[Misfit]) -> Point:
@@ -87,15 +118,18 @@ def _extrapolated(problem: Problem, point: Point, step: np.ndarray) -> Point:
 
 def normal_equations(problem: Problem, point: Point) -> tuple[np.ndarray, np.ndarray]:
     """Half the Hessian after Gauss and Newton, and half the gradient. A slope that is not finite counts as zero."""
-    sums = np.zeros((len(point.x) + 1, len(point.x)))
-    for weight, (residual, columns, slopes) in zip(problem.weights.tolist(), point.records):
-        assert slopes is not None
-        add_products(sums, weight, residual, columns, slopes)
-    gram, gradient = sums[:-1], sums[-1]
-    if isinstance(problem.shrinkage, float):
-        return gram, gradient
-    factor, pull = np.exp((problem.shrinkage * point.x) @ point.x), point.cost * problem.shrinkage
-    return factor * gram + np.diag(pull), factor * gradient + pull * point.x
+    sums = np.empty((len(point.x) + 1, len(point.x)))
+    problem.add_up(point, sums)
+    return sums[:-1], sums[-1]
+
+
+def _step(problem: Problem, active: np.ndarray) -> Step:
+    size = len(active)
+    step = Step(size=size, sums=np.empty((size + 1, size)), factor=aligned(size + 1, padded(size), fill=None))
+    step.x, step.change, step.end, step.lower, step.upper = bounds = np.empty((5, size))
+    bounds[3:] = problem.lower, problem.upper
+    step.active, step.free = active.astype(np.int64), np.empty(size + 1, dtype=np.int64)
+    return step
 
 
 def marquardt(
@@ -107,58 +141,60 @@ def marquardt(
     watch: Callable[[float], None] | None = None,
     near: float = 0.5,
     done: Callable[[Problem, Point], bool] | None = None,
+    *,
+    stop: Callable[[Point], bool] | None = None,
+    rule: Damping | None = None,
 ) -> Point:
     """Descend from `x`, where the cost is about `cost`, along the `active` coordinates.
 
     Once the minimum is within `near` standard errors, a last short step is taken without another run. So is a
     short step from further away, if it saves under a quarter of the cost and ends where the descent would be `done`.
+    A `stop` is asked after each step, and replaces these tests of convergence.
     """
-    point, damping, growth, slow = visit(problem, x, cost, True), 1e-3 * min(1, cost), 2.0, 0
+    point, growth, slow, last = visit(problem, x, cost, True), 2.0, 0, False
+    damping, fall, least, tenfold = rule or Damping(1e-3 * min(1, cost), 0.1, 1e-4)
     samples = max(1, sum(len(record.residual) for record in point.records))
-    enough = min(1e-4, 0.1 / samples + 1e-5)
+    enough = 0.0 if stop else min(1e-4, 0.1 / samples + 1e-5)
+    step = _step(problem, active)
+    find_step = solve.bound(step)
     for _ in range(iterations):
         if not _ROUNDING < point.cost < math.inf or slow >= 4:
             return point
         if watch:
             watch(point.cost)
-        gram, gradient = normal_equations(problem, point)
-        blocked = np.where(gradient > 0, point.x <= problem.lower, point.x >= problem.upper)
-        free = (active & ~blocked & (gram.diagonal() > 1e-30)).nonzero()[0]
-        curvatures, directions = np.linalg.eigh(gram.take(free, 0).take(free, 1))
-        if not np.count_nonzero(curvatures):
-            return point
-        curvatures, pulls = np.maximum(curvatures, 0) + 1e-14 * curvatures[-1], gradient[free] @ directions
-        full = pulls / (curvatures + 1e-4 * point.cost)
-        saving, step = float(full.dot(pulls)), np.zeros(len(x))
-        last = saving < enough * point.cost
-        close = saving < near**2 / samples * point.cost
-        if (close or (done and saving < point.cost / 4)) and full @ full < 0.1 * near * math.sqrt(point.cost):
-            step[free] = -directions @ full
-            if (problem.within(end := point.x + step) == end).all() and problem.allows(end):
-                reached = _extrapolated(problem, point, step)
-                if close or (done and done(problem, reached)):
-                    return reached
+        problem.add_up(point, step.sums)
+        step.x[:] = point.x
+        if not stop:
+            if not find_step(1e-4 * point.cost):
+                return point
+            saving = step.saving
+            last, close = saving < enough * point.cost, saving < near**2 / samples * point.cost
+            if (close or (done and saving < point.cost / 4)) and not step.cut:
+                short = step.change.dot(step.change) < 0.1 * near * math.sqrt(point.cost)
+                if short and problem.allows(step.end.copy()):
+                    reached = _extrapolated(problem, point, step.change)
+                    if close or (done and done(problem, reached)):
+                        return reached
         while True:
-            step = np.zeros(len(x))
-            step[free] = -directions @ (pulls / (curvatures + damping))
-            if np.abs(step).max() > _LONGEST:
-                damping = 2 * damping + 1e-14 * curvatures[-1]
+            if not find_step(damping):
+                return point
+            if step.longest > problem.longest:
+                damping = 2 * damping + step.floor
                 continue
-            step = problem.within(point.x + step) - point.x
-            promised = -float(step.dot(2 * gradient + gram.dot(step)))
-            trial = visit(problem, point.x + step, point.cost, problem.eager)
+            trial = problem.evaluate(step.end.copy(), point.cost, problem.eager)
             if trial.cost < point.cost:
                 break
-            if last or np.abs(step).max() < 1e-9 or 0 <= promised < 1e-2 * enough * point.cost:
+            if last or step.moved < 1e-9 or 0 <= step.promised < 1e-2 * enough * point.cost:
                 return point
-            damping, growth = growth * max(damping, 1e-4 * point.cost), 2 * growth
-        gain = (point.cost - trial.cost) / max(promised, 1e-300)
-        damping, growth = damping * max(0.1 if gain > 0.95 else 1 / 3, 1 - (2 * min(gain, 1) - 1) ** 3), 2.0
+            damping, growth = 10 * damping if tenfold else growth * max(damping, least * point.cost), 2 * growth
+        gain, growth = (point.cost - trial.cost) / max(step.promised, 1e-300), 2.0
+        damping *= 0.1 if tenfold else max(fall if gain > 0.95 else 1 / 3, 1 - (2 * min(gain, 1) - 1) ** 3)
+        damping = max(damping, 1e-300)  # from zero it could never rise again
         slow = slow + 1 if trial.cost > (1 - enough) * point.cost else 0
         accepted = trial if problem.eager else visit(problem, trial.x, point.cost, True)
         if accepted.cost == math.inf:
             return point
         point = accepted
-        if last:
+        if last or (stop and stop(point)):
             return point
     return point._replace(converged=False)
