@@ -24,6 +24,8 @@ from .blocks.elements.viscous import Viscous as Viscous
 from .blocks.learned.memory import MemoryNetwork as MemoryNetwork
 from .blocks.learned.network import Network as Network
 from .blocks.learned.passive import PassiveNetwork as PassiveNetwork
+from .blocks.learned.signals import SampledNetwork as SampledNetwork
+from .blocks.learned.signals import SignalNetwork as SignalNetwork
 from .blocks.parameters import Array as Array
 from .blocks.parameters import BelowOne as BelowOne
 from .blocks.parameters import NonNegative as NonNegative

@@ -177,6 +177,10 @@ class Block:
                 found |= dict(zip(_entries(name, value), value.ravel().tolist()))
         return found
 
+    def replaceable(self) -> list[str]:
+        """The names that `Model.with_parameters` takes: the `parameters`, and the `module` of a learned block."""
+        return list(self.parameters())
+
     def resolve(self, name: str, known: Iterable[str], what: str, owner: str = "") -> str:
         """The one of the `known` names that `name` means: itself, or the only part's that ends with it."""
         known, owner = list(known), owner or type(self).__name__

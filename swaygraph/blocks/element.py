@@ -10,7 +10,7 @@ from swaygraph.blocks.circuit import Account, Ids, Ports
 from swaygraph.blocks.group import Group
 from swaygraph.errors import Error, unknown
 from swaygraph.laws.calculus import change, substitute
-from swaygraph.laws.expression import ZERO, Expr, parameter, variable
+from swaygraph.laws.expression import ZERO, Expr, parameter, variable, walk
 from swaygraph.laws.methods import outdated
 
 MAX_NESTING = 50
@@ -47,6 +47,11 @@ class Element(Block):
         """The highest derivative of d that the force reacts to at once: 0, 1 or 2."""
         read = self.response[0].variables
         return 2 if "a" in read else int("v" in read)
+
+    @property
+    def operations(self) -> int:
+        """How long the law of the force is."""
+        return sum(1 for _ in walk(self.response[0]))
 
     def __add__(self, other: "Element") -> "Parallel":
         return Parallel(self, other)
@@ -118,7 +123,9 @@ class Assembly(Element):
     def __getattr__(self, name: str) -> Any:
         """A part, or a parameter that only one part has."""
         parts = {} if name.startswith("_") else self.__dict__.get("_parts", {})
-        owners = [part for part in parts.values() if name in part.fields]
+        owners = [
+            part for part in parts.values() if name in part.fields or (name == "module" and name in part.replaceable())
+        ]
         if name in parts or (len(owners) == 1 and name != "trained_range"):
             return parts[name] if name in parts else getattr(owners[0], name)
         raise AttributeError(f"{type(self).__name__} has no one {name!r}; its parts are {', '.join(parts)}.")
@@ -145,6 +152,9 @@ class Assembly(Element):
     def parameters(self) -> dict[str, float]:
         return {f"{label}.{k}": v for label, part in self.parts.items() for k, v in part.parameters().items()}
 
+    def replaceable(self) -> list[str]:
+        return [f"{label}.{name}" for label, part in self.parts.items() for name in part.replaceable()]
+
     def replace(self, changes: Mapping[str, Any] | None = None, /, **keywords: Any) -> Self:
         """A copy with some parameters, or whole parts, changed."""
         parts, edits = dict(self.parts), dict[str, dict[str, Any]]()
@@ -154,7 +164,7 @@ class Assembly(Element):
                 if label not in parts:
                     raise unknown("part", label, parts, type(self).__name__)
             else:
-                label, _, rest = self.resolve(name, self.parameters(), "parameter").partition(".")
+                label, _, rest = self.resolve(name, self.replaceable(), "parameter").partition(".")
             if rest:
                 edits.setdefault(label, {})[rest] = value
             else:

@@ -283,16 +283,16 @@ class Model(Shown):
         """Every number that can be swept or fitted, by its full name."""
         return {f"{n}.{k}": v for n, block in self._blocks.items() for k, v in block.parameters().items()}
 
-    def parameter(self, name: str) -> tuple[str, str]:
-        """The path of the block that has this parameter, and the parameter's full name in it."""
+    def parameter(self, name: str, modules: bool = False) -> tuple[str, str]:
+        """The path of the block that has this parameter, or with `modules` this module, and its full name there."""
         path, block, rest = self.locate(name)
-        return path, block.resolve(rest, block.parameters(), "parameter", path)
+        return path, block.resolve(rest, block.replaceable() if modules else block.parameters(), "parameter", path)
 
-    def with_parameters(self, values: Mapping[str, float]) -> "Model":
-        """A new model with some parameters changed, as in `{"tmd.k": 40}`."""
-        changes: dict[str, dict[str, float]] = {}
+    def with_parameters(self, values: Mapping[str, Any]) -> "Model":
+        """A new model with some parameters changed, as in `{"tmd.k": 40}` or `{"tmd.module": trained}`."""
+        changes: dict[str, dict[str, Any]] = {}
         for name, value in values.items():
-            first, _, rest = ".".join(self.parameter(name)).partition(".")
+            first, _, rest = ".".join(self.parameter(name, modules=True)).partition(".")
             changes.setdefault(first, {})[rest] = value
         other = self.copy()
         for first, inner in changes.items():
@@ -306,6 +306,8 @@ class Model(Shown):
                 raise Error(f"{first}: ", error, block=path) from None
             if isinstance(new, Model):
                 new._nested = True
+            elif isinstance(old, Block) and new.outputs != old.outputs:
+                raise Error(f"{first}: the new module has other outputs than the old. Use model.replace.", block=first)
         return other
 
     def flat(self) -> Flat:

@@ -21,6 +21,8 @@ class BoucWenNetwork(equinox.Module):
 
     This is the paper's Eq. 7, whose b is `k`. It predicts one step ahead from the measured force, by Euler's rule, so
     both noise and a coarse step bias its weights. `fit(BoucWen, data)` has neither bias.
+
+    Called with the one vector [d, v, z], it gives [force, z'], so `Network(module, states=1)` is that `BoucWen`.
     """
 
     k: Any
@@ -34,11 +36,16 @@ class BoucWenNetwork(equinox.Module):
         for name, value in BoucWen(k, eta, beta, gamma, n).parameters().items():
             setattr(self, name, np.array(value))
 
-    def __call__(self, force: Any, d: Any, v: Any, next_d: Any, dt: Any) -> Any:
-        """The force at the next sample."""
+    def __call__(self, force: Any, d: Any = None, v: Any = None, next_d: Any = None, dt: Any = None) -> Any:
+        """The force at the next sample or, given only a vector, the law in continuous time."""
+        if d is None:
+            return self._law(*jnp.asarray(force))
         z: Any = force - self.k * d
         z = jnp.where(z == 0, 1e-30, z)  # the slope of |z|^n with n is finite, but its formula is not
         return force + self.k * (next_d - d) + dt * wen(v, z, self.eta, self.beta, self.gamma, self.n)
+
+    def _law(self, d: Any, v: Any, z: Any) -> Any:
+        return jnp.stack([self.k * d + z, wen(v, z, self.eta, self.beta, self.gamma, self.n)])
 
     @property
     def block(self) -> BoucWen:

@@ -4,7 +4,8 @@ import importlib
 from typing import Any
 
 from swaygraph.blocks.element import Element
-from swaygraph.blocks.learned.network import Network
+from swaygraph.blocks.learned.network import ACTIVATIONS, Network
+from swaygraph.blocks.learned.perceptron import as_perceptron
 from swaygraph.errors import Error, unknown
 from swaygraph.identification.learners.base import Learner
 from swaygraph.identification.strategies.base import Strategy
@@ -56,10 +57,19 @@ def as_strategy(choice: Any) -> Strategy:
     return _chosen(choice, Strategy, STRATEGIES)
 
 
+def _perceptron(block: Network) -> Network:
+    if (found := as_perceptron(block)) is None:
+        raise Error(
+            f"learner: {block!r} is no plain multilayer perceptron. Give an equinox.nn.MLP whose activation is one of "
+            f"these, with its default settings: {', '.join(ACTIVATIONS)}."
+        )
+    return found
+
+
 def as_learner(choice: Any) -> Learner:
     """Besides names and learners: an Equinox MLP, for its architecture, and whatever `fit` takes."""
     if isinstance(choice, Network) or hasattr(choice, "layers"):
-        like = choice if isinstance(choice, Network) else Network(choice)
+        like = _perceptron(choice if isinstance(choice, Network) else Network(choice))
         hidden = tuple(len(bias) for bias in like.biases[:-1])
         return plugin("network")(hidden, activation=like.activation, final_activation=like.final_activation)
     if isinstance(choice, Element | list | tuple) or (isinstance(choice, type) and issubclass(choice, Element)):

@@ -8,6 +8,7 @@ import numpy as np
 
 from swaygraph.blocks.block import Block
 from swaygraph.blocks.element import Element
+from swaygraph.blocks.learned.base import Learned
 from swaygraph.graphs.model import GROUND_PORTS, Model
 from swaygraph.plots.style import shown
 
@@ -55,7 +56,7 @@ def leaves(block: Block) -> Iterator[Block]:
 
 
 def is_learned(block: Block) -> bool:
-    return any(hasattr(part, "trained_range") for part in (block, *leaves(block)))
+    return any(isinstance(part, Learned) or hasattr(part, "trained_range") for part in (block, *leaves(block)))
 
 
 def points(model: Model) -> list[str]:

@@ -6,6 +6,16 @@ import swaygraph as sg
 
 RANGE = [[-1, 1], [-5, 5]]
 LAG = {"A": [[-2, 1], [-9, -3]], "B": [[1, 0], [0.5, 2]], "C": [[1, 0], [2, -1]], "D": [[0, 0.3], [0, 0]]}
+# From [u, z], with s = tanh(20 u + 0.5 z), this gives [0.7 s + z, s - 0.6 z].
+GRAPH = {
+    "inputs": 2,
+    "outputs": [4, 5],
+    "stages": [
+        {"weights": [[20, 0.5]], "reads": [0, 1]},
+        {"law": ["x0", "tanh 0"], "reads": [[2]], "constants": np.zeros((0, 1))},
+        {"weights": [[0.7, 1], [1, -0.6]], "reads": [3, 1]},
+    ],
+}
 
 SPECIMENS = {
     "Actuator": lambda: sg.Actuator(lag=0.05, limit=0.6),
@@ -43,8 +53,10 @@ SPECIMENS = {
     "Product": lambda: sg.Product(3),
     "Pulse": lambda: sg.Pulse(2, width=0.31, start=0.5),
     "SampleHold": lambda: sg.SampleHold(0.06),
+    "SampledNetwork": lambda: sg.SampledNetwork(graph=GRAPH, period=0.04, states=1),
     "Saturation": lambda: sg.Saturation(-0.004, 0.5),
     "Series": lambda: sg.Series(sg.Spring(80), sg.Damper(2) + sg.Duffing(3, 1e3)),
+    "SignalNetwork": lambda: sg.SignalNetwork(graph=GRAPH, states=1),
     "Source": lambda: sg.Source(sg.Chirp(1, 0.5, 3, 5)),
     "Spring": lambda: sg.Spring(-5),
     "StateSpace": lambda: sg.StateSpace(**LAG, x0=[1, 0]),

@@ -119,11 +119,15 @@ def test_storeys_of_one_kind_keep_their_own_values():
     assert pytest.approx(0.1 * linalg.sqrtm(K)) == sg.shear_building(1, storeys, 0.05)["damping"].C
 
 
-def test_a_storey_without_a_stiffness_is_named():
+def test_a_network_counts_with_its_slope_at_rest():
+    """The force 3 tanh(2 d) starts at 6 N/m, and one mass has c = 2 ratio sqrt(k m)."""
     network = sg.Network(weights=[[[2, 0]], [[3]]], biases=[[0], [0]])
-    for storey in (network, sg.Gap(1, 0, exponent=0.5)):
-        with pytest.raises(sg.Error, match="storey2 has no initial stiffness"):
-            sg.shear_building(1, [1, storey], damping=0.05)
+    assert pytest.approx(0.1 * math.sqrt(6)) == sg.shear_building([1], network, 0.05)["damping"].C
+
+
+def test_a_storey_without_a_stiffness_is_named():
+    with pytest.raises(sg.Error, match="storey2 has no initial stiffness"):
+        sg.shear_building(1, [1, sg.Gap(1, 0, exponent=0.5)], damping=0.05)
     with pytest.warns(sg.Caution, match="adds nothing"):
         sg.shear_building([1], sg.Dahl(1, 1), damping=0.05)
 

@@ -73,6 +73,11 @@ class Units:
         if isinstance(block, sg.Network):
             first, last = block.weights
             return block.replace(weights=[first / [self.m, self.speed], last * self.force])
+        if isinstance(block, sg.SignalNetwork | sg.SampledNetwork):
+            sampled, (first, law, last) = isinstance(block, sg.Sampled), block.graph.constants
+            constants = [first / [self.m, 1], law, last * [[self.m], [1 if sampled else 1 / self.s]]]
+            block = block.replace(graph=block.graph.with_constants(constants))
+            return block.replace(period=block.period * self.s) if sampled else block
         if isinstance(block, sg.Integrator):
             return block.replace(y0=block.y0 * self.m * self.s)
         factors, given = self.factors(block), block.arguments()

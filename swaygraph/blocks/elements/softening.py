@@ -9,7 +9,7 @@ from swaygraph.blocks.block import Block
 from swaygraph.blocks.element import Element
 from swaygraph.laws.bounds import least_sign
 from swaygraph.laws.calculus import derivative
-from swaygraph.laws.expression import evaluate, walk
+from swaygraph.laws.expression import evaluate
 
 _MOST_SEARCHED = 20  # different blocks of one kind; with more, they are taken to soften
 _LARGEST_SEARCHED = 10_000  # operations of one law; so is a larger one, such as a wide network
@@ -41,5 +41,7 @@ def _any_soften(alike: list[Element]) -> bool:
 
 @functools.lru_cache(maxsize=256)
 def _softens(leaf: Element) -> bool:
+    if leaf.operations > _LARGEST_SEARCHED:
+        return True
     force, values = leaf.response
-    return sum(1 for _ in walk(force)) > _LARGEST_SEARCHED or least_sign(derivative(force, "d"), values) < 0
+    return least_sign(derivative(force, "d"), values) < 0

@@ -1,18 +1,19 @@
-"""A neural network as an element."""
+"""Any module as an element."""
 
 import math
-import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any
 
 import numpy as np
 
-from swaygraph.blocks.circuit import Circuit, Ids, Ports
+from swaygraph.blocks.circuit import Ports
 from swaygraph.blocks.element import Element, Response
 from swaygraph.blocks.group import Group
+from swaygraph.blocks.learned.base import Learned
+from swaygraph.blocks.learned.graph import Elementwise, Graph, Product, Stage
 from swaygraph.blocks.parameters import Array, array
 from swaygraph.errors import Error, unknown
-from swaygraph.laws.expression import ZERO, variable
+from swaygraph.laws.expression import parameter, variable
 from swaygraph.laws.functions import clip, exp, log, maximum, minimum, sin, tanh, where
 
 ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
@@ -34,8 +35,8 @@ ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def _layers(value: Any, name: str) -> tuple[np.ndarray, ...]:
-    return tuple(array(layer, name) for layer in value)
+def _layers(value: Any, name: str) -> tuple[np.ndarray, ...] | None:
+    return None if value is None else tuple(array(layer, name) for layer in value)
 
 
 def _activation(value: Any, name: str) -> str:
@@ -44,33 +45,46 @@ def _activation(value: Any, name: str) -> str:
     return value
 
 
-Layers = Annotated[Sequence[Any], _layers]
+Layers = Annotated[Any, _layers]
 Activation = Annotated[str, _activation]
+_PERCEPTRON = ("weights", "biases", "activation", "final_activation")
 
 
-class Network(Element):
-    """force = mlp([d, v]), from an `equinox.nn.MLP`. The block keeps the weights as NumPy arrays and runs without JAX.
+class Network(Learned, Element):
+    """[force, *z'] = module([d, v, *z]), for any Equinox module. The states z start at zero.
+
+    The block keeps the module as a `graph` of NumPy arrays, and runs without JAX. In place of a module it takes the
+    `weights`, `biases` and activations of a multilayer perceptron.
 
     `trained_range` is [[least d, greatest d], [least v, greatest v]]; a run that leaves it says so.
     """
 
-    weights: Layers
-    biases: Layers
+    weights: Layers = None
+    biases: Layers = None
     activation: Activation = "tanh"
     final_activation: Activation = "identity"
     trained_range: Array | None = None
 
-    def __init__(self, mlp: Any = None, **fields: Any) -> None:
-        super().__init__(**({} if mlp is None else _unpack(mlp)) | fields)
+    _methods = ("force", "rates")
+    _read = ("d", "v")
+
+    def __init__(self, module: Any = None, states: Any = 0, **fields: Any) -> None:
+        if (module is not None or fields.get("graph") is not None) and fields.keys() & set(_PERCEPTRON):
+            raise Error("Network takes either a module, or weights, biases and activations. Leave one of them out.")
+        self._build(module, 2, fields | {"states": states})
 
     def check(self) -> None:
-        width = 2
-        for weight, bias in zip(self.weights, self.biases):
-            if bias.ndim != 1 or weight.shape != (len(bias), width):
-                raise Error(f"Network: a layer of shape {weight.shape} gets {width} values. It maps [d, v] to a force.")
-            width = len(bias)
-        if width != 1 or len(self.weights) != len(self.biases):
-            raise Error(f"Network: it has {width} outputs. It maps [d, v] to one force, so use out_size=1.")
+        if self.weights is not None or self.biases is not None:
+            vars(self)["graph"] = _perceptron(
+                self.weights or (), self.biases or (), self.activation, self.final_activation
+            )
+        super().check()
+        if (given := len(self.graph.outputs)) != 1 + len(self.states):
+            raise Error(
+                f"Network: the module returns {given} value(s). It must return {1 + len(self.states)}: the force, and "
+                f"then the rate of each of the {len(self.states)} state(s).",
+                parameter="module",
+            )
         if self.trained_range is not None and self.trained_range.shape != (2, 2):
             raise Error(
                 "Network: trained_range must be [[least d, greatest d], [least v, greatest v]].",
@@ -78,93 +92,63 @@ class Network(Element):
             )
 
     def __repr__(self) -> str:
+        if self.weights is None:
+            return super().__repr__()
         return f"Network({'-'.join(['2', *(str(len(bias)) for bias in self.biases)])}, {self.activation})"
+
+    def arguments(self) -> dict[str, Any]:
+        if self.weights is None:
+            return {"states": len(self.states), "trained_range": self.trained_range, "graph": self.graph.data}
+        return {name: vars(self)[name] for name in (*_PERCEPTRON, "trained_range")}
+
+    def _kept(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        if given.keys() & {"module", "graph", *(_PERCEPTRON if self.weights is None else ())}:
+            return {"states": len(self.states), "trained_range": self.trained_range}
+        return super()._kept(given) if self.weights is None else self.arguments()
 
     def parameters(self) -> dict[str, float]:
         return {}
 
     @property
     def order(self) -> int:
-        return 1
+        return int(self.graph.feeds(1)[0])
 
     @property
     def response(self) -> Response:
-        values: list[Any] = [variable("d"), variable("v")]
-        for weight, bias, name in zip(self.weights, self.biases, self._activations):
-            values = [ACTIVATIONS[name](sum(map(operator.mul, values, row), ZERO) + b) for row, b in zip(weight, bias)]
-        return values[0], {}
+        return self.law("force")[0], {}
 
     @property
-    def kind(self) -> Any:
-        return Network, id(self)
+    def operations(self) -> int:
+        return self.graph.operations
 
-    def force(self, d: Any, v: Any) -> Any:
-        """The force at arrays of d and v."""
-        values = np.stack(np.broadcast_arrays(d, v), axis=-1)
-        for weight, bias, name in zip(self.weights, self.biases, self._activations):
-            values = ACTIVATIONS[name](values @ weight.T + bias)
-        return values[..., 0]
-
-    @property
-    def _activations(self) -> list[str]:
-        return [self.activation] * (len(self.weights) - 1) + [self.final_activation]
+    def force(self, d: Any, v: Any, z: Sequence[Any] = ()) -> Any:
+        """The force at arrays of d and v. `z` has a value or an array for each state."""
+        if len(z) != len(self.states):
+            raise Error(f"Network: its force depends on {len(self.states)} state(s). Give z too, or use drive.")
+        return self.graph(np.stack(np.broadcast_arrays(d, v, *z), axis=-1, dtype=float))[..., 0]
 
     def lower(self, group: Group, ports: Ports) -> Ports:
-        layers = list(zip(self.weights, self.biases, self._activations))
-        forces = [
-            lower_layers(group.circuit, name, np.array([d, v]), layers)
-            for name, d, v in zip(group.names, ports["d"], ports["v"])
-        ]
-        return ports | {"force": np.concatenate(forces)}
+        states, rates, (force,), changes = self._equations(group, [ports["d"], ports["v"]])
+        for rate, change in zip(rates, changes):
+            group.circuit.add(rate, change)
+        return ports | states | {"force": force}
 
 
-def lower_layers(circuit: Circuit, name: str, signals: Ids, layers: Sequence[tuple[Any, Any, str]]) -> Ids:
-    """The outputs of the layers (weight, bias, activation), given the signals at their input."""
-    for weight, bias, activation in layers:
-        names = [name] * len(bias)
-        summed = circuit.combine(names, "network", (circuit.one, bias))
-        circuit.add_matrix(summed, signals, weight)
-        signals = circuit.apply(names, "network", ACTIVATIONS[activation](variable("x")), {"x": summed})
-    return signals
-
-
-def _unpack(mlp: Any) -> dict[str, Any]:
-    from equinox.nn import MLP, Linear
-
-    if not isinstance(mlp, MLP):
-        raise Error(f"Network takes an equinox.nn.MLP that maps [d, v] to a force, not {type(mlp).__name__}.")
-    for part, plain in [(mlp, MLP), *((layer, Linear) for layer in mlp.layers)]:
-        if type(part).__call__ is not plain.__call__:
-            raise Error(f"Network: a {type(part).__name__} has its own __call__. Use a plain {plain.__name__}.")
-    final = _recognise(mlp.final_activation)
-    if len(mlp.layers) == 1 and final != "identity":
-        raise Error("Network: Equinox may skip the final_activation of an MLP of depth 0. Give it a hidden layer.")
-    return {
-        "weights": [layer.weight for layer in mlp.layers],
-        "biases": [np.zeros(len(layer.weight)) if layer.bias is None else layer.bias for layer in mlp.layers],
-        "activation": _recognise(mlp.activation),
-        "final_activation": final,
-    }
-
-
-def _recognise(function: Callable[[Any], Any]) -> str:
-    """The name of the activation that JAX traces to the same operations; that also knows lambdas and jitted ones."""
-    import jax
-
-    def operations(activation: Callable[[Any], Any]) -> str:
-        with jax.disable_jit():
-            return str(jax.make_jaxpr(lambda x: activation(x))(jax.numpy.zeros(())))
-
-    spellings = [(name, getattr(jax.nn, name)) for name in ACTIVATIONS if hasattr(jax.nn, name)]
-    spellings += [*ACTIVATIONS.items(), ("relu", lambda x: maximum(x, 0.0)), ("elu", jax.nn.celu)]
-    try:
-        traced = operations(function)
-    except (TypeError, ValueError):
-        traced = None
-    for name, known in spellings:
-        if operations(known) == traced:
-            return name
-    raise Error(
-        f"Network: the activation {function!r:.60} is not supported. "
-        f"Use one of these, from jax.nn or jax.numpy and with its default settings: {', '.join(ACTIVATIONS)}."
-    )
+def _perceptron(weights: Sequence[np.ndarray], biases: Sequence[np.ndarray], activation: str, final: str) -> Graph:
+    stages, wires = list[Stage](), np.arange(2)
+    for weight, bias, name in zip(weights, biases, [activation] * (len(weights) - 1) + [final]):
+        if bias.ndim != 1 or weight.shape != (len(bias), len(wires)) or not len(bias):
+            raise Error(
+                f"Network: a layer of shape {weight.shape} gets {len(wires)} values. It maps [d, v] to a force."
+            )
+        sums = wires[-1] + 1 + np.arange(len(bias))
+        law = ACTIVATIONS[name](variable("x0") + parameter("p0"))
+        stages += [Product(weight, wires), Elementwise(law, sums[None], bias[None])]
+        wires = sums + len(bias)
+    if len(weights) != len(biases):
+        raise Error(f"Network: it has {len(weights)} weights and {len(biases)} biases. Give both for each layer.")
+    if len(wires) != 1:
+        raise Error(
+            f"Network: it has {len(wires)} outputs. It maps [d, v] to one force, so give the last layer one row."
+        )
+    return Graph(2, stages, wires)

@@ -15,7 +15,7 @@ from swaygraph.blocks.values import Matrix, Row, matrix
 from swaygraph.errors import Error, number
 
 
-def _port(name: str, width: int) -> tuple[str, ...]:
+def port_names(name: str, width: int) -> tuple[str, ...]:
     return (name,) if width == 1 else vector(name, width)
 
 
@@ -48,11 +48,11 @@ class Gain(Block):
 
     @functools.cached_property
     def inputs(self) -> tuple[str, ...]:  # type: ignore[override]
-        return _port("u", np.atleast_2d(self.k).shape[1])
+        return port_names("u", np.atleast_2d(self.k).shape[1])
 
     @functools.cached_property
     def outputs(self) -> tuple[str, ...]:  # type: ignore[override]
-        return _port("y", np.atleast_2d(self.k).shape[0])
+        return port_names("y", np.atleast_2d(self.k).shape[0])
 
     def lower(self, group: Group, ports: Ports) -> Ports:
         if isinstance(self.k, float):
@@ -90,11 +90,11 @@ class Matrices(Block):
 
     @functools.cached_property
     def inputs(self) -> tuple[str, ...]:  # type: ignore[override]
-        return _port("u", self.B.shape[1])
+        return port_names("u", self.B.shape[1])
 
     @functools.cached_property
     def outputs(self) -> tuple[str, ...]:  # type: ignore[override]
-        return _port("y", len(self.C))
+        return port_names("y", len(self.C))
 
     @functools.cached_property
     def states(self) -> tuple[str, ...]:  # type: ignore[override]

@@ -89,7 +89,7 @@ def _from_laws(elements: Sequence[Element]) -> np.ndarray:
     except Error:
         if type(first).lower is Element.lower:
             raise
-        force = ()  # a network is made of matrices
+        force = ()  # an element that lowers itself need not have a law
     if len(force) != 1 or len(rates := first.law("rates")) != len(states):
         return zero[0] + np.nan
     tables = [each.parameters() for each in elements]

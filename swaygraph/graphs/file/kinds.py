@@ -38,7 +38,8 @@ def find(name: str) -> Callable[..., Any]:
         return exact
     if name == short:
         for module in pkgutil.walk_packages(swaygraph.blocks.__path__, "swaygraph.blocks."):
-            importlib.import_module(module.name)
+            if ".lowering." not in module.name:  # those define no blocks, and import JAX
+                importlib.import_module(module.name)
     installed = _installed(short)
     known = _defined()
     if name in known:

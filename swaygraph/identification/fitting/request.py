@@ -114,7 +114,7 @@ def holding(block: Any, values: Mapping[str, Any]) -> Element:
             label, _, rest = block.resolve(name, block.parameters(), "parameter", "fit: fixed").partition(".")
             own.setdefault(label, {})[rest] = value
         return block.replace({label: holding(block.parts[label], each) for label, each in own.items()})
-    if type(block) in RECIPES or not all(isinstance(vars(block).get(name), float) for name in values):
+    if type(block) in RECIPES or not values or not all(isinstance(vars(block).get(name), float) for name in values):
         return block.replace(values)
     other, kind = object.__new__(type(block)), type(block).__name__
     vars(other).update(block.arguments() | {k: block.fields[k][0](v, f"{kind}: {k}") for k, v in values.items()})

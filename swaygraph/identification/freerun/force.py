@@ -82,7 +82,7 @@ class Specimen:
 
     @staticmethod
     def _exact(block: Element, motion: Motion, tolerance: float) -> np.ndarray:
-        if isinstance(block, Network):
+        if isinstance(block, Network) and not block.states:
             return block.force(motion.d, motion.v)
         return stroke(block, motion, Auto(rtol=max(tolerance, 1e-6)))
 

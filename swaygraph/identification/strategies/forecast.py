@@ -99,7 +99,7 @@ class Forecast:
         plan = plan_for(self._models[mass])
         solution = Solution(loading_for(plan, excitation, None, None, dt), RK43(rtol=1e-3))  # a Run would add cautions
         d, v = (solution.values(plan.signal(f"mass.{port}")) for port in "xv")
-        quick = isinstance(block, Network)
+        quick = isinstance(block, Network) and not block.states
         return Response(d, v, block.force(d, v) if quick else solution.values(plan.signal("specimen.force")))  # type: ignore[attr-defined]
 
     def _driven(self, excitation: Waveform, dt: float) -> Response:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from swaygraph.blocks.block import Block
+from swaygraph.blocks.learned.base import Learned
 from swaygraph.plots.style import shown
 
 _SIMPLE = {"Mass": ("m", "kg"), "Spring": ("k", "N/m"), "Damper": ("c", "N s/m"), "Inerter": ("b", "kg")}
@@ -38,7 +39,7 @@ def caption(block: Block) -> str:
     if kind in _SIMPLE and type(block).__module__.startswith("swaygraph."):
         key, unit = _SIMPLE[kind]
         return ("Delay " if kind == "Delay" else "") + measure(getattr(block, key), unit)
-    if hasattr(block, "trained_range"):
+    if isinstance(block, Learned) or hasattr(block, "trained_range"):
         return f"{shown(kind, 24)} (learned)"
     if block.parts:
         return f"{kind} of {len(block.parts)}"

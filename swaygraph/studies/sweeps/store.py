@@ -14,7 +14,7 @@ from swaygraph.errors import Error, number
 from swaygraph.files import as_path, replacing, write_file
 from swaygraph.simulation.cases import DIVERGENT, STATUSES
 from swaygraph.solvers.methods import Solver
-from swaygraph.studies.sweeps.earlier import whole_tail
+from swaygraph.studies.sweeps.earlier import whole_tail, with_perceptrons
 from swaygraph.studies.sweeps.fingerprint import digest
 from swaygraph.studies.sweeps.results import Block, Results
 from swaygraph.studies.sweeps.suite import Suite
@@ -70,7 +70,7 @@ class Store:
         self.folder, self.results, plan = as_path(folder), results, results.suite.plan
         users = [laws for block, _, laws in plan.circuit.traced if not type(block).__module__.startswith("swaygraph.")]
         parts = {
-            "model": [plan.lowered.model, users],
+            "model": [with_perceptrons(plan.lowered.model) if is_earlier(folder) else plan.lowered.model, users],
             _DRIVES: results.suite.drives,
             "scales or parameters": results.grid.axes,
             "ports or limits": results.wanted,

@@ -1,0 +1,157 @@
+"""A module's `Graph`, and that graph's constants as a JAX function of the module's weights."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import equinox
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from swaygraph.blocks.learned.graph import Graph, Product
+from swaygraph.blocks.learned.lowering.builder import Builder, is_traced
+from swaygraph.blocks.learned.lowering.interpreter import run
+from swaygraph.errors import Error
+
+
+class GraphModule(equinox.Module):
+    """A `Graph` as an Equinox module from one vector to another. Its leaves are the graph's constants."""
+
+    constants: list[Any]
+    structure: Graph = equinox.field(static=True)
+
+    def __init__(self, graph: Graph) -> None:
+        self.constants = graph.constants
+        self.structure = graph.with_constants([np.zeros(each.shape) for each in graph.constants])
+
+    def __call__(self, x: Any, *, key: Any = None) -> Any:
+        return self.structure(jnp.asarray(x, dtype=float), fold(self, self.structure.inputs), jnp)
+
+
+def graph_of(module: Any, inputs: int) -> Graph:
+    """The graph of a module that takes a vector of this length, with its constants computed in float64."""
+    if any(map(is_traced, jax.tree.leaves(module))):
+        raise Error("its weights are being traced by JAX. Build it outside jit and grad, and use differentiable.")
+    if isinstance(module, GraphModule):
+        graph = module.structure.with_constants(module.constants)
+    else:
+        structure, weights = _split(module, inputs)
+        # Under a caller's jit, JAX would otherwise trace the constants although the weights are known.
+        with jax.enable_x64(True):
+            skeleton, constants = _lowered(structure, weights, True)
+            with jax.core.eval_context():
+                graph = skeleton.with_constants(constants([np.asarray(w, dtype=_wide(w)) for w in weights]))
+    for stage in graph.stages:  # a law may hold an infinity, as a mask or as a limit that is not used
+        if np.isnan(stage.constants).any() or (isinstance(stage, Product) and np.isinf(stage.weights).any()):
+            raise Error("the module's weights, or values that it computes from them, are not finite. Give finite ones.")
+    return graph
+
+
+def fold(module: Any, inputs: int) -> list[Any]:
+    """`graph_of(module, inputs).constants` at JAX's present precision. `jit`, `grad` and `vmap` pass through it.
+
+    Only the module's floating-point arrays may be traced. The rest are indices and masks, which shape the graph.
+    """
+    if isinstance(module, GraphModule):
+        return [jnp.asarray(each, dtype=float) for each in module.constants]
+    structure, weights = _split(module, inputs)
+    skeleton, constants = _lowered(structure, weights, jax.config.jax_enable_x64)  # type: ignore[attr-defined]
+    with jax.enable_x64(True):
+        if _wiring(skeleton) != _wiring(_lowered(structure, weights, True)[0]):
+            raise Error(
+                "The module does other things in float32 than in float64, as when a number in its code is too small "
+                "for float32. Scale that number, or use jax.enable_x64."
+            )
+    return constants([jnp.asarray(weight, dtype=_wide(weight)) for weight in weights])
+
+
+def _wide(weight: Any) -> type:
+    """The type that stands for JAX's present precision."""
+    return complex if np.iscomplexobj(weight) else float
+
+
+def _wiring(graph: Graph) -> list[Any]:
+    return [(stage.constants.shape, stage.reads.tobytes()) for stage in graph.stages]
+
+
+class _Structure:
+    """All of a module but the values of its weights. Equal structures have the same graph, but for its constants."""
+
+    def __init__(self, tree: Any, leaves: list[Any], inputs: int) -> None:
+        self.tree, self.inputs = tree, inputs
+        self.others = [None if equinox.is_inexact_array(leaf) else leaf for leaf in leaves]
+        self.shapes = [(leaf.shape, _wide(leaf)) for leaf in leaves if equinox.is_inexact_array(leaf)]
+        self._key = tree, inputs, *self.shapes, *map(_hashable, self.others)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Structure) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def call(self, weights: list[Any], x: Any) -> list[Any]:
+        given = iter(weights)
+        module = jax.tree.unflatten(self.tree, [next(given) if leaf is None else leaf for leaf in self.others])
+        try:
+            results = [jnp.ravel(jnp.asarray(each)) for each in jax.tree.leaves(module(x))]
+        except Exception as error:  # a user's code may fail in any way
+            reason = str(error).strip().partition("\n")[0].rstrip(".")
+            raise Error(
+                f"the module failed on a vector of {self.inputs} values, with {type(error).__name__}: {reason:.300}. "
+                "It must take that one vector, and be code that jax.jit can trace. Check its sizes against states=."
+            ) from error
+        if not sum(each.size for each in results):
+            raise Error("the module returns nothing. It must return a vector, a number, or a tuple of those.")
+        return results
+
+
+def _hashable(leaf: Any) -> Any:
+    if is_traced(leaf):
+        raise Error("A module's arrays of whole numbers and conditions shape its graph. Keep them out of jit and vmap.")
+    if equinox.is_array(leaf):
+        values = np.asarray(jax.random.key_data(leaf) if jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key) else leaf)
+        return str(leaf.dtype), values.shape, values.tobytes()
+    return type(leaf), leaf
+
+
+def _split(module: Any, inputs: int) -> tuple[_Structure, list[Any]]:
+    leaves, tree = jax.tree.flatten(module)
+    return _Structure(tree, leaves, inputs), list(filter(equinox.is_inexact_array, leaves))
+
+
+def _lowered(structure: _Structure, weights: list[Any], double: bool) -> tuple[Graph, Callable[..., list[Any]]]:
+    """A plain function has no weights and may read variables that have changed, so it is traced each time."""
+    try:
+        known = _known(structure, double) if weights else []
+    except (TypeError, ValueError):  # the module holds something that cannot be compared
+        known = []
+    if not known:
+        known.append(_lower(structure))
+    return known[0]
+
+
+@functools.lru_cache(maxsize=64)
+def _known(structure: _Structure, double: bool) -> list[Any]:
+    """The place for a structure's lowering at one precision, which is empty at first."""
+    return []
+
+
+def _lower(structure: _Structure) -> tuple[Graph, Callable[..., list[Any]]]:
+    """The graph with zeros for its constants, and the compiled function from the weights to those."""
+    graphs = list[Graph]()
+
+    def constants(weights: list[Any]) -> list[Any]:
+        builder = Builder(structure.inputs)
+        results = run(builder, jaxpr, [*weights, builder.on(np.arange(structure.inputs))])
+        graph, arrays = builder.finish(np.concatenate([builder.wires(each) for each in results]))
+        graphs.append(graph)
+        return arrays
+
+    *weights, x = (
+        jax.ShapeDtypeStruct(shape, jnp.result_type(kind))
+        for shape, kind in (*structure.shapes, ((structure.inputs,), float))
+    )
+    jaxpr = jax.make_jaxpr(lambda *args: structure.call(*args))(weights, x)
+    folding = jax.make_jaxpr(constants)(weights)
+    return graphs[0], jax.jit(lambda weights: list(jax.core.eval_jaxpr(folding.jaxpr, folding.consts, *weights)))
