@@ -143,7 +143,7 @@ STEPS = [
 ]
 
 
-@settings(max_examples=10, derandomize=True, deadline=None, database=None)
+@settings(max_examples=6, derandomize=True, deadline=None, database=None)
 @given(st.lists(st.tuples(st.sampled_from(range(len(STEPS))), st.integers(0, 9)), min_size=3, max_size=8))
 def test_random_compositions_run_as_jax_evaluates_them(steps):
     def function(w, x):

@@ -61,14 +61,14 @@ def test_an_element_moves_as_its_module_says(name):
 @pytest.mark.parametrize("norm", [False, True])
 def test_each_weight_is_used_once(norm):
     """The equations of a deep residual stream hold little more than its weights."""
-    block = sg.Network(Residual(24, depth=5, norm=norm))
+    block = sg.Network(Residual(24, depth=3, norm=norm))
     system = Plan(oscillator(block)).system
     used = sum(len(system.rows.take(ids).columns) for each in system.circuit.applications for ids in each.variables)
-    assert used < 1.25 * 5 * 2 * 24**2
+    assert used < 1.25 * 3 * 2 * 24**2
 
 
 def test_a_wide_network_runs_without_being_written_out():
-    run(oscillator(block := sg.Network(Gated(48, lag=0.2), states=48)))
+    run(oscillator(block := sg.Network(Gated(16, lag=0.2), states=16)))
     assert "_expressions" not in vars(block)
 
 

@@ -143,6 +143,16 @@ def oscillator(element):
     return sg.Model().add("m", sg.Mass(1)).add("e", element, between=("ground", "m"))
 
 
+def perceptron():
+    """An Equinox MLP whose weights come from no random numbers."""
+    import equinox as eqx
+    import jax
+
+    mlp = eqx.nn.MLP(2, 1, 2, 1, jax.nn.softplus, use_final_bias=False, key=jax.random.key(0))
+    values = [np.array(each, dtype=float) for each in ([[20, 0.5], [3, 2]], [0.1, -0.2], [[0.7, 0.4]])]
+    return eqx.tree_at(lambda m: [m.layers[0].weight, m.layers[0].bias, m.layers[1].weight], mlp, values)
+
+
 PUSH = sg.Signal([0, 1, 1, 1, 0], 0.25)
 FULL = {"peaks": ["m.x", "e.force"], "rms": "m.v", "histories": "m.x"}
 
@@ -174,6 +184,10 @@ SWEEPS = {
     "structure": lambda: (
         sg.Model().add("s", sg.Structure(**FRAME, influence=1)),
         {"forces": {"s.high": PUSH}, "scales": [1, 2], "peaks": "s.high.x", "solver": sg.RK4(16)},
+    ),
+    "network": lambda: (
+        oscillator(sg.Spring(40) + sg.Network(perceptron())),
+        {"ground": PUSH, "scales": [1, 2], "peaks": "m.x"},
     ),
     "own": lambda: (oscillator(Own(40)), {"ground": PUSH, "scales": [1, 2], "peaks": "m.x"}),
 }

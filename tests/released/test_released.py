@@ -114,6 +114,7 @@ def resume(name, tmp_path):
         ("residuals", "finals", ["m.x_residual"]),
         ("settled", "finals", ["m.x_residual"]),
         ("structure", "peaks", ["s.high.x"]),
+        ("network", "peaks", ["m.x"]),
         ("own", "peaks", ["m.x"]),
     ],
 )

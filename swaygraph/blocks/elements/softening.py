@@ -12,7 +12,7 @@ from swaygraph.laws.calculus import derivative
 from swaygraph.laws.expression import evaluate
 
 _MOST_SEARCHED = 20  # different blocks of one kind; with more, they are taken to soften
-_LARGEST_SEARCHED = 10_000  # operations of one law; so is a larger one, such as a wide network
+_LARGEST_SEARCHED = 1000  # operations of one law; so is a larger one, such as a wide network
 
 
 def softens(blocks: Iterable[Block]) -> bool:
