@@ -5,6 +5,7 @@ The samples go through in chunks that stay in the processor's cache, so the slop
 
 import collections
 import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +15,8 @@ from swaygraph.identification.fitting.products import add_tiles, dot
 from swaygraph.laws.expression import Expr, node, parameter, rebuilt, variable, walk
 from swaygraph.laws.kernel import Kernel, partials
 from swaygraph.native.jit import entry, inline
-from swaygraph.native.memory import WIDTH, Floats, Ints, Struct, aligned
-from swaygraph.native.simd import call, load, splat, store
+from swaygraph.native.memory import WIDTH, Floats, Ints, Struct, aligned, location
+from swaygraph.native.simd import call, floats, load, splat, store
 
 _CHUNK = 128  # samples
 _WHOLE = 600  # operations, up to which an expression is one kernel
@@ -88,7 +89,6 @@ class _Pass(Struct):
     count: int
     numbers: Floats
     work: Floats
-    sums: Floats
 
 
 @inline
@@ -120,9 +120,9 @@ def _squares(p: _Pass) -> float:
 
 
 @entry
-def _products(p: _Pass) -> None:
+def _products(p: _Pass, address: int) -> None:
     _set_numbers(p)
-    sums, size = p.sums, p.size
+    sums, size = floats(address), p.size
     for i in range((size + 1) * size):
         sums[i] = 0.0
     for chunk in range(p.chunks):
@@ -164,6 +164,10 @@ class Sampled(Problem):
         code, _ = partials(_kernel(self.residual), tuple(f"c{i}" for i in range(len(self.x))))
         return self._pass((*code.law.args[1:], self.residual))
 
+    @functools.cached_property
+    def _products(self) -> Callable[[int], None]:
+        return _products.bound(self._slopes)
+
     def squares(self, x: np.ndarray) -> float:
         self.x[:] = x
         return self._squares()
@@ -173,5 +177,5 @@ class Sampled(Problem):
         return Point(x, total if total < 1e100 else np.inf, [])
 
     def add_up(self, point: Point, sums: np.ndarray) -> None:
-        self.x[:], self._slopes.sums = point.x, sums
-        _products(self._slopes)
+        self.x[:] = point.x
+        self._products(location(sums))
