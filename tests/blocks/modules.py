@@ -3,6 +3,7 @@
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import pytest
 
 KEYS = jax.random.split(jax.random.key(0), 8)
 
@@ -94,3 +95,12 @@ def doubled(module):
 
 def flat(module):
     return lambda x: jnp.concatenate([jnp.ravel(each) for each in jax.tree.leaves(module(x))])
+
+
+@pytest.fixture(autouse=True, scope="module")
+def quick_compiler():
+    """These tests compile many small functions and run each once, so optimising them is lost time."""
+    before = jax.config.read("jax_disable_most_optimizations")
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield
+    jax.config.update("jax_disable_most_optimizations", before)

@@ -18,7 +18,7 @@ from swaygraph.blocks.learned.perceptron import as_perceptron
 from swaygraph.laws.bounds import may_jump
 from swaygraph.laws.calculus import derivative
 from swaygraph.laws.expression import evaluate, variable
-from tests.blocks.modules import KEYS, Convex, Gated, Residual, Weighted, doubled, flat
+from tests.blocks.modules import KEYS, Convex, Gated, Residual, Weighted, doubled, flat, quick_compiler  # noqa: F401
 
 POINTS = np.random.default_rng(0).normal(0, 1.5, (12, 4))
 CONTINUOUS = """celu elu gelu hard_sigmoid hard_silu hard_tanh identity leaky_relu log_sigmoid mish relu relu6 selu

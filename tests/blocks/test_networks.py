@@ -13,7 +13,7 @@ from scipy.integrate import solve_ivp
 
 import swaygraph as sg
 from swaygraph.solvers.plan import Plan
-from tests.blocks.modules import KEYS, Convex, Gated, Long, Residual, doubled, flat
+from tests.blocks.modules import KEYS, Convex, Gated, Long, Residual, doubled, flat, quick_compiler  # noqa: F401
 
 SHAKE = sg.Sine(8, 0.75, 4)
 WEN = (5, 60, 80, 20, 1.3)

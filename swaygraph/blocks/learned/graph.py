@@ -17,7 +17,7 @@ from swaygraph.laws.text import from_lines, to_lines
 _SHORT_SUM = 4  # a sum of so few terms costs less to compute again than to store and read back
 
 
-class Product(NamedTuple):
+class MatrixProduct(NamedTuple):
     """results = weights @ (the values on the wires `reads`)."""
 
     weights: np.ndarray
@@ -48,7 +48,8 @@ class Elementwise(NamedTuple):
         return not any(term.args for _, term in terms(self.law))
 
 
-Stage = Product | Elementwise
+Product = MatrixProduct  # its short name, where it cannot be taken for the block `Product`
+Stage = MatrixProduct | Elementwise
 
 
 def named(letter: str, rows: Iterable[Any]) -> dict[str, Any]:
@@ -74,7 +75,7 @@ class Graph:
         if [np.shape(each) for each in arrays] != [each.shape for each in self.constants]:
             raise Error("The arrays do not have the shapes of the graph's constants. Give one like each of those.")
         stages = (
-            Product(new, stage.reads) if isinstance(stage, Product) else stage._replace(constants=new)
+            MatrixProduct(new, stage.reads) if isinstance(stage, MatrixProduct) else stage._replace(constants=new)
             for stage, new in zip(self.stages, map(_read_only, arrays))
         )
         return Graph(self.inputs, stages, self.outputs)
@@ -92,7 +93,7 @@ class Graph:
             return source if np.array_equal(places, np.arange(source.shape[-1])) else source[..., places]
 
         for stage, own in zip(self.stages, self.constants if constants is None else constants):
-            if isinstance(stage, Product):
+            if isinstance(stage, MatrixProduct):
                 parts.append(read(stage.reads) @ own.T)
             else:
                 result = evaluate(stage.law, named("x", map(read, stage.reads)) | named("p", own), xp)
@@ -103,7 +104,7 @@ class Graph:
         """Write the graph into a circuit: given the signals at its inputs, return those at its outputs."""
         for stage, held in zip(self.stages, self._held):
             names = [name] * stage.width
-            if isinstance(stage, Product):
+            if isinstance(stage, MatrixProduct):
                 results = circuit.signals(names, "network")
                 circuit.add_matrix(results, signals[stage.reads], stage.weights)
             else:
@@ -115,12 +116,12 @@ class Graph:
     @functools.cached_property
     def _held(self) -> list[bool]:
         """Which stages to compute once and store. Elimination would write a long sum out for each of its readers."""
-        linear = [isinstance(stage, Product) or stage.linear for stage in self.stages]
+        linear = [isinstance(stage, MatrixProduct) or stage.linear for stage in self.stages]
         if all(linear):  # the block stays linear, and its sums are no longer than its inputs
             return [False] * len(linear)
         readers, lengths, held = np.bincount(self.outputs, minlength=self.starts[-1]), np.ones(self.starts[-1]), []
         for stage in self.stages:
-            np.add.at(readers, stage.reads, stage.width if isinstance(stage, Product) else 1)
+            np.add.at(readers, stage.reads, stage.width if isinstance(stage, MatrixProduct) else 1)
         for stage, is_linear, first in zip(self.stages, linear, self.starts[1:]):
             own, length = slice(first, first + stage.width), lengths[stage.reads].sum(axis=0)
             held.append(is_linear and length.max() > _SHORT_SUM and readers[own].max() > 1)
@@ -131,7 +132,7 @@ class Graph:
         """Each output as one expression of the inputs, with every weight written into it."""
         wires = list(inputs)
         for stage in self.stages:
-            if isinstance(stage, Product):
+            if isinstance(stage, MatrixProduct):
                 read = [wires[i] for i in stage.reads.tolist()]
                 wires += [sum((x * w for x, w in zip(read, row) if w), ZERO) for row in stage.weights.tolist()]
                 continue
@@ -144,7 +145,8 @@ class Graph:
     def operations(self) -> int:
         """About how many operations the `expressions` hold."""
         return sum(
-            stage.width * (2 * len(stage.reads) if isinstance(stage, Product) else sum(1 for _ in walk(stage.law)))
+            stage.width
+            * (2 * len(stage.reads) if isinstance(stage, MatrixProduct) else sum(1 for _ in walk(stage.law)))
             for stage in self.stages
         )
 
@@ -153,7 +155,7 @@ class Graph:
         reached = np.arange(self.inputs) == source
         for stage in self.stages:
             read = reached[stage.reads]
-            own = stage.weights[:, read].any(axis=1) if isinstance(stage, Product) else read.any(axis=0)
+            own = stage.weights[:, read].any(axis=1) if isinstance(stage, MatrixProduct) else read.any(axis=0)
             reached = np.concatenate([reached, own])
         return reached[self.outputs]
 
@@ -161,7 +163,7 @@ class Graph:
     def data(self) -> dict[str, Any]:
         """The graph as numbers, text and arrays, which `from_data` reads."""
         stages = tuple(
-            stage._asdict() | ({} if isinstance(stage, Product) else {"law": to_lines(stage.law)})
+            stage._asdict() | ({} if isinstance(stage, MatrixProduct) else {"law": to_lines(stage.law)})
             for stage in self.stages
         )
         return {"inputs": self.inputs, "outputs": tuple(self.outputs.tolist()), "stages": stages}
@@ -219,7 +221,7 @@ def from_data(data: Any) -> Graph:
 def _stage(table: Any, size: int) -> Stage:
     if isinstance(table, Mapping) and "weights" in table:
         weights, reads = _fields(table, "weights", "reads")
-        product = Product(_numbers(weights, "weights"), _wires(reads, "reads", 1, size))
+        product = MatrixProduct(_numbers(weights, "weights"), _wires(reads, "reads", 1, size))
         if product.weights.shape[1] != len(product.reads) or not product.width or np.isinf(product.weights).any():
             raise Error(f"its weights must be finite, with a column for each of its {len(product.reads)} reads.")
         return product

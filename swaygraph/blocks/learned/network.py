@@ -10,7 +10,7 @@ from swaygraph.blocks.circuit import Ports
 from swaygraph.blocks.element import Element, Response
 from swaygraph.blocks.group import Group
 from swaygraph.blocks.learned.base import Learned
-from swaygraph.blocks.learned.graph import Elementwise, Graph, Product, Stage
+from swaygraph.blocks.learned.graph import Elementwise, Graph, MatrixProduct, Stage
 from swaygraph.blocks.parameters import Array, array
 from swaygraph.errors import Error, unknown
 from swaygraph.laws.expression import parameter, variable
@@ -143,7 +143,7 @@ def _perceptron(weights: Sequence[np.ndarray], biases: Sequence[np.ndarray], act
             )
         sums = wires[-1] + 1 + np.arange(len(bias))
         law = ACTIVATIONS[name](variable("x0") + parameter("p0"))
-        stages += [Product(weight, wires), Elementwise(law, sums[None], bias[None])]
+        stages += [MatrixProduct(weight, wires), Elementwise(law, sums[None], bias[None])]
         wires = sums + len(bias)
     if len(weights) != len(biases):
         raise Error(f"Network: it has {len(weights)} weights and {len(biases)} biases. Give both for each layer.")

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from swaygraph.blocks.learned.graph import Elementwise, Product, renamed
+from swaygraph.blocks.learned.graph import Elementwise, MatrixProduct, renamed
 from swaygraph.blocks.learned.network import ACTIVATIONS, Network
 from swaygraph.laws.expression import Expr, parameter, variable
 
@@ -23,9 +23,9 @@ def as_perceptron(block: Network) -> Network | None:
     for i, stage in enumerate(stages):
         if not np.array_equal(stage.reads.ravel(), np.arange(*starts[i : i + 2])):
             return None
-        if isinstance(stage, Product):
+        if isinstance(stage, MatrixProduct):
             weights, biases, names = [*weights, stage.weights], [*biases, np.zeros(stage.width)], [*names, "identity"]
-        elif i and isinstance(stages[i - 1], Product) and len(stage.reads) == 1 and stage.law in _names():
+        elif i and isinstance(stages[i - 1], MatrixProduct) and len(stage.reads) == 1 and stage.law in _names():
             biases[-1], names[-1] = stage.constants[0] if len(stage.constants) else biases[-1], _names()[stage.law]
         else:
             return None

@@ -14,7 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from swaygraph.blocks.circuit import Ids
-from swaygraph.blocks.learned.graph import Elementwise, Graph, Product, Stage, renamed
+from swaygraph.blocks.learned.graph import Elementwise, Graph, MatrixProduct, Stage, renamed
 from swaygraph.blocks.learned.lowering.primitives import replaced
 from swaygraph.errors import Error
 from swaygraph.laws.expression import ROUGH, SMOOTH, Expr, expression, parameter, variable, walk
@@ -131,7 +131,7 @@ class Builder:
         self._weights += rows * len(reads)
         if self._weights > MOST_WEIGHTS:
             raise Error(f"the module's products hold over {MOST_WEIGHTS:,} weights in all. Use a smaller module.")
-        stage = Product(np.zeros((rows, len(reads))), reads)
+        stage = MatrixProduct(np.zeros((rows, len(reads))), reads)
         return self.on(self._add(stage, jnp.asarray(matrix(), dtype=float).reshape(rows, -1)).reshape(shape))
 
     def _add(self, stage: Stage, constants: Any) -> Ids:

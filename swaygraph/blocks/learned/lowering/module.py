@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from swaygraph.blocks.learned.graph import Graph, Product
+from swaygraph.blocks.learned.graph import Graph, MatrixProduct
 from swaygraph.blocks.learned.lowering.builder import Builder, is_traced
 from swaygraph.blocks.learned.lowering.interpreter import run
 from swaygraph.errors import Error
@@ -39,11 +39,11 @@ def graph_of(module: Any, inputs: int) -> Graph:
         structure, weights = _split(module, inputs)
         # Under a caller's jit, JAX would otherwise trace the constants although the weights are known.
         with jax.enable_x64(True):
-            skeleton, constants = _lowered(structure, weights, True)
+            blank, constants = _lowered(structure, weights, True)
             with jax.core.eval_context():
-                graph = skeleton.with_constants(constants([np.asarray(w, dtype=_wide(w)) for w in weights]))
+                graph = blank.with_constants(constants([np.asarray(w, dtype=_wide(w)) for w in weights]))
     for stage in graph.stages:  # a law may hold an infinity, as a mask or as a limit that is not used
-        if np.isnan(stage.constants).any() or (isinstance(stage, Product) and np.isinf(stage.weights).any()):
+        if np.isnan(stage.constants).any() or (isinstance(stage, MatrixProduct) and np.isinf(stage.weights).any()):
             raise Error("the module's weights, or values that it computes from them, are not finite. Give finite ones.")
     return graph
 
@@ -56,9 +56,9 @@ def fold(module: Any, inputs: int) -> list[Any]:
     if isinstance(module, GraphModule):
         return [jnp.asarray(each, dtype=float) for each in module.constants]
     structure, weights = _split(module, inputs)
-    skeleton, constants = _lowered(structure, weights, jax.config.jax_enable_x64)  # type: ignore[attr-defined]
+    blank, constants = _lowered(structure, weights, jax.config.jax_enable_x64)  # type: ignore[attr-defined]
     with jax.enable_x64(True):
-        if _wiring(skeleton) != _wiring(_lowered(structure, weights, True)[0]):
+        if _wiring(blank) != _wiring(_lowered(structure, weights, True)[0]):
             raise Error(
                 "The module does other things in float32 than in float64, as when a number in its code is too small "
                 "for float32. Scale that number, or use jax.enable_x64."
@@ -75,7 +75,7 @@ def _wiring(graph: Graph) -> list[Any]:
     return [(stage.constants.shape, stage.reads.tobytes()) for stage in graph.stages]
 
 
-class _Structure:
+class _Skeleton:
     """All of a module but the values of its weights. Equal structures have the same graph, but for its constants."""
 
     def __init__(self, tree: Any, leaves: list[Any], inputs: int) -> None:
@@ -85,7 +85,7 @@ class _Structure:
         self._key = tree, inputs, *self.shapes, *map(_hashable, self.others)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Structure) and self._key == other._key
+        return isinstance(other, _Skeleton) and self._key == other._key
 
     def __hash__(self) -> int:
         return hash(self._key)
@@ -115,12 +115,12 @@ def _hashable(leaf: Any) -> Any:
     return type(leaf), leaf
 
 
-def _split(module: Any, inputs: int) -> tuple[_Structure, list[Any]]:
+def _split(module: Any, inputs: int) -> tuple[_Skeleton, list[Any]]:
     leaves, tree = jax.tree.flatten(module)
-    return _Structure(tree, leaves, inputs), list(filter(equinox.is_inexact_array, leaves))
+    return _Skeleton(tree, leaves, inputs), list(filter(equinox.is_inexact_array, leaves))
 
 
-def _lowered(structure: _Structure, weights: list[Any], double: bool) -> tuple[Graph, Callable[..., list[Any]]]:
+def _lowered(structure: _Skeleton, weights: list[Any], double: bool) -> tuple[Graph, Callable[..., list[Any]]]:
     """A plain function has no weights and may read variables that have changed, so it is traced each time."""
     try:
         known = _known(structure, double) if weights else []
@@ -132,12 +132,12 @@ def _lowered(structure: _Structure, weights: list[Any], double: bool) -> tuple[G
 
 
 @functools.lru_cache(maxsize=64)
-def _known(structure: _Structure, double: bool) -> list[Any]:
+def _known(structure: _Skeleton, double: bool) -> list[Any]:
     """The place for a structure's lowering at one precision, which is empty at first."""
     return []
 
 
-def _lower(structure: _Structure) -> tuple[Graph, Callable[..., list[Any]]]:
+def _lower(structure: _Skeleton) -> tuple[Graph, Callable[..., list[Any]]]:
     """The graph with zeros for its constants, and the compiled function from the weights to those."""
     graphs = list[Graph]()
 
