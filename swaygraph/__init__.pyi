@@ -121,6 +121,8 @@ from .signals.spectra import Spectrum as Spectrum
 from .signals.spectra import rotd50 as rotd50
 from .signals.spectra import spectrum as spectrum
 from .signals.synthetic import kanai_tajimi as kanai_tajimi
+from .simulation.gradients.differentiable import Differentiable as Differentiable
+from .simulation.gradients.differentiable import differentiable as differentiable
 from .simulation.run import Run as Run
 from .simulation.simulate import simulate as simulate
 from .solvers.methods import ESDIRK as ESDIRK

@@ -237,6 +237,11 @@ class Block:
         """All that can be read from a run or wired onward."""
         return (*self.outputs, *self.states)
 
+    @property
+    def locates_jumps(self) -> bool:
+        """Whether its laws are known to jump only at its own events."""
+        return hasattr(self, "events") and is_builtin(type(self))
+
     def law(self, method: str) -> tuple[Expr, ...]:
         """What a method computes, as expressions of `variables` and `parameters`; nothing if it does not exist."""
         if not hasattr(self, method):
@@ -284,7 +289,7 @@ class Block:
         The default uses the laws. Blocks made of matrices override it.
         """
         ports = ports | group.add_states(ports)
-        return ports | group.apply("output", self.outputs, ports)
+        return ports | group.apply("output", self.outputs, ports, jumps=True)
 
 
 def _entries(name: str, value: np.ndarray) -> list[str]:

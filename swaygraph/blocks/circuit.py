@@ -1,7 +1,8 @@
 """The circuit that blocks are lowered into: numbered signals, linear relations between them, and kernels.
 
-A signal is a sum of others, unless it is a state, a source, a delayed value, an unknown or a kernel's result.
-Everything is given for many signals at once. Values have a last axis of length 1, or one entry for each swept case.
+A signal is a sum of others, unless it is a state, a source, a setting, a delayed value, an unknown or a kernel's
+result. Everything is given for many signals at once. Values have a last axis of length 1, or one entry for each
+swept case.
 """
 
 import bisect
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from swaygraph.laws.calculus import terms
+from swaygraph.laws.dense import DenseProduct
 from swaygraph.laws.expression import ONE, Expr, evaluate
 from swaygraph.laws.kernel import Kernel, kernel
 from swaygraph.signals.waveform import Waveform
@@ -34,6 +36,33 @@ class Application(NamedTuple):
     results: Ids
     variables: list[Ids]
     constants: list[np.ndarray]
+
+    @property
+    def dense(self) -> bool:
+        """Whether it is a matrix product, in which every result reads all of the first variable."""
+        return isinstance(self.kernel, DenseProduct)
+
+    @property
+    def reads(self) -> list[tuple[Ids, Ids]]:
+        """Results, and the signals that they read."""
+        if self.dense:
+            return [(self.results.repeat(len(self.variables[0])), np.tile(self.variables[0], len(self.results)))]
+        return [(self.results, ids) for ids in self.variables]
+
+
+class Argument(NamedTuple):
+    """A parameter's value in each instance, and its position among the chosen parameters, or -1."""
+
+    values: np.ndarray
+    positions: np.ndarray
+
+
+class Setting(NamedTuple):
+    """Signals that start at a `law` of the parameters c0, c1, ...; see `settings.py`."""
+
+    ids: Ids
+    law: Expr
+    arguments: list[Argument]
 
 
 class Unknowns(NamedTuple):
@@ -70,7 +99,17 @@ class Account(NamedTuple):
 
 
 class Circuit:
-    def __init__(self, overrides: Mapping[tuple[str, str], np.ndarray] | None = None, impulsive: bool = False) -> None:
+    def __init__(
+        self,
+        overrides: Mapping[tuple[str, str], np.ndarray] | None = None,
+        impulsive: bool = False,
+        chosen: Mapping[tuple[str, str], Any] | None = None,
+    ) -> None:
+        self.chosen = chosen
+        """For derivatives: by block and name, the position of each parameter that they are taken by."""
+        self.settings: list[Setting] = []
+        self.starts: list[Setting] = []
+        """The states whose start depends on those parameters."""
         self.impulsive = impulsive
         """Whether the forces of sliders and power-law dashpots are left to the solver, as `dissipators`."""
         self.overrides = dict(overrides or {})

@@ -64,10 +64,11 @@ class Element(Block):
         if outdated(type(self), "energy", ("force", "rates"), Element):
             with contextlib.suppress(Error):
                 group.law("energy")  # a sweep's folder knows its model by all of the laws, this one included
-        else:
+        elif group.circuit.chosen is None:  # derivatives need no energy balance
             for law in group.law("energy"):
                 self.store(group, group.follow("energy", law, ports))
-        return ports | group.apply("force", ("force",), ports | {"v": ports.get("_still", ports["v"])}, split=True)
+        read = ports | {"v": ports.get("_still", ports["v"])}
+        return ports | group.apply("force", ("force",), read, split=True, jumps=True)
 
     def store(self, group: Group, energy: Ids) -> None:
         group.circuit.accounts.append(Account("stored", group.names, energy, group.circuit.one.repeat(len(energy))))
@@ -87,7 +88,7 @@ class Element(Block):
         (force,) = group.law("force")
         if force.variables & set(self.inputs):
             raise Error(f"{group.names[0]}: an input sets its force directly, so it cannot be in series with a spring.")
-        return group.follow("force", change(force, rates, forward=True), ports)
+        return group.follow("force", change(force, rates, forward=True), ports, jumps=True)
 
 
 def _elements(value: Any, name: str) -> tuple[Element, ...]:

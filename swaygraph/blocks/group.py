@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from swaygraph.blocks.circuit import Circuit, Ids, Latch, Ports
+from swaygraph.blocks import settings
+from swaygraph.blocks.circuit import Argument, Circuit, Ids, Latch, Ports
 from swaygraph.errors import Error
 from swaygraph.laws.calculus import substitute
-from swaygraph.laws.expression import ZERO, Expr, evaluate
+from swaygraph.laws.expression import ZERO, Expr, evaluate, variable
 
 if TYPE_CHECKING:
     from swaygraph.blocks.block import Block
@@ -41,8 +42,12 @@ class Group:
         return [block.parameters() for block in self.blocks]
 
     @functools.cached_property
-    def _positions(self) -> dict[str, int]:
-        return {name: i for i, name in enumerate(self.names)}
+    def _positions(self) -> dict[str, list[int]]:
+        """A block with many instances of one law stands in the group once for each."""
+        found: dict[str, list[int]] = {}
+        for i, name in enumerate(self.names):
+            found.setdefault(name, []).append(i)
+        return found
 
     def part(self, label: str) -> "Group":
         """The same part of each block."""
@@ -51,10 +56,32 @@ class Group:
     def combine(self, port: str, *parts: tuple[Ids, Any]) -> Ids:
         return self.circuit.combine(self.names, port, *parts)
 
-    def follow(self, port: str, law: Expr, ports: Ports, split: bool = True) -> Ids:
-        """A signal for each block that follows `law`."""
+    def argument(self, parameter: str) -> Argument:
+        chosen = self.circuit.chosen or {}
+        return Argument(self[parameter][:, 0], np.array([chosen.get((name, parameter), -1) for name in self.names]))
+
+    def follow(self, port: str, law: Expr, ports: Ports, split: bool = True, jumps: bool = False) -> Ids:
+        """A signal for each block that follows `law`. With `jumps`, derivatives look for those in it."""
         law = substitute(law, self.stand_ins) if self.stand_ins else law
-        return self.circuit.apply(self.names, port, law, ports, self, split)
+        if self.circuit.chosen is None:
+            return self.circuit.apply(self.names, port, law, ports, self, split)
+        if jumps and not self.block.locates_jumps:
+            held = frozenset(name for name, rate in zip(self.block.states, self.block.law("rates")) if rate is ZERO)
+            law, ports = settings.located(self.circuit, self.names, law, ports, self.argument, held)
+        return settings.follow(self.circuit, self.names, port, law, ports, self.argument, split)
+
+    def scaled(self, port: str, signals: Ids, factor: Expr) -> Ids:
+        """A signal for each block: one of `signals` times a law of its parameters."""
+        if self.circuit.chosen is None:
+            return self.combine(port, (signals, evaluate(factor, self)))
+        return self.follow(port, factor * variable("u"), {"u": np.broadcast_to(signals, len(self.names))})
+
+    def state(self, port: str, kind: Any, start: Expr) -> tuple[Ids, Ids]:
+        """A state for each block, which starts at a law of its parameters; and its rate."""
+        ids, rates = self.circuit.state(self.names, port, kind, evaluate(start, self))
+        if self.circuit.chosen and settings.depends(start, self.argument):
+            self.circuit.starts.append(settings.setting(ids, start, self.argument))
+        return ids, rates
 
     def law(self, method: str, results: Sequence[str] | None = None) -> tuple[Expr, ...]:
         """A traced method, which must give one value for each of `results`."""
@@ -67,9 +94,12 @@ class Group:
             )
         return laws
 
-    def apply(self, method: str, results: Sequence[str], ports: Ports, split: bool = False) -> Ports:
+    def apply(
+        self, method: str, results: Sequence[str], ports: Ports, split: bool = False, jumps: bool = False
+    ) -> Ports:
         """A signal for each result. Terms that are `split` would cancel only to rounding, as in u - clip(u)."""
-        return {port: self.follow(port, law, ports, split) for port, law in zip(results, self.law(method, results))}
+        laws = zip(results, self.law(method, results))
+        return {port: self.follow(port, law, ports, split, jumps) for port, law in laws}
 
     def new_states(self) -> dict[str, tuple[Ids, Ids]]:
         """The blocks' states and their rates, which are zero so far."""
@@ -77,10 +107,7 @@ class Group:
         starts = self.law("start", states) if hasattr(self.block, "start") else [ZERO] * len(states)
         if any(start.variables for start in starts):
             raise Error(f"{self.names[0]}: {type(self.block).__name__}.start may use the parameters only.")
-        return {
-            name: self.circuit.state(self.names, name, (type(self.block), name), evaluate(start, self))
-            for name, start in zip(states, starts)
-        }
+        return {name: self.state(name, (type(self.block), name), start) for name, start in zip(states, starts)}
 
     def add_states(self, ports: Ports) -> Ports:
         """The blocks' states, with their `rates`, `settle` and `events`."""
@@ -88,12 +115,13 @@ class Group:
         own = {name: ids for name, (ids, _) in states.items()}
         ports = ports | own
         for name, law in zip(states, self.law("rates", self.block.states)):
-            self.circuit.add(states[name][1], self.follow(name, law, ports, split=False))
+            self.circuit.add(states[name][1], self.follow(name, law, ports, split=False, jumps=True))
         if hasattr(self.block, "settle"):
             for name, law in zip(states, self.law("settle", self.block.states)):
                 if law.op != "variable" or law.value != name:
-                    values = self.follow(name, law, ports, split=False)
-                    self.circuit.latches.append(Latch(own[name], values, hint=name in self.block.hints))
+                    hint = name in self.block.hints
+                    values = self.follow(name, law, ports, split=False, jumps=not hint)
+                    self.circuit.latches.append(Latch(own[name], values, hint=hint))
         self.circuit.guards += [self.follow("events", law, ports) for law in self.law("events")]
         self.circuit.kinks += [self.follow("events", law, ports) for law in self.block.law("_kinks")]
         return own

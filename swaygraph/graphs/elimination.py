@@ -49,7 +49,7 @@ class Elimination:
         """(reader, read) for each direct feedthrough between two signals."""
         pairs = [(self.targets, self.sources)]
         if kernels:
-            pairs += [(each.results, ids) for each in self.circuit.applications for ids in each.variables]
+            pairs += [pair for each in self.circuit.applications for pair in each.reads]
         if unknowns:
             pairs += [(group.ids, group.residuals) for group in self.circuit.unknowns]
         return joined([reader for reader, _ in pairs]), joined([read for _, read in pairs])
@@ -99,7 +99,11 @@ class Elimination:
         circuit = self.circuit
         basic = joined(
             [circuit.one, np.fromiter(circuit.sources, dtype=np.int64)]
-            + [group.ids for groups in (circuit.states, circuit.delays, circuit.unknowns) for group in groups]
+            + [
+                group.ids
+                for groups in (circuit.states, circuit.settings, circuit.delays, circuit.unknowns)
+                for group in groups
+            ]
             + [application.results for application in circuit.applications]
         )
         is_basic = np.zeros(circuit.size, dtype=bool)

@@ -23,7 +23,7 @@ class Lowered:
     """A model's circuit, and where each port is in it.
 
     `forced` names the masses that `simulate` applies forces to, and `fed` the inputs that a `Simulator` sets.
-    `overrides` maps parameters to one value for each case.
+    `overrides` maps parameters to one value for each case. `impulsive` and `chosen` are as in `Circuit`.
     """
 
     def __init__(
@@ -33,13 +33,14 @@ class Lowered:
         overrides: Mapping[str, Any] | None = None,
         fed: Sequence[str] = (),
         impulsive: bool = False,
+        chosen: Mapping[tuple[str, str], Any] | None = None,
     ) -> None:
         self.model, self.flat, self._forced, self._fed = model.copy(), model.flat(), forced, fed
         swept = {}
         for name, values in (overrides or {}).items():
             owner, _, key = ".".join(model.parameter(name)).rpartition(".")
             swept[owner, key] = np.asarray(values, dtype=float)
-        self.circuit = circuit = Circuit(swept, impulsive)
+        self.circuit = circuit = Circuit(swept, impulsive, chosen)
         self.groups: list[tuple[Group, Ports]] = []
         self._nodes: dict[str, tuple[int, ...]] = {}
         self._directions: dict[str, frozenset[str]] = {}

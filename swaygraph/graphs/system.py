@@ -30,7 +30,7 @@ class System:
         self.circuit, self.elimination = circuit, (solved := Elimination(circuit))
         self.rows: Rows = solved.rows
         self.unknowns, self.residuals = solved.unknowns, solved.residuals
-        readers = [(each.results, ids) for each in circuit.applications for ids in each.variables]
+        readers = [pair for each in circuit.applications for pair in each.reads]
         readers.append((self.unknowns, self.residuals))
         read = self.rows.take(joined([ids for _, ids in readers]))
         reader = joined([ids for ids, _ in readers])[read.rows]
@@ -39,6 +39,8 @@ class System:
         self.computed = np.zeros(circuit.size, dtype=bool)
         self.computed[joined([ids for ids, _ in readers])] = True
         self.moving = self.upstream(joined([self.unknowns, *(group.rates for group in circuit.states)]))
+        for each in (each for each in circuit.applications if each.dense):
+            self.moving[each.results] = self.moving[each.results].any()
         self.loop = np.full(circuit.size, -1)
         """For each signal in an algebraic loop, the loop's number."""
         self.stages = list(self._order())
@@ -73,6 +75,10 @@ class System:
         rank = (~self.moving * size + level) * 2 + (self.loop >= 0)
         layers: dict[int, dict[int, list[Application]]] = {key: {} for key in rank[self.unknowns].tolist()}
         for each in _merged(self.circuit.applications):
+            if each.dense:  # all its results read the same signals, so all can be had as soon as any
+                first = each.results[np.argmin(rank[each.results] * size + layer[each.results])]
+                layers.setdefault(rank[first], {}).setdefault(layer[first], []).append(each)
+                continue
             for picked in grouped(rank[each.results] * size + layer[each.results]):
                 first = each.results[picked[0]]
                 columns = [[array[picked] for array in arrays] for arrays in (each.variables, each.constants)]
@@ -114,6 +120,11 @@ class System:
             read = self.reads.columns[slice(*self.reads.starts[basic : basic + 2])].tolist()
             if waiting := [s for s in read if s in self.kernels and s not in results]:
                 stack += [basic, *waiting]
+            elif self.kernels[basic][0].dense:
+                (_, _, (vector, entries), _), i = self.kernels[basic]
+                results[basic] = sum(
+                    known[w] * total(x) for x, w in zip(vector, entries[i :: len(entries) // len(vector)])
+                )
             else:
                 each, i = self.kernels[basic]
                 values = {str(j): total(ids[i]) for j, ids in enumerate(each.variables)}

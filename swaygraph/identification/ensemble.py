@@ -12,7 +12,7 @@ import numpy as np
 from swaygraph.blocks.learned.network import ACTIVATIONS, Network
 from swaygraph.errors import Error, count, unknown
 from swaygraph.identification.fitting.marquardt import Damping, Point, marquardt
-from swaygraph.identification.sampled import Sampled
+from swaygraph.identification.sampled import SampledLaw
 from swaygraph.identification.samples import Samples
 from swaygraph.laws.expression import Expr, parameter, variable
 
@@ -92,7 +92,7 @@ def _residual(widths: tuple[int, ...], activation: str, final_activation: str) -
 class _Stopping:
     """Keeps the parameters with the least loss on the held-out samples, and says when training has ended."""
 
-    def __init__(self, start: np.ndarray, held: Sampled | None, recipe: Hyperparameters, goal: float) -> None:
+    def __init__(self, start: np.ndarray, held: SampledLaw | None, recipe: Hyperparameters, goal: float) -> None:
         self.best, self.held, self.recipe, self.goal = start, held, recipe, goal
         self.least = self.earlier = math.inf
         self.epoch = self.best_epoch = 0
@@ -141,8 +141,8 @@ class Ensemble:
 
     def split(self, order: np.ndarray, held: int) -> None:
         """Hold out the first samples in this order, and fit to the others."""
-        self.fitted, self.samples = Sampled(self.residual, self.size, self.rows[:, order[held:]]), len(order) - held
-        self.held = Sampled(self.residual, self.size, self.rows[:, order[:held]]) if held else None
+        self.fitted, self.samples = SampledLaw(self.residual, self.size, self.rows[:, order[held:]]), len(order) - held
+        self.held = SampledLaw(self.residual, self.size, self.rows[:, order[:held]]) if held else None
 
     def start(self, random: np.random.Generator, share: float) -> np.ndarray:
         """After Nguyen and Widrow: each layer's units point in random directions and are spread over its inputs."""

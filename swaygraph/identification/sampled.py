@@ -76,7 +76,7 @@ def _calls(results: tuple[Expr, ...], variables: int) -> _Calls:
     return _Calls(table, parameters, end)
 
 
-class _Pass(Struct):
+class _Sweep(Struct):
     size: int
     x: Floats
     variables: int
@@ -92,13 +92,13 @@ class _Pass(Struct):
 
 
 @inline
-def _set_numbers(p: _Pass) -> None:
+def _set_numbers(p: _Sweep) -> None:
     for i in range(p.count):
         store(p.numbers, WIDTH * i, splat(p.x[p.parameters[i]]))
 
 
 @inline
-def _results(p: _Pass, chunk: int) -> Floats:
+def _results(p: _Sweep, chunk: int) -> Floats:
     work, given, at = p.work, p.variables * _CHUNK, 0
     data = p.data + chunk * given
     for i in range(given // WIDTH):
@@ -110,7 +110,7 @@ def _results(p: _Pass, chunk: int) -> Floats:
 
 
 @entry
-def _squares(p: _Pass) -> float:
+def _squares(p: _Sweep) -> float:
     _set_numbers(p)
     squares = 0.0
     for chunk in range(p.chunks):
@@ -120,7 +120,7 @@ def _squares(p: _Pass) -> float:
 
 
 @entry
-def _products(p: _Pass, address: int) -> None:
+def _products(p: _Sweep, address: int) -> None:
     _set_numbers(p)
     sums, size = floats(address), p.size
     for i in range((size + 1) * size):
@@ -132,7 +132,7 @@ def _products(p: _Pass, address: int) -> None:
             sums[j * size + i] = sums[i * size + j]
 
 
-class Sampled(Problem):
+class SampledLaw(Problem):
     """The cost is the sum of squares of a `residual` of the variables "0", "1", ... and the parameters "c0", "c1", ...
 
     `samples` has a row for each variable. The residual must depend on all `size` parameters, and be zero where all the
@@ -150,17 +150,17 @@ class Sampled(Problem):
         self._values = self._pass((residual,))
         self._squares = _squares.bound(self._values)
 
-    def _pass(self, results: tuple[Expr, ...]) -> _Pass:
+    def _pass(self, results: tuple[Expr, ...]) -> _Sweep:
         chunks, variables, _ = self.data.shape
         table, parameters, rows = _calls(results, variables)
-        state = _Pass(size=len(self.x), x=self.x, variables=variables, data=self.data, chunks=chunks)
+        state = _Sweep(size=len(self.x), x=self.x, variables=variables, data=self.data, chunks=chunks)
         state.set(table=np.array(table, dtype=np.int64), length=len(table), work=aligned(rows, _CHUNK))
         state.set(parameters=np.array(parameters, dtype=np.int64), count=len(parameters))
         state.numbers = aligned(len(parameters), WIDTH)
         return state
 
     @functools.cached_property
-    def _slopes(self) -> _Pass:
+    def _slopes(self) -> _Sweep:
         code, _ = partials(_kernel(self.residual), tuple(f"c{i}" for i in range(len(self.x))))
         return self._pass((*code.law.args[1:], self.residual))
 

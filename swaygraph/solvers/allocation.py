@@ -135,9 +135,8 @@ def _context(plan: Plan) -> Context:
     work, side, errors = (aligned(size + 2 * margin)[margin:] for _ in range(3))
     run = Context(rates=plan.rates[0], moving=moving, kept=layout.kept * lanes, work=work, side=side, errors=errors)
     run.set(stages=aligned(MOST_STAGES * moving), **{name: aligned(moving) for name in ("state", "spare", "zeros")})
-    places = {
-        name: getattr(layout, name) * lanes for name in ("paired", "unknowns", "sources", "delays", "past", "scratch")
-    }
+    names = "paired", "unknowns", "sources", "delays", "past", "settings", "scratch"
+    places = {name: getattr(layout, name) * lanes for name in names}
     run.places.set(size=size, kinds=len(bounds), kind_bounds=bounds * lanes, **places)
     run.clock.set(**{name: np.zeros(lanes, dtype=np.int64) for name in ("times", "flags", "intervals")})
     run.clock.chosen[:] = 1

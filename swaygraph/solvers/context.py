@@ -157,6 +157,7 @@ class Places(Part):
     sources: int
     delays: int
     past: int
+    settings: int
     scratch: int
 
 
@@ -380,6 +381,19 @@ class Records(Part):
     outputs: Each
 
 
+class Taping(Part):
+    """While derivatives are taken: the tape, and the functions that write to it. See `derivatives/recorder.py`."""
+
+    tape: int
+    stage: int
+    output: int
+    tick: int
+    latch: int
+    remember: int
+    step: int
+    jump: int
+
+
 class Context(Struct):
     constants = ("lanes", "stepper", "conclude")
     lanes: int
@@ -404,6 +418,7 @@ class Context(Struct):
     start: Floats
     least_scale: Floats
     """The kept part of the work array where the pass begins, and what its errors are measured against at least."""
+    settings: Floats
 
     places: Places
     method: Method
@@ -415,3 +430,4 @@ class Context(Struct):
     delays: Delays
     observer: Observer
     records: Records
+    taping: Taping

@@ -56,6 +56,8 @@ class Given(Waveform):
 class Loading:
     sample: float | None
     """The finest input's spacing."""
+    settings = np.zeros(0)
+    """The part of the work array that holds the plan's settings, if it has any."""
 
     def __init__(
         self,
@@ -161,6 +163,15 @@ class Loading:
         """The same loading, for another plan of the same model."""
         other = copy.copy(self)
         other.plan, other.snapshot, other.start, other.noise = plan, snapshot, snapshot.values, (0.0, 0.0)
+        return other
+
+    def varied(self, start: np.ndarray, settings: np.ndarray, pieces: Mapping[int, Pieces]) -> "Loading":
+        """With another start and other settings, and other samples in the sources at some positions."""
+        other = copy.copy(self)
+        other.start, other.settings = start, settings
+        if pieces:
+            other.sources = [pieces.get(i, each) for i, each in enumerate(self.sources)]
+            other.table = np.concatenate([*map(sources.row, other.sources)])
         return other
 
     def nudged(self, factor: float) -> "Loading":

@@ -55,8 +55,9 @@ class Plan:
         lanes: int = 1,
         fed: Sequence[str] = (),
         impulsive: bool = False,
+        chosen: Mapping[tuple[str, str], Any] | None = None,
     ) -> None:
-        self.lowered, self.forced = Lowered(model, forced, overrides, fed, impulsive), forced
+        self.lowered, self.forced = Lowered(model, forced, overrides, fed, impulsive, chosen), forced
         self.circuit = circuit = self.lowered.circuit
         self.system, self.lanes = System(circuit), lanes
         self.settles = [latch for latch in circuit.latches if latch.period is None]

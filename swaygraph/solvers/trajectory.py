@@ -151,10 +151,12 @@ class Trajectory:
         return values if np.ndim(values) else np.full(len(self.stored), values)
 
     def __getitem__(self, basic: int) -> np.ndarray | float:
-        """A stored signal or a source, at the output times."""
+        """A stored signal, a setting or a source, at the output times."""
         place = self.plan.layout.place[basic]
         if place < self.plan.layout.kept:
             return (self.stored if place < self.stored.shape[1] else self.history)[:, place]
+        if place >= self.plan.layout.settings:
+            return self.loading.settings[place - self.plan.layout.settings]
         if basic not in self._sources:
             index = place - self.plan.layout.sources
             pieces = self.loading.sources[index]

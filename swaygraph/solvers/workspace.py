@@ -69,7 +69,7 @@ class Workspace(Allocation):
         """Take on one case."""
         self.loading, self.timeline, self.start, self.timelines = loading, timeline, loading.start, (timeline,)
         run, clock, inputs = self.run, self.run.clock, self.run.inputs
-        inputs.table, inputs.factors = loading.table, loading.factors
+        inputs.table, inputs.factors, run.settings = loading.table, loading.factors, loading.settings
         inputs.curved = loading.curved or bool(self.plan.delays)
         clock.times[0], clock.flags[0], clock.intervals[0] = timeline.places
         clock.last[0], clock.earliest[0], clock.final_time[0] = timeline.places[2], loading.earliest, loading.end
@@ -225,23 +225,26 @@ class Workspace(Allocation):
                 before, counted = now, attempts
         return int(clock.status[0])
 
-    def attempt(self, chosen: Pass, scale: np.ndarray, stiff: bool = False) -> tuple[int, bool]:
+    def attempt(
+        self, chosen: Pass, scale: np.ndarray, stiff: bool = False, escort: Callable[[Driver], Driver] | None = None
+    ) -> tuple[int, bool]:
         """Make one pass of a single case. Returns how it ended, and whether the model is now known to be `stiff`.
 
         A pass that may switch starts over on first meeting stiffness, so that no explicit step's noise is left in it.
+        At each start, an `escort` gives what drives the pass in the driver's place.
         """
         loading = self.loading
         driver = self.prepare(chosen, loading.longest_step(chosen, self.timeline), loading.calm, stiff)
         self.restart(chosen, scale)
-        status = self.finish(driver)
+        status = self.finish(escort(driver) if escort else driver)
         if status == STIFF:
-            return self.attempt(chosen, scale, stiff=True)
+            return self.attempt(chosen, scale, True, escort)
         early = status in (DIVERGED, STALLED) and self.run.control.steps < _FIRST_STEPS
         if early and chosen.explicit and chosen.implicit and not stiff:
             # Even the shortest explicit step may be unstable, before the stiffness could be measured.
-            if (again := self.attempt(chosen, scale, stiff=True))[0] == DONE:
+            if (again := self.attempt(chosen, scale, True, escort))[0] == DONE:
                 return again
-            return self.attempt(chosen._replace(implicit=None), scale)
+            return self.attempt(chosen._replace(implicit=None), scale, False, escort)
         return status, stiff
 
     def __enter__(self) -> "Workspace":

@@ -127,6 +127,9 @@ class Learned(Block):
         pairs = [circuit.state(group.names, name, kind) for name, kind in zip(names, kinds)]
         states, rates = [ids for ids, _ in pairs], [ids for _, ids in pairs]
         arguments = np.transpose([*read, *states])
-        values = list(np.transpose([self.graph.lower(circuit, *each) for each in zip(group.names, arguments)]))
+        lowered = [
+            self.graph.lower(circuit, *each, self._methods[1] == "rates") for each in zip(group.names, arguments)
+        ]
+        values = list(np.transpose(lowered))
         results = len(values) - len(names)
         return dict(zip(names, states)), rates, values[:results], values[results:]

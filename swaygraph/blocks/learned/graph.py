@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from swaygraph.blocks.circuit import Application, Circuit, Ids
+from swaygraph.blocks import settings
+from swaygraph.blocks.circuit import Application, Argument, Circuit, Ids
 from swaygraph.blocks.parameters import frozen
 from swaygraph.errors import Error
 from swaygraph.laws.calculus import terms
@@ -48,7 +49,6 @@ class Elementwise(NamedTuple):
         return not any(term.args for _, term in terms(self.law))
 
 
-Product = MatrixProduct  # its short name, where it cannot be taken for the block `Product`
 Stage = MatrixProduct | Elementwise
 
 
@@ -100,16 +100,27 @@ class Graph:
                 parts.append(xp.broadcast_to(xp.asarray(result), (*values.shape[:-1], stage.width)))
         return read(self.outputs)
 
-    def lower(self, circuit: Circuit, name: str, signals: Ids) -> Ids:
-        """Write the graph into a circuit: given the signals at its inputs, return those at its outputs."""
-        for stage, held in zip(self.stages, self._held):
-            names = [name] * stage.width
-            if isinstance(stage, MatrixProduct):
-                results = circuit.signals(names, "network")
-                circuit.add_matrix(results, signals[stage.reads], stage.weights)
+    def lower(self, circuit: Circuit, name: str, signals: Ids, continuous: bool = True) -> Ids:
+        """Write the graph into a circuit: given the signals at its inputs, return those at its outputs.
+
+        Unless it is `continuous` it acts at ticks alone, where a jump needs no event.
+        """
+        chosen = (circuit.chosen or {}).get((name, "graph"))
+        for i, (stage, held) in enumerate(zip(self.stages, self._held)):
+            names, read = [name] * stage.width, signals[stage.reads]
+            if isinstance(stage, MatrixProduct) and chosen:
+                results = settings.product(circuit, name, Argument(stage.weights, chosen[i]), read)
+            elif isinstance(stage, MatrixProduct):
+                circuit.add_matrix(results := circuit.signals(names, "network"), read, stage.weights)
+            elif circuit.chosen is None:
+                parameters = named("p", stage.constants[..., None])
+                results = circuit.apply(names, "network", stage.law, named("x", read), parameters, split=False)
             else:
-                variables, parameters = named("x", signals[stage.reads]), named("p", stage.constants[..., None])
-                results = circuit.apply(names, "network", stage.law, variables, parameters, split=False)
+                positions = chosen[i] if chosen else np.full(stage.constants.shape, -1)
+                law, ports, own = stage.law, named("x", read), named("p", map(Argument, stage.constants, positions))
+                if continuous:
+                    law, ports = settings.located(circuit, names, law, ports, own.__getitem__)
+                results = settings.follow(circuit, names, "network", law, ports, own.__getitem__, split=False)
             signals = np.concatenate([signals, _hold(circuit, names, results) if held else results])
         return signals[self.outputs]
 

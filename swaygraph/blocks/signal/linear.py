@@ -13,6 +13,7 @@ from swaygraph.blocks.parameters import Positive
 from swaygraph.blocks.signal.sampled import Sampled
 from swaygraph.blocks.values import Matrix, Row, matrix
 from swaygraph.errors import Error, number
+from swaygraph.laws.expression import parameter
 
 
 def port_names(name: str, width: int) -> tuple[str, ...]:
@@ -30,7 +31,11 @@ def _values(group: Group, name: str) -> np.ndarray:
 
 def _relate(group: Group, targets: Sequence[Ids], name: str, sources: Sequence[Ids]) -> None:
     """targets += the matrix of this name @ sources."""
-    values = _values(group, name)
+    values, chosen = _values(group, name), group.circuit.chosen or ()
+    for key in sorted({key for owner, key in chosen if key.startswith(f"{name}[") and owner in group.names}):
+        row, column = map(int, key[len(name) + 1 : -1].split(","))
+        group.circuit.add(targets[row], group.scaled("y", sources[column], parameter(key)))
+        values[:, row, column] = 0
     blocks, rows, columns = np.nonzero(values.any(axis=-1))
     group.circuit.add(
         np.array(targets)[rows, blocks], np.array(sources)[columns, blocks], values[blocks, rows, columns]
@@ -56,7 +61,7 @@ class Gain(Block):
 
     def lower(self, group: Group, ports: Ports) -> Ports:
         if isinstance(self.k, float):
-            return ports | {"y": group.combine("y", (ports["u"], group["k"]))}
+            return ports | {"y": group.scaled("y", ports["u"], parameter("k"))}
         outputs = {name: group.combine(name) for name in self.outputs}
         _relate(group, list(outputs.values()), "k", [ports[name] for name in self.inputs])
         return ports | outputs
@@ -102,10 +107,8 @@ class Matrices(Block):
 
     def _equations(self, group: Group, ports: Ports) -> tuple[Ports, list[Ids], list[Ids], list[Ids]]:
         """The states by name, their rates (zero so far), A x + B u, and C x + D u."""
-        starts, kind = _values(group, "x0"), (type(self), group.names[0])
-        states, rates = zip(
-            *(group.circuit.state(group.names, x, kind, starts[:, i]) for i, x in enumerate(self.states))
-        )
+        kind = type(self), group.names[0]
+        states, rates = zip(*(group.state(x, kind, parameter(f"x0[{i}]")) for i, x in enumerate(self.states)))
         changes, outputs = ([group.combine(name) for name in names] for names in (self.states, self.outputs))
         for targets, (of_states, of_inputs) in ((changes, ("A", "B")), (outputs, ("C", "D"))):
             _relate(group, targets, of_states, states)

@@ -11,6 +11,7 @@ from swaygraph.blocks.circuit import Ports
 from swaygraph.blocks.group import Group
 from swaygraph.blocks.parameters import NonNegative, Positive
 from swaygraph.errors import Error, count, number
+from swaygraph.laws.expression import parameter
 from swaygraph.signals.waveform import EDGE, Pieces, Waveform, sample_count
 
 
@@ -26,7 +27,7 @@ class Generator(Block, Waveform):
     def lower(self, group: Group, ports: Ports) -> Ports:
         shapes = [block.replace({self.size: 1.0}) for block in group.blocks]
         units = [group.circuit.source(name, "y", shape) for name, shape in zip(group.names, shapes)]  # type: ignore[arg-type]
-        return {"y": group.combine("y", (np.concatenate(units), group[self.size]))}
+        return {"y": group.scaled("y", np.concatenate(units), parameter(self.size))}
 
 
 class Constant(Generator):

@@ -12,6 +12,7 @@ from swaygraph.blocks.group import Group
 from swaygraph.blocks.structure import digits, eigen
 from swaygraph.blocks.values import Square, row, square
 from swaygraph.errors import Error, count, strict
+from swaygraph.laws.expression import parameter
 
 MAX_MODAL = 5000
 _DENSE = 200  # the lowest modes of a larger structure come from a sparse solver
@@ -232,11 +233,11 @@ class DampingMatrix(Block):
     def lower(self, group: Group, ports: Ports) -> Ports:
         circuit = group.circuit
         speeds, loads = (np.array([ports[f"{key}[{i}]"] for i in range(self.ends)]).T for key in ("_v", "_restoring"))
-        for name, v, load, scale in zip(group.names, speeds, loads, group["scale"]):
+        for name, block, v, load in zip(group.names, group.blocks, speeds, loads):
             names = [name] * (self.ends - 1)
             relative, unscaled = circuit.combine(names, "v", (v[1:], 1), (v[:1], -1)), circuit.combine(names, "force")
             circuit.add_matrix(unscaled, relative, self.C)
-            force = circuit.combine(names, "force", (unscaled, scale[None]))
+            force = Group(circuit, [block] * len(names), names).scaled("force", unscaled, parameter("scale"))
             circuit.add(load[1:], force, -1)
             circuit.add(load[:1].repeat(len(force)), force)
             circuit.accounts.append(Account("work", names, force, relative))

@@ -7,6 +7,7 @@ from swaygraph.blocks.circuit import Account, Ports
 from swaygraph.blocks.group import Group
 from swaygraph.blocks.parameters import Positive
 from swaygraph.blocks.values import one_of
+from swaygraph.laws.expression import parameter
 
 
 class Mass(Block):
@@ -29,10 +30,10 @@ class Mass(Block):
 
     def lower(self, group: Group, ports: Ports) -> Ports:
         circuit, m = group.circuit, group["m"]
-        x, x_rate = circuit.state(group.names, "x", "x", group["x0"])
-        v, a = circuit.state(group.names, "v", "v", group["v0"])
+        x, x_rate = group.state("x", "x", parameter("x0"))
+        v, a = group.state("v", "v", parameter("v0"))
         ground, restoring = circuit.ground(self.direction), group.combine("force")
-        a_abs = group.combine("a_abs", (ports["force"], 1 / m), (restoring, 1 / m))
+        a_abs = group.scaled("a_abs", group.combine("force", (ports["force"], 1), (restoring, 1)), 1 / parameter("m"))
         circuit.add(x_rate, v)
         circuit.add(a, group.combine("a", (a_abs, 1), (ground, -1)))
         circuit.accounts += [

@@ -8,12 +8,13 @@ from typing import Annotated, Any
 import numpy as np
 
 from swaygraph.blocks.block import Block, vector
-from swaygraph.blocks.circuit import Account, Circuit, Ids, Ports
+from swaygraph.blocks.circuit import Account, Argument, Circuit, Ids, Ports, Setting
 from swaygraph.blocks.group import Group
 from swaygraph.blocks.structure.damping import Modal, Rayleigh
 from swaygraph.blocks.structure.eigen import is_symmetric, unit_diagonal
 from swaygraph.blocks.values import Row, Square, one_of, row, square
 from swaygraph.errors import Error
+from swaygraph.laws.expression import parameter
 
 MOTION = ("x", "v", "a", "a_abs")
 
@@ -210,6 +211,10 @@ class Structure(Block):
 
         x, x_rate = circuit.state(points, "x", "x", entries(self.x0))
         v, a = circuit.state(points, "v", "v", entries(self.v0))
+        for ids, key in ((x, "x0"), (v, "v0")):
+            if circuit.chosen and (name, key) in circuit.chosen:
+                given = Argument(entries(vars(self)[key]), entries(circuit.chosen[name, key]))
+                circuit.starts.append(Setting(ids, parameter("c0"), [given]))
         ports = {"x": condensed("x", x), "v": condensed("v", v), "a": a, "_restoring": circuit.signals(points, "force")}
         elastic, masses = product(K[:size], ports["x"]), M.diagonal()
         resisting = circuit.combine(points, "force", (elastic, 1), (product(C[:size], ports["v"]), 1))

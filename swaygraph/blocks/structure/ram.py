@@ -7,6 +7,7 @@ import numpy as np
 from swaygraph.blocks.block import Block
 from swaygraph.blocks.circuit import Ports
 from swaygraph.blocks.group import Group
+from swaygraph.laws.expression import parameter
 from swaygraph.signals.waveform import Pieces, Waveform
 
 
@@ -51,6 +52,6 @@ class Ram(Block):
         ports, terms = {"_restoring": group.combine("force")}, self.path if type(self.path) is tuple else (self.path,)
         for port in self.outputs:
             sources = [group.circuit.source(group.names[0], port, term) for term in terms]
-            ports[port] = group.combine(port, *((source, group["scale"]) for source in sources))
+            ports[port] = group.scaled(port, group.combine(port, *((each, 1) for each in sources)), parameter("scale"))
             terms = self.velocity if port == "x" and self.velocity else tuple(term.derivative() for term in terms)
         return ports | {"a_abs": ports["a"]}

@@ -6,7 +6,7 @@ from swaygraph.native.memory import WIDTH, Floats, Ints, Struct
 from swaygraph.native.simd import fma, larger, load, root, smaller, splat, total
 
 
-class Step(Struct):
+class DampedStep(Struct):
     size: int
     sums: Floats
     """The normal equations, of which the lower triangle is read, and the gradient in one more row."""
@@ -36,7 +36,7 @@ class Step(Struct):
 
 
 @jit
-def _choose_free(s: Step) -> int:
+def _choose_free(s: DampedStep) -> int:
     count, s.floor = 0, 0.0
     for i in range(s.size):
         blocked = s.x[i] <= s.lower[i] if s.sums[s.size * s.size + i] > 0 else s.x[i] >= s.upper[i]
@@ -48,7 +48,7 @@ def _choose_free(s: Step) -> int:
 
 
 @jit
-def _factorise(s: Step, count: int, pitch: int, damping: float) -> None:
+def _factorise(s: DampedStep, count: int, pitch: int, damping: float) -> None:
     """The gradient is taken as a last row, which comes out as the result of the forward substitution.
 
     The columns are found in turn, since the entries of one do not wait for each other. The diagonal is kept inverted.
@@ -72,7 +72,7 @@ def _factorise(s: Step, count: int, pitch: int, damping: float) -> None:
 
 
 @entry
-def solve(s: Step, damping: float) -> int:
+def solve(s: DampedStep, damping: float) -> int:
     """Find the step from `x`. Returns 0 if no coordinate is free or the step is not finite."""
     count, size, change = _choose_free(s), s.size, s.change
     pitch = (count + WIDTH - 1) // WIDTH * WIDTH

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from swaygraph.identification.fitting.coordinates import Coordinates
-from swaygraph.identification.fitting.damped import Step, solve
+from swaygraph.identification.fitting.damped import DampedStep, solve
 from swaygraph.identification.fitting.products import add_products
 from swaygraph.native.memory import aligned, padded
 
@@ -123,9 +123,9 @@ def normal_equations(problem: Problem, point: Point) -> tuple[np.ndarray, np.nda
     return sums[:-1], sums[-1]
 
 
-def _step(problem: Problem, active: np.ndarray) -> Step:
+def _step(problem: Problem, active: np.ndarray) -> DampedStep:
     size = len(active)
-    step = Step(size=size, sums=np.empty((size + 1, size)), factor=aligned(size + 1, padded(size), fill=None))
+    step = DampedStep(size=size, sums=np.empty((size + 1, size)), factor=aligned(size + 1, padded(size), fill=None))
     step.x, step.change, step.end, step.lower, step.upper = bounds = np.empty((5, size))
     bounds[3:] = problem.lower, problem.upper
     step.active, step.free = active.astype(np.int64), np.empty(size + 1, dtype=np.int64)

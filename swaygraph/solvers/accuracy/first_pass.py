@@ -61,7 +61,7 @@ def first_pass(workspace: Workspace, loading: Loading, timeline: Timeline, lane:
 def _fastest_at_rest(workspace: Workspace) -> np.ndarray:
     """For each lane, the largest magnitude of an eigenvalue of the undeformed model."""
     key, derived = (_fastest_at_rest, workspace.batch), workspace.plan.derived
-    if key not in derived:
+    if key not in derived or workspace.plan.circuit.settings:
         run, found = workspace.run, np.zeros(WIDTH)
         first, count = workspace.plan.layout.kinds[0] if workspace.plan.layout.kinds[0][1] else (0, 1)
         direction = np.zeros((run.moving // workspace.lanes, workspace.lanes))

@@ -12,7 +12,7 @@ from swaygraph.native.jit import entry, inline, jit
 from swaygraph.native.memory import Floats
 from swaygraph.native.simd import anywhere, larger, smaller
 from swaygraph.solvers.context import Context, Delays
-from swaygraph.solvers.driver.evaluation import look, slack
+from swaygraph.solvers.driver.evaluation import look, slack, taped
 from swaygraph.solvers.program.interpreter import execute
 
 POINTS = 4
@@ -26,7 +26,7 @@ def _slot(delays: Delays, index: int) -> Floats:
 
 
 @inline
-def _cubic(u0: float, u1: float, u2: float, u3: float, share: float) -> float:
+def cubic(u0: float, u1: float, u2: float, u3: float, share: float) -> float:
     """The cubic through four evenly spaced values, `share` of the way from the first to the last."""
     s, first, second, third = 3 * share, u1 - u0, u2 - u1, u3 - u2
     return u0 + s * (first + (s - 1) / 2 * (second - first + (s - 2) / 3 * (third - 2 * second + first)))
@@ -38,15 +38,24 @@ def _misfit(run: Context) -> float:
     return larger(run.method.tolerance, 1e-8) if run.method.tolerance else 1e-5
 
 
-@jit
-def _past(run: Context, delay: int, then: float) -> float:
-    """An input at a time that the present step reaches back to. Of a jump at either end it takes the inner side."""
-    delays, size, at = run.delays, run.delays.inputs.size, run.delays.cursors[delay]
+@inline
+def find(run: Context, delay: int, then: float) -> tuple[int, float]:
+    """The slot, and the share of it, at a time that the present step reaches back to.
+
+    Of a jump at either end of the step it takes the inner side.
+    """
+    delays, at = run.delays, run.delays.cursors[delay]
     while at + 1 < delays.filled and _slot(delays, at + 1)[0] < then - slack(run):
         at += 1
     slot = _slot(delays, at)
-    u, share = slot + (2 + delay), max(0.0, min((then - slot[0]) / slot[1], 1.0))
-    return _cubic(u[0], u[size], u[2 * size], u[3 * size], share)
+    return at, max(0.0, min((then - slot[0]) / slot[1], 1.0))
+
+
+@jit
+def _past(run: Context, delay: int, then: float) -> float:
+    (at, share), size = find(run, delay, then), run.delays.inputs.size
+    u = _slot(run.delays, at) + (2 + delay)
+    return cubic(u[0], u[size], u[2 * size], u[3 * size], share)
 
 
 @entry
@@ -68,7 +77,7 @@ def _fits(run: Context, delay: int, then: float, h: float, last: int) -> bool:
         slot = _slot(delays, at)
         for point in range(POINTS):
             share = (slot[0] - then + slot[1] * point / (POINTS - 1)) / h
-            if 0 < share < 1 and abs(slot[2 + delay + point * size] - _cubic(u0, u1, u2, u3, share)) > allowed:
+            if 0 < share < 1 and abs(slot[2 + delay + point * size] - cubic(u0, u1, u2, u3, share)) > allowed:
                 return False
     return True
 
@@ -109,13 +118,14 @@ def remember(run: Context) -> int:
     for point in range(POINTS):
         work = run.work if point == POINTS - 1 else look(run, point / (POINTS - 1), delays.inputs.needs_rates)
         execute(delays.inputs.program, work, values)
+        taped(run, run.taping.remember, point)
         for i in range(delays.count):
             slot[2 + i + point * size], delays.peaks[i] = values[i], larger(abs(values[i]), delays.peaks[i])
     if run.method.tolerance and run.control.taken > _SHORTEST * run.control.limit:
         execute(delays.inputs.program, look(run, 0.5, delays.inputs.needs_rates), values)
         for i in range(delays.count):
             u = slot + (2 + i)
-            if abs(values[i] - _cubic(u[0], u[size], u[2 * size], u[3 * size], 0.5)) > _misfit(run) * delays.peaks[i]:
+            if abs(values[i] - cubic(u[0], u[size], u[2 * size], u[3 * size], 0.5)) > _misfit(run) * delays.peaks[i]:
                 return 0
     slot[0], slot[1] = run.clock.start + run.clock.elapsed, run.control.taken
     delays.filled += 1

@@ -24,6 +24,13 @@ def evaluate(run: Context, work: Floats, elapsed: Each, rates: Floats) -> None:
 
 
 @inline
+def taped(run: Context, hook: int, detail: int) -> None:
+    """While derivatives are taken, let a function of `run.taping` write down what has just happened."""
+    if run.lanes == 1 and hook:
+        call(hook, run, run.taping.tape, detail)
+
+
+@inline
 def blend(target: Floats, source: Floats, size: int, mask: Each) -> None:
     """`copy`, for the cases in a mask that holds somewhere."""
     for i in range(0, size, WIDTH):

@@ -3,22 +3,29 @@
 from swaygraph.native.jit import entry, inline, jit
 from swaygraph.native.simd import larger, smaller
 from swaygraph.solvers.context import RESOLUTION, Context
-from swaygraph.solvers.driver.evaluation import look, refresh
+from swaygraph.solvers.driver.evaluation import look, refresh, taped
 from swaygraph.solvers.program.interpreter import copy, execute
 
 _PROBE = 1e-8
 _PRECISION = 1e-13  # of an event's time, as a share of the step
 
 
+@inline
+def is_due(run: Context, latch: int, phase: int) -> bool:
+    now, period = run.clock.start + run.clock.elapsed, run.events.periods[latch]
+    ticks = abs(now - period * int(now / period + 0.5)) <= 4 * RESOLUTION * now
+    return run.events.ticks.phases[latch] == phase and ticks
+
+
 @entry
 def tick(run: Context) -> int:
     """Latch the sampled blocks whose time it is, phase by phase."""
-    latches, values, now = run.events.ticks, run.events.ticks.reading.values, run.clock.start + run.clock.elapsed
+    latches, values = run.events.ticks, run.events.ticks.reading.values
     for phase in range(run.events.last_phase + 1):
         execute(latches.reading.program, run.work, values)
+        taped(run, run.taping.tick, phase)
         for i in range(latches.count):
-            period = run.events.periods[i]
-            if latches.phases[i] == phase and abs(now - period * int(now / period + 0.5)) <= 4 * RESOLUTION * now:
+            if is_due(run, i, phase):
                 run.work[latches.places[i]] = values[i]
         refresh(run, 1.0)
     return 0
@@ -31,7 +38,7 @@ def _retake(run: Context, h: float) -> None:
 
 
 @inline
-def _crossed(before: float, after: float) -> bool:
+def crossed(before: float, after: float) -> bool:
     return (before < 0) != (after < 0)
 
 
@@ -42,7 +49,7 @@ def _any_crossed(run: Context) -> bool:
     execute(run.events.guards.program, run.work, values + size)
     found = False
     for i in range(size):
-        found |= _crossed(values[i], values[size + i])
+        found |= crossed(values[i], values[size + i])
     return found
 
 
@@ -58,25 +65,25 @@ def _excursion(run: Context) -> float:
     first = 1.0
     for i in range(size):
         slope, bend = 0.5 * (last[i] - values[i]), values[i] + last[i] - 2 * middle[i]
-        if _crossed(values[i], last[i]) or not abs(slope) < abs(bend):
+        if crossed(values[i], last[i]) or not abs(slope) < abs(bend):
             continue
         share, vertex = 0.5 - 0.5 * slope / bend, middle[i] - 0.5 * slope * slope / bend
-        if _crossed(values[i], middle[i]):
+        if crossed(values[i], middle[i]):
             first = min(first, 0.5)
-        elif 0.01 < share < first and _crossed(values[i], vertex - 0.1 * bend):
+        elif 0.01 < share < first and crossed(values[i], vertex - 0.1 * bend):
             execute(run.events.guards.program, look(run, share, 1), inside)
-            first = share if _crossed(values[i], inside[i]) else first
+            first = share if crossed(values[i], inside[i]) else first
     return first
 
 
 @entry
 def locate(run: Context) -> int:
     """Shorten the step so that it ends just past the first guard to change sign, by the Illinois method."""
-    crossed, share = _any_crossed(run), _excursion(run)
+    found, share = _any_crossed(run), _excursion(run)
     if share < 1:
         _retake(run, share * run.control.taken)
-        crossed = _any_crossed(run)
-    if not crossed:
+        found = _any_crossed(run)
+    if not found:
         return 0
     size, values, h = run.events.guards.size, run.events.guards.values, run.control.taken
     latest, early, late = values + size, values + 2 * size, values + 3 * size
@@ -86,7 +93,7 @@ def locate(run: Context) -> int:
     for iteration in range(100):
         share = 1.0
         for i in range(size):
-            if _crossed(early[i], late[i]):
+            if crossed(early[i], late[i]):
                 share = smaller(early[i] / (early[i] - weight * late[i]), share)
         if iteration > 10 and iteration % 2:  # a guard that jumps has no useful secant
             share = 0.5

@@ -9,7 +9,7 @@ from swaygraph.native.memory import WIDTH, Each, Floats
 from swaygraph.native.simd import anywhere, call, case_total, each, larger, load, splat, store, update
 from swaygraph.solvers.context import DIVERGED, DONE, FORGETFUL, LARGEST, LAST, PAUSED, TINY, Context
 from swaygraph.solvers.driver import control, delays, recording, stiffness
-from swaygraph.solvers.driver.evaluation import refresh, retire, step_end
+from swaygraph.solvers.driver.evaluation import refresh, retire, step_end, taped
 from swaygraph.solvers.driver.settling import settle
 from swaygraph.solvers.driver.sources import next_lines, next_samples, set_sources
 from swaygraph.solvers.driver.timeline import next_interval, next_routine_interval
@@ -145,9 +145,11 @@ def _accept(run: Context) -> None:
         retire(run, lost, DIVERGED)
         if not anywhere(clock.live):
             return
+    taped(run, run.taping.step, 0)
     if run.delays.count:  # a delay's output may jump here
         delays.move_on(run)
         refresh(run, accepted)
+        taped(run, run.taping.jump, 1)
     if run.events.settling.count or run.events.guards.size:
         settle(run, accepted)
     control.review(run)
@@ -196,6 +198,8 @@ def go_to(run: Context, breakpoint: int, start: Floats, scale: Floats) -> None:
         store(run.side, i, splat(0.0))
     copy(run.work, start, run.kept)
     copy(run.state, start, run.moving)
+    for work in (run.work, run.side):
+        copy(work + run.places.settings, run.settings, run.places.scratch - run.places.settings)
     for i in range(constant, constant + run.lanes):
         run.work[i] = run.side[i] = 1.0
     for i in range(run.inputs.count):

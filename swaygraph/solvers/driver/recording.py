@@ -8,7 +8,7 @@ from swaygraph.native.jit import inline, jit
 from swaygraph.native.memory import WIDTH, Each, Floats
 from swaygraph.native.simd import anywhere, floats, fma, larger, load, put, select, splat, store, update
 from swaygraph.solvers.context import Context
-from swaygraph.solvers.driver.evaluation import blend, compute, evaluate
+from swaygraph.solvers.driver.evaluation import blend, compute, evaluate, taped
 from swaygraph.solvers.driver.sources import set_sources
 from swaygraph.solvers.driver.travel import TRAVEL
 from swaygraph.solvers.program.interpreter import copy
@@ -76,6 +76,7 @@ def _read(run: Context, view: Floats, sampled: bool, checked: bool) -> None:
 def _sample(run: Context, view: Floats, due: Each) -> None:
     records, size, values = run.records, run.records.samples.size, run.records.samples.values
     compute(run, records.samples.program, view, values)
+    taped(run, run.taping.output, records.rows)
     for i in range(0, size, WIDTH):
         value = update(due, load(values, i), 0.0)
         store(values, PEAKS * size + i, larger(abs(value), load(values, PEAKS * size + i)))

@@ -4,7 +4,7 @@ from swaygraph.native.jit import jit
 from swaygraph.native.memory import Each
 from swaygraph.native.simd import anywhere, each, get, larger, put, update
 from swaygraph.solvers.context import Context
-from swaygraph.solvers.driver.evaluation import compute, refresh
+from swaygraph.solvers.driver.evaluation import compute, refresh, taped
 from swaygraph.solvers.program.interpreter import copy
 
 
@@ -18,6 +18,7 @@ def settle(run: Context, mask: Each) -> None:
         if run.stepper.multistep and latches.contiguous:
             copy(run.work + latches.places[0], values, latches.reading.size)
             return
+        taped(run, run.taping.latch, 0)
         changed, block = each(run, 0.0), -1
         for i in range(latches.count):
             new, old = get(run, values, i * run.lanes), get(run, run.work, latches.places[i])
@@ -31,6 +32,7 @@ def settle(run: Context, mask: Each) -> None:
         for i in range(events.loops):
             run.work[events.loop_flags[i]] = run.side[events.loop_flags[i]] = 0.0
         refresh(run, changed)
+        taped(run, run.taping.jump, 0)
         if not guarded:
             break
     if guarded:

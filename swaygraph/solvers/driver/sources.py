@@ -37,7 +37,7 @@ def row(pieces: Pieces) -> np.ndarray:
 
 
 @inline
-def _piece(source: Floats, t: float) -> int:
+def piece_at(source: Floats, t: float) -> int:
     return max(0, min(int((t - source[START]) * source[PER_SECOND]), int(source[PIECES]) - 1))
 
 
@@ -53,7 +53,7 @@ def _line(source: Floats, start: float, span: float) -> tuple[float, float, floa
         return 0.0, 0.0, 1.0 if edge or source[CURVED] == _BROKEN else -1.0
     if not source[START] < middle < source[END]:
         return 0.0, 0.0, 0.0
-    piece, terms = _piece(source, middle), int(source[TERMS])
+    piece, terms = piece_at(source, middle), int(source[TERMS])
     coefficients = floats(int(source[COEFFICIENTS])) + piece * terms
     slope = coefficients[1] if terms == 2 else 0.0
     return coefficients[0] + slope * (start - source[START] - piece * source[SPACING]), slope, 0.0
@@ -89,7 +89,7 @@ def plan_routine(run: Context) -> int:
     clock, inputs, until = run.clock, run.inputs, int(run.clock.last)
     for i in range(inputs.count):
         source = inputs.table + i * COLUMNS
-        piece = _piece(source, clock.start + 0.5 * clock.span)
+        piece = piece_at(source, clock.start + 0.5 * clock.span)
         lag = abs(clock.start - source[START] - piece * source[SPACING]) + abs(clock.span - source[SPACING])
         inputs.cursors[2 * i], inputs.cursors[2 * i + 1] = int(source[COEFFICIENTS]) + 16 * piece, 16
         if source[END] < clock.start + 0.5 * clock.span:
@@ -144,7 +144,7 @@ def _curve(source: Floats, start: float, span: float, elapsed: float) -> float:
     middle, t = start + 0.5 * span, start - source[START] + elapsed
     if middle < source[START] or middle > source[END]:
         return 0.0
-    piece, terms = _piece(source, middle if source[CURVED] == _BROKEN else start + elapsed), int(source[TERMS])
+    piece, terms = piece_at(source, middle if source[CURVED] == _BROKEN else start + elapsed), int(source[TERMS])
     coefficients, tones = floats(int(source[COEFFICIENTS])) + piece * terms, floats(int(source[TONES]))
     value, local = 0.0, t - piece * source[SPACING]
     for power in range(terms - 1, -1, -1):

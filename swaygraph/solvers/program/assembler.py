@@ -35,8 +35,9 @@ class Assembler:
         self._size += len(numbers) * self.lanes
         return self._size - len(numbers) * self.lanes
 
-    def call(self, address: int, table: Sequence[int], held: Any = None) -> None:
-        self._code.append([CALL, address, len(table), *table])
+    def call(self, address: int, table: Sequence[int], held: Any = None, direct: bool = False) -> None:
+        """A function that is `direct` gets the caller's array, and any other the work array again."""
+        self._code.append([DIRECT if direct else CALL, address, len(table), *table])
         self._held.append(held)
 
     def kernel(
@@ -50,8 +51,7 @@ class Assembler:
         alike = (table == table[:1]).all()
         first = self._keep((table[:1] if alike else table).reshape(-1, self.cases))
         first = ~first if alike else first
-        self.call(address, [count * self.lanes, first, *(place * self.lanes for place in places)])
-        self._code[-1][0] = DIRECT if direct else CALL
+        self.call(address, [count * self.lanes, first, *(place * self.lanes for place in places)], direct=direct)
 
     def results(self, wanted: bool = True) -> None:
         if wanted != self._results:

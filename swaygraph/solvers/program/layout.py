@@ -18,7 +18,7 @@ MOST_EXPONENTIAL = {1: 1024, WIDTH: 24}
 
 
 class Layout:
-    """In order: states that move, states that are only latched, unknowns, delays, sources, and the kernels' arrays.
+    """In order: states that move, states that are only latched, unknowns, delays, sources, settings, kernels' arrays.
 
     Places are counted from the first state; the array has a margin of zeros at both ends.
     """
@@ -51,12 +51,16 @@ class Layout:
         self.slopes = self.reserve(extra=self.reserve() - self.sources)
         self.past = self.reserve(extra=MARGIN * (self.moving <= MOST_EXPONENTIAL[lanes]))
         """The slopes of the sources and, for exponential steps, the past nonlinear forces."""
+        self.settings = self.reserve()
+        for setting in circuit.settings:
+            self.reserve(setting.ids)
         self.scratch = self.reserve()
-        self._variables: dict[int, list[tuple[int, Ids | None]]] = {}
+        self.variables: dict[int, list[tuple[int, Ids | None]]] = {}
+        """For each application, by its `id`: what `_variable` gives for each of its variables."""
         for wanted in (True, False):
             for stage in system.stages:
                 for each in (each for layer in stage.layers for each in layer if stage.moving == wanted):
-                    self._variables[id(each)] = [self._variable(ids) for ids in each.variables]
+                    self.variables[id(each)] = [self._variable(ids) for ids in each.variables]
                     self.reserve(each.results)
             self.size += MARGIN  # keeps a NaN in a port that only reports from reaching the rates
         self.loops = {id(stage): self._loop(stage) for stage in system.stages if len(stage.unknowns)}
@@ -97,12 +101,12 @@ class Layout:
 
     def _layer(self, out: Assembler, layer: list[Application], targets: list[int | None]) -> None:
         """A kernel with a target writes there among the program's results."""
-        for place, ids in (variable for each in layer for variable in self._variables[id(each)]):
+        for place, ids in (variable for each in layer for variable in self.variables[id(each)]):
             if ids is not None:
                 out.product(self.placed(ids), place)
         for each, target in zip(layer, targets):
             first = self.place[each.results[0]] if target is None else target
-            places = [first, *(place for place, _ in self._variables[id(each)])]
+            places = [first, *(place for place, _ in self.variables[id(each)])]
             out.kernel(each.kernel.address, len(each.results), each.constants, places, target is not None)
 
     def finish(self, out: Assembler, segments: list[Ids]) -> list[Program]:

@@ -152,6 +152,18 @@ def factorise(shape: Sparse, entries: Floats, row: Floats, dependent: float) -> 
 
 
 @jit
+def solve_transposed(shape: Sparse, factors: Floats, vector: Floats) -> None:
+    order, starts, diagonals, columns = shape.order, shape.starts, shape.diagonals, shape.columns
+    for r in range(shape.size):
+        value = vector[order[r]] = vector[order[r]] * factors[diagonals[r]]
+        for e in range(diagonals[r] + 1, starts[r + 1]):
+            vector[columns[e]] -= factors[e] * value
+    for r in range(shape.size - 1, -1, -1):
+        for e in range(starts[r], diagonals[r]):
+            vector[columns[e]] -= factors[e] * vector[order[r]]
+
+
+@jit
 def solve(shape: Sparse, factors: Floats, vector: Floats) -> None:
     order, starts, diagonals, columns = shape.order, shape.starts, shape.diagonals, shape.columns
     for r in range(shape.size):

@@ -5,7 +5,7 @@ from swaygraph.native.memory import WIDTH, Floats
 from swaygraph.native.simd import fma, larger, largest, load, splat, store
 from swaygraph.solvers.context import LARGEST, LAST, TINY, Context
 from swaygraph.solvers.driver.control import kind_peak, relative, trial_error
-from swaygraph.solvers.driver.evaluation import evaluate
+from swaygraph.solvers.driver.evaluation import evaluate, taped
 from swaygraph.solvers.driver.sources import set_sources
 from swaygraph.solvers.program.interpreter import copy, execute
 from swaygraph.solvers.program.sparse import differences, factorise, solve
@@ -33,6 +33,7 @@ def implicit_step(run: Context) -> int:
             return 0
         for i in range(0, size, WIDTH):  # unlike the law itself, this does not magnify what error is left
             store(rates, i, (load(run.work, i) - load(newton.base, i)) / (h * load(newton.diagonals, i)))
+        taped(run, run.taping.stage, stage)
     evaluate(run, run.work, run.clock.elapsed + h, newton.change)
     return 1
 

@@ -4,7 +4,7 @@ from swaygraph.native.jit import inline
 from swaygraph.native.memory import WIDTH, Each, Floats
 from swaygraph.native.simd import Vec, call, fma, load, splat, store
 from swaygraph.solvers.context import LAST, MOST_STAGES, Context, Stepper, Tableau
-from swaygraph.solvers.driver.evaluation import evaluate, step_end
+from swaygraph.solvers.driver.evaluation import evaluate, step_end, taped
 from swaygraph.solvers.steppers.tableaus import ERROR
 
 
@@ -52,6 +52,7 @@ def _start(run: Context, jumped: Each) -> None:
 @inline
 def _step(run: Context) -> bool:
     method, h = run.method.tableau, run.control.taken
+    taped(run, run.taping.stage, 0)
     if run.stiffness.implicit:
         method = run.method.newton.method
         if not call(run.method.newton.step, run):
@@ -61,6 +62,7 @@ def _step(run: Context) -> bool:
             combine(method, stage, run.stages, run.moving, splat(h), run.state, run.work)
             time = step_end(run) if stage == method.stages - 1 else run.clock.elapsed + method.nodes[stage] * h
             evaluate(run, run.work, time, stage_rates(run, method, stage))
+            taped(run, run.taping.stage, stage)
     if run.method.tolerance:
         combine(method, ERROR, run.stages, run.moving, splat(h), run.zeros, run.errors)
     return True

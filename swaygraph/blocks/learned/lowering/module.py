@@ -66,6 +66,17 @@ def fold(module: Any, inputs: int) -> list[Any]:
     return constants([jnp.asarray(weight, dtype=_wide(weight)) for weight in weights])
 
 
+def is_like(module: Any, graph: Graph) -> bool:
+    """Whether a module has this graph, but for the values of its constants. Its weights may be traced."""
+    if isinstance(module, GraphModule):
+        own = module.structure
+    else:
+        with jax.enable_x64(True):
+            own = _lowered(*_split(module, graph.inputs), True)[0]
+    laws = [[id(getattr(stage, "law", None)) for stage in each.stages] for each in (own, graph)]
+    return _wiring(own) == _wiring(graph) and laws[0] == laws[1] and np.array_equal(own.outputs, graph.outputs)
+
+
 def _wide(weight: Any) -> type:
     """The type that stands for JAX's present precision."""
     return complex if np.iscomplexobj(weight) else float

@@ -1,0 +1,51 @@
+"""How the default finds a derivative: by estimates of rising accuracy, until two agree."""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+import numpy as np
+
+T = TypeVar("T")
+ROUGH = 100
+"""How many times the tolerance a derivative may be off by where a law has a kink, and steps converge at first order."""
+_QUICK = 6  # gaps that close by this factor are on their way to the full accuracy
+_CANCELLED = 0.01
+"""A derivative that is a smaller share than this of the terms that it sums is measured against that share."""
+
+
+class Unsettled(Exception):
+    """No two estimates agreed. The arguments are the entry in which the last two differ most, and by how much."""
+
+
+def agreed(estimates: Iterable[T], gaps: Callable[[T, T], np.ndarray], rtol: float, smooth: bool) -> T:
+    """The first estimate whose `gaps` to the one before are within `rtol`.
+
+    Where the laws are not `smooth` and the gaps close only slowly, `ROUGH` times that will do. Errors at kinks are
+    erratic, and two estimates may agree by luck, so then the two before must have been close as well.
+    """
+    before, earlier, gap = None, math.inf, np.full(1, math.inf)
+    for estimate in estimates:
+        if before is not None:
+            gap = np.nan_to_num(gaps(before, estimate), nan=math.inf)
+            most, loose = gap.max(initial=0), rtol * (0 if smooth else ROUGH)
+            if most <= rtol or (most <= loose / 2 and earlier <= min(_QUICK * most, 2 * loose)):
+                return estimate
+            earlier = most
+        before = estimate
+    raise Unsettled(int(gap.argmax()), float(gap.max()))
+
+
+def gradient_gaps(before: np.ndarray, after: np.ndarray, peers: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """For each entry of a gradient, its change as a share of the largest among its peers, in the given `units`.
+
+    Both estimates have a second row, with the size of the terms that were summed.
+    """
+    sizes = np.zeros(len(peers))
+    np.maximum.at(sizes, peers, units * np.maximum(np.abs(after[0]), _CANCELLED * after[1]))
+    return shares(units * np.abs(after[0] - before[0]), sizes[peers])
+
+
+def shares(parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:
+    with np.errstate(all="ignore"):
+        return np.where(parts == 0, 0.0, parts / wholes)

@@ -1,0 +1,105 @@
+"""Derivatives as differences between whole runs, for the few parameters that no plan can leave open.
+
+These are times, such as a delay or the start of a pulse; a zero that changes the equations of a `Series`; and all that
+bears on how a deformed or sliding element starts.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from swaygraph.blocks.elements.series import Series
+from swaygraph.errors import Error
+from swaygraph.simulation.gradients.agreement import ROUGH, agreed, shares
+from swaygraph.simulation.gradients.family import Member
+from swaygraph.simulation.gradients.variables import Case, InputSamples, Variable, Weights
+from swaygraph.simulation.preload import deformed, loading_for, thrown
+from swaygraph.simulation.solution import Solution
+from swaygraph.solvers.methods import Auto, Solver
+from swaygraph.solvers.plan import Plan, plan_for
+
+MOST = 200
+"""Parameters whose derivatives are differences. Each takes four runs or more."""
+_LEVELS = 5
+
+
+def needed(plan: Plan, variables: Collection[Variable]) -> set[Variable]:
+    """Those that bear on the start, or on the equations of a `Series`."""
+    moved = {each for each in variables if each.key in ("x0", "v0") and each.block.nodes}
+    start, rng = plan.start.copy(), np.random.default_rng(0)
+    for each in moved:
+        for node in each.block.nodes:
+            port = ".".join(filter(None, (each.path, node, each.key[0])))
+            start[plan.layout.place[plan.signal(port)]] = rng.uniform(1, 2)
+    pushed, flung = ([each.name for each in found(plan, start)] for found in (deformed, thrown))
+    chains = [name for group in plan.circuit.elements if isinstance(group.block, Series) for name in group.names]
+    found = {each for each in moved if (pushed if each.key == "x0" else flung or plan.circuit.sliders)}
+    for each in (each for each in variables if not isinstance(each, InputSamples)):
+        shaping = isinstance(each, Weights) or not each.start.all()
+        if any(f"{each.path}.".startswith(f"{name}.") for name in (*pushed, *flung, *(chains if shaping else ()))):
+            found.add(each)
+    return found
+
+
+def check_count(variables: Collection[Variable]) -> None:
+    if (total := sum(len(each.start) for each in variables)) > MOST:
+        name = max(variables, key=lambda each: (len(each.start), each.name)).name
+        raise Error(
+            f"{name} belongs to an element that starts deformed, or to a Series, so its derivative takes runs of its "
+            f"own. There are {total:,} such values, and the limit is {MOST}. Start from v0 or from a load in place of "
+            "x0, and put a small Mass at the joint of a Series.",
+            parameter=name,
+        )
+
+
+def outputs(case: Case, ports: Sequence[str], duration: float, dt: float, solver: Solver) -> np.ndarray:
+    plan = plan_for(case.model, tuple(case.forces))
+    solution = Solution(loading_for(plan, case.ground, case.forces, duration, dt), solver)
+    return np.column_stack([solution.values(signal) for port in ports for signal in plan.signals(port)])
+
+
+def slopes(
+    outputs_at: Callable[[float, Solver], np.ndarray], run: Member, variable: Variable, value: float, rtol: float
+) -> np.ndarray:
+    """Of the outputs, which `outputs_at` gives for any value. Where the block refuses one side, the other serves."""
+    smooth, size = run.family.smooth, abs(value) or _size(outputs_at, run, variable)
+
+    def estimates() -> Iterator[np.ndarray]:
+        for level in range(_LEVELS):
+            step, solver = size * 1e-3 / 4**level, Auto(max((1e-9 if smooth else 1e-7) / 16**level, 1e-12))
+            sides = [side for side in (-1, 1) if _allowed(variable, value + side * step)]
+            if len(sides) == 2:
+                yield (outputs_at(value + step, solver) - outputs_at(value - step, solver)) / (2 * step)
+            else:
+                step *= sides[0]
+                yield (
+                    4 * outputs_at(value + step, solver)
+                    - outputs_at(value + 2 * step, solver)
+                    - 3 * outputs_at(value, solver)
+                ) / (2 * step)
+
+    def gaps(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        least = 1e-2 * np.linalg.norm(run.outputs, axis=0) / size
+        return shares(np.linalg.norm(after - before, axis=0), np.maximum(np.linalg.norm(after, axis=0), least))
+
+    return agreed(estimates(), gaps, rtol * (1 if smooth else ROUGH / 3), smooth=True)
+
+
+def _allowed(variable: Variable, value: Any) -> bool:
+    try:
+        if not variable.shape:
+            variable.check(np.array([value]))
+    except Error:
+        return False
+    return True
+
+
+def _size(outputs_at: Callable[[float, Solver], np.ndarray], run: Member, variable: Variable) -> float:
+    """For a parameter that is zero, a value that would change the outputs by about their own size."""
+    own, value = outputs_at(0.0, Auto(1e-6)), 1.0
+    for value in 10.0 ** np.arange(-12, 13, 2):
+        change = shares(np.linalg.norm(outputs_at(value, Auto(1e-6)) - own, axis=0), np.linalg.norm(own, axis=0)).max()
+        if change > 1e-4:
+            return value / min(change, 1.0)
+    return 1.0

@@ -1,0 +1,95 @@
+"""A model's runs for any values of some parameters, and their derivatives along the steps of a pass."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from swaygraph.errors import Error
+from swaygraph.graphs.rows import joined
+from swaygraph.simulation.gradients.variables import Case, InputSamples, Variable
+from swaygraph.simulation.preload import loading_for
+from swaygraph.simulation.solution import Solution
+from swaygraph.solvers.derivatives.origin import Origin
+from swaygraph.solvers.derivatives.sweeps import Sweeps
+from swaygraph.solvers.loading import Loading
+from swaygraph.solvers.methods import Pass, Solver
+from swaygraph.solvers.plan import Plan
+from swaygraph.solvers.workspace import Workspace
+
+
+class Family:
+    """The runs that one plan serves. `variables` maps those that change to their positions in a vector of values."""
+
+    def __init__(
+        self, case: Case, variables: Mapping[Variable, np.ndarray], outputs: Sequence[str], duration: float, dt: float
+    ) -> None:
+        chosen = {key: place for each, positions in variables.items() for key, place in each.chosen(positions).items()}
+        self.plan = plan = Plan(case.model, tuple(case.forces), chosen=chosen)
+        self._loading = loading_for(plan, case.ground, case.forces, duration, dt)
+        self.origin = Origin(plan, self._loading.start)
+        self.outputs = joined([np.array(plan.signals(port), dtype=np.int64) for port in outputs])
+        self.unreached = {
+            each
+            for each, positions in variables.items()
+            if type(each) is Variable and not np.isin(positions, self.origin.reached).any()
+        }
+        """The variables that no law reads."""
+        used = plan.system.moving | plan.system.upstream(
+            joined([self.outputs, *(each.values for each in plan.circuit.latches)])
+        )
+        used |= plan.system.upstream(joined([each.inputs for each in plan.circuit.delays]))
+        laws = [each.kernel.law for each in plan.circuit.applications if used[each.results].any()]
+        self.smooth = not len(plan.guards) and all(law.smooth for law in laws)
+        """Whether no law has a kink or a switch."""
+        slots = [s if isinstance(s, tuple) else plan.circuit.owner(i) for i, s in plan.circuit.sources.items()]
+        self._inputs = {slots.index(v.slot): (v, p) for v, p in variables.items() if isinstance(v, InputSamples)}
+
+    def loading(self, values: np.ndarray) -> Loading:
+        origin, kept = self.origin.at(values), self.plan.layout.kept
+        pieces = {i: each.value(values[positions]).pieces for i, (each, positions) in self._inputs.items()}
+        return self._loading.varied(origin[:kept, None], origin[kept:], pieces)
+
+    def sweeps(self, workspace: Workspace) -> Sweeps:
+        if Sweeps not in workspace.derived:
+            workspace.derived[Sweeps] = Sweeps(workspace, self.outputs, [*self._inputs])
+        return workspace.derived[Sweeps]
+
+    def pull(self, run: "Member", chosen: Pass, adjoints: np.ndarray) -> np.ndarray:
+        """The gradient for these adjoints of the outputs; and in a second row, the size of the terms that it sums."""
+        with run.workspace() as workspace:
+            own, peaks = self.sweeps(workspace).pull(chosen, run.scale, run.stiff, adjoints)
+        (rows, columns, slopes), size, first = self.origin.slopes(run.at), len(run.at), len(self.origin)
+        found = np.array(
+            [np.bincount(columns, each, size) for each in (slopes * own[rows], abs(slopes) * peaks[rows])], float
+        )
+        for each, positions in self._inputs.values():
+            found[0, positions] = each.adjoints(own[first : (first := first + each.block.pieces.coefficients.size)])
+        return found
+
+    def push(self, run: "Member", chosen: Pass, directions: np.ndarray) -> np.ndarray:
+        """The changes of the outputs as (times, outputs, directions), for changes of the values in columns."""
+        (rows, columns, slopes), changes = self.origin.slopes(run.at), np.zeros((len(self.origin), len(directions.T)))
+        np.add.at(changes, rows, slopes[:, None] * directions[columns])
+        inputs = [each.coefficients(directions[positions]) for each, positions in self._inputs.values()]
+        with run.workspace() as workspace:
+            return self.sweeps(workspace).push(chosen, run.scale, run.stiff, np.vstack([changes, *inputs]))
+
+
+class Member(Solution):
+    """The run of a family `at` some values. `outputs` is an array (times, outputs)."""
+
+    def __init__(self, family: Family, at: np.ndarray, solver: Solver) -> None:
+        self.family, self.at = family, at
+        super().__init__(family.loading(at), solver)
+        self.outputs = self._written.copy()
+        if not np.isfinite(self.outputs).all():
+            row, column = np.argwhere(~np.isfinite(self.outputs))[0]
+            raise Error(
+                f"{self.plan.circuit.label(family.outputs[column])} is NaN or infinite at t = "
+                f"{self.timeline.outputs[row]:g} s. Check the laws and signals that feed it."
+            )
+
+    def workspace(self) -> Workspace:
+        workspace = super().workspace()
+        self._written = self.family.sweeps(workspace).record()
+        return workspace

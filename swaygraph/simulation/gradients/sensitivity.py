@@ -1,0 +1,207 @@
+"""A run as a function from one vector of values to an array of outputs, with its derivatives."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from swaygraph.errors import Error, caution
+from swaygraph.graphs.model import Model
+from swaygraph.simulation.gradients import differences
+from swaygraph.simulation.gradients.agreement import Unsettled, agreed, gradient_gaps, shares
+from swaygraph.simulation.gradients.family import Family, Member
+from swaygraph.simulation.gradients.variables import Case, Variable, variable
+from swaygraph.simulation.preload import loading_for
+from swaygraph.simulation.simulate import drawing_step
+from swaygraph.simulation.solution import Solution
+from swaygraph.solvers.accuracy.refinement import controlled
+from swaygraph.solvers.loading import forced
+from swaygraph.solvers.methods import Auto, Pass, Solver
+from swaygraph.solvers.plan import plan_for
+from swaygraph.solvers.rounding import doubt
+
+_LEVELS = 8
+_MOST_STEPS = 3_000_000  # of the finest pass that is tried, roughly
+_ABREAST = 256  # directions
+_NOISE = 1e-9
+
+
+class Sensitivity:
+    """`start` is the model's own vector, in which `positions` gives the entries of each variable."""
+
+    def __init__(
+        self,
+        model: Model,
+        parameters: Sequence[str],
+        outputs: Sequence[str],
+        ground: Any,
+        forces: Any,
+        duration: float | None,
+        dt: float | None,
+        solver: Solver,
+    ) -> None:
+        plan = plan_for(model, forced(forces))
+        loading = loading_for(plan, ground, forces, duration, dt)
+        loading.dt = loading.dt or drawing_step(loading, every_cycle=True)
+        self._case, self._span = Case(model.copy(), loading.ground, loading.forces), (loading.duration, loading.dt)
+        self.t, self.ports, self.solver = loading.timeline(checked=False).outputs.copy(), outputs, solver
+        self.widths = [len(plan.signals(port)) for port in outputs]
+        """How many columns each port has."""
+        if doubt(*plan.stiffest[0], loading.loaded) > 1e-5:
+            Solution(loading, solver).check_rounding()
+        variables = [variable(name, self._case) for name in parameters]
+        ends = np.cumsum([0, *(len(each.start) for each in variables)])
+        self.positions = {each: np.arange(first, last) for each, first, last in zip(variables, ends, ends[1:])}
+        self.start = np.concatenate([each.start for each in variables])
+        _refuse_twins(self.positions)
+        keys: dict[Any, int] = {}
+        self._peers = np.array([keys.setdefault(key, len(keys)) for each in variables for key in each.peers])
+        self._single = np.array([not each.shape for each in variables]).repeat(np.diff(ends))
+        self._apart = differences.needed(plan, self.positions)
+        """The variables whose derivatives are differences between runs, and that each need a plan of their own."""
+        self._family = self._planned(self.start)
+        if unreached := self._family[1].unreached:
+            self._apart |= unreached
+            self._family = self._planned(self.start)
+        differences.check_count(self._apart)
+        self._last: Member | None = None
+        self._said: set[str] = set()
+
+    def case(self, values: np.ndarray, among: Any = None) -> Case:
+        """The model and inputs with these values, for all variables or those `among` some."""
+        case = self._case
+        for each, positions in self.positions.items():
+            if (among is None or each in among) and (values[positions] != each.start).any():
+                case = each.set_in(case, values[positions])
+        return case
+
+    def _key(self, values: np.ndarray) -> list[bytes]:
+        return [values[positions].tobytes() for each, positions in self.positions.items() if each in self._apart]
+
+    def _planned(self, values: np.ndarray) -> tuple[list[bytes], Family]:
+        within = {each: positions for each, positions in self.positions.items() if each not in self._apart}
+        return self._key(values), Family(self.case(values, self._apart), within, self.ports, *self._span)
+
+    def run(self, values: np.ndarray) -> Member:
+        """The run at these values. The last is kept, since its derivatives are usually asked for next."""
+        if (last := self._last) is not None and np.array_equal(last.at, values):
+            return last
+        for each, positions in self.positions.items():
+            each.check(values[positions])
+        key, family = self._family
+        if key != self._key(values):
+            key, family = self._family = self._planned(values)
+        solver = self.solver
+        if isinstance(solver, Auto) and family.smooth:  # an error in the outputs is one in the gradient of a loss too
+            solver = Auto(max(solver.rtol / 10, 1e-13))
+        self._last = run = Member(family, np.array(values), solver)
+        for port in self.ports:
+            for signal in family.plan.signals(port):
+                run.check_port(port, signal)
+        for message in run.convergence.cautions if run.convergence else ():
+            if message not in self._said:
+                self._said.add(message)
+                caution(message)
+        return run
+
+    def pull(self, values: np.ndarray, adjoints: np.ndarray) -> np.ndarray:
+        """The gradient of the sum of the outputs times `adjoints`."""
+        if not np.isfinite(adjoints).all():
+            return np.full(len(values), np.nan)
+        run, units = self.run(values), np.where(self._single & (values != 0), np.abs(values), 1.0)
+        noise = np.where(self._single & (values != 0), _NOISE * np.abs(adjoints * run.outputs).sum() / units, 0.0)
+
+        def estimate(chosen: Pass) -> np.ndarray:
+            return run.family.pull(run, chosen, adjoints) + np.array([0 * noise, noise])
+
+        def gaps(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+            return gradient_gaps(before, after, self._peers, units)
+
+        gradient = self._found(run, estimate, gaps, self._name)[0]
+        for position, slopes in self._by_differences(run, np.ones(len(values), dtype=bool)):
+            gradient[position] = np.sum(slopes * adjoints)
+        return gradient
+
+    def push(self, values: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        """The changes of the outputs as (times, outputs, directions), for changes of the values in columns."""
+        if len(directions.T) > _ABREAST:
+            parts = np.split(directions, range(_ABREAST, len(directions.T), _ABREAST), axis=1)
+            return np.concatenate([self.push(values, part) for part in parts], axis=2)
+        run = self.run(values)
+
+        def gaps(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+            """In each direction, over all times. A port is measured against its own size first."""
+            weights = shares(
+                np.ones(1), np.linalg.norm(run.outputs, axis=0) + np.linalg.norm(after, axis=0).max(1) * _NOISE
+            )
+            change, size = (
+                np.nan_to_num(weights[:, None] * np.linalg.norm(each, axis=0)) for each in (after - before, after)
+            )
+            return shares(change, np.maximum(size, 0.01 * size.max(axis=0)) + _NOISE * size.max()).max(axis=0)
+
+        def name(column: int) -> str:
+            return self._name(int(np.abs(directions[:, column]).argmax()))
+
+        changes = self._found(run, lambda chosen: run.family.push(run, chosen, directions), gaps, name)
+        for position, slopes in self._by_differences(run, np.count_nonzero(directions, axis=1) > 0):
+            changes = changes + slopes[..., None] * directions[position]
+        return changes
+
+    def _name(self, position: int) -> str:
+        return next(each.name for each, positions in self.positions.items() if position in positions)
+
+    @property
+    def _rtol(self) -> float:
+        return self.solver.rtol if isinstance(self.solver, Auto) else Auto().rtol
+
+    def _found(self, run: Member, estimate: Callable[[Pass], Any], gaps: Any, name: Callable[[int], str]) -> Any:
+        """Along the steps of the user's solver, if that is a Runge-Kutta method; otherwise to within the tolerance."""
+        kept, smooth = run.kept, run.family.smooth
+        plain = kept.implicit is None or kept.implicit.diagonal == kept.implicit.position_diagonal
+        if not isinstance(self.solver, Auto) and not kept.multistep and plain:
+            return estimate(kept)
+        if run.chaotic or (run.convergence and run.convergence.chatters):
+            what = "is chaotic" if run.chaotic else "has a law that jumps back and forth at every step"
+            raise Error(f"This run {what}, so it has no derivative that can be found. Shorten it, or smooth the model.")
+
+        def estimates() -> Iterator[Any]:
+            steps = max(len(run.timeline.times), run.statistics.steps // 8)
+            for level in range(max(3, min(_LEVELS, (_MOST_STEPS // steps).bit_length()))):
+                yield estimate(controlled(self._rtol, smooth, level))
+
+        try:
+            return agreed(estimates(), gaps, self._rtol, smooth)
+        except Unsettled as error:
+            raise _unsettled(name(error.args[0]), error.args[1]) from None
+
+    def _by_differences(self, run: Member, wanted: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+        """The position of each entry that is `_apart`, and the outputs' slopes along it."""
+        for each, positions in self.positions.items():
+            for position in positions[wanted[positions]].tolist() if each in self._apart else ():
+
+                def outputs(value: float, solver: Solver, position: int = position) -> np.ndarray:
+                    values = run.at.copy()
+                    values[position] = value
+                    return differences.outputs(self.case(values), self.ports, *self._span, solver)
+
+                try:
+                    yield position, differences.slopes(outputs, run, each, run.at[position], self._rtol)
+                except Unsettled as error:
+                    raise _unsettled(each.name, error.args[1]) from None
+
+
+def _unsettled(name: str, gap: float) -> Error:
+    return Error(
+        f"The derivative by {name} cannot be found: the two finest estimates differ by {gap:.2g} of it. The outputs "
+        "jump or turn sharply at this value, as where a stop is only just touched. Move the value a little, smooth "
+        "that law, or use a larger Auto(rtol=...).",
+        parameter=name,
+    )
+
+
+def _refuse_twins(positions: dict[Variable, np.ndarray]) -> None:
+    owners: dict[Any, Variable] = {}
+    for each, own in positions.items():
+        for key in each.chosen(own) or [(each.path, each.key)]:
+            if owners.setdefault(key, each) is not each:
+                raise Error(f"parameters names one thing twice, as {owners[key].name} and {each.name}. Leave one out.")

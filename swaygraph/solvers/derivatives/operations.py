@@ -1,0 +1,103 @@
+"""What the programs of `linearised.py` call.
+
+Before an arena's first row stand the number of its columns, and the address of the settings' values. A table starts
+with the number of results, their first row, and where the slopes are among the `weights`.
+"""
+
+from swaygraph.native.jit import entry, inline
+from swaygraph.native.memory import WIDTH, Floats, Ints, Struct
+from swaygraph.native.simd import floats, fma, load, splat, store, total
+
+COLUMNS, VALUES = -1, -2
+
+
+class Sums(Struct):
+    """Sparse rows."""
+
+    count: int
+    target: int
+    starts: Ints
+    columns: Ints
+    factors: Floats
+
+
+class SumsTable(Struct):
+    sums: Sums
+
+
+@inline
+def _pitch(count: int) -> int:
+    return (count + WIDTH - 1) & -WIDTH
+
+
+@entry
+def push_sums(arena: Floats, table: SumsTable, numbers: Floats, weights: Floats) -> int:
+    sums, width = table.sums, int(arena[COLUMNS])
+    for i in range(sums.count):
+        for column in range(0, width, WIDTH):
+            change = splat(0.0)
+            for e in range(sums.starts[i], sums.starts[i + 1]):
+                change = fma(sums.factors[e], load(arena, sums.columns[e] * width + column), change)
+            store(arena, (sums.target + i) * width + column, change)
+    return 0
+
+
+@entry
+def push_law(arena: Floats, table: Ints, numbers: Floats, weights: Floats) -> int:
+    """The table goes on with the number of variables, and the first row of each."""
+    count, width, pitch = table[0], int(arena[COLUMNS]), _pitch(table[0])
+    for i in range(count):
+        slopes = weights + (table[2] + i)
+        for column in range(0, width, WIDTH):
+            change = splat(0.0)
+            for j in range(table[3]):
+                change = fma(slopes[j * pitch], load(arena, (table[4 + j] + i) * width + column), change)
+            store(arena, (table[1] + i) * width + column, change)
+    return 0
+
+
+@entry
+def pull_law(arena: Floats, table: Ints, numbers: Floats, weights: Floats) -> int:
+    """As `push_law`. A variable's row is complemented if the adjoint is to be added to what is there."""
+    pitch, adjoints, slopes = _pitch(table[0]), arena + table[1], weights + table[2]
+    for j in range(table[3]):
+        row = table[4 + j]
+        if row < 0:
+            for i in range(0, pitch, WIDTH):
+                store(arena, ~row + i, fma(load(slopes, i), load(adjoints, i), load(arena, ~row + i)))
+        else:
+            for i in range(0, pitch, WIDTH):
+                store(arena, row + i, load(slopes, i) * load(adjoints, i))
+        slopes = slopes + pitch
+    return 0
+
+
+@entry
+def push_product(arena: Floats, table: Ints, numbers: Floats, weights: Floats) -> int:
+    """The table goes on with the vector's length and first row, and the matrix's first row and first setting."""
+    width, pitch, vector = int(arena[COLUMNS]), _pitch(table[0]), weights + table[2]
+    matrix = floats(int(arena[VALUES])) + table[6]
+    for i in range(table[0]):
+        for column in range(0, width, WIDTH):
+            by_vector = by_matrix = splat(0.0)
+            for j in range(table[3]):
+                by_vector = fma(matrix[j * pitch + i], load(arena, (table[4] + j) * width + column), by_vector)
+                by_matrix = fma(vector[j], load(arena, (table[5] + j * pitch + i) * width + column), by_matrix)
+            store(arena, (table[1] + i) * width + column, by_vector + by_matrix)
+    return 0
+
+
+@entry
+def pull_product(arena: Floats, table: Ints, numbers: Floats, weights: Floats) -> int:
+    pitch, adjoints, vector, back = _pitch(table[0]), arena + table[1], weights + table[2], arena + table[4]
+    entries, matrix = arena + table[5], floats(int(arena[VALUES])) + table[6]
+    for j in range(0, table[3], 2):
+        x, y, one, other = vector[j], vector[j + 1], splat(0.0), splat(0.0)
+        for i in range(0, pitch, WIDTH):
+            adjoint = load(adjoints, i)
+            one, other = fma(load(matrix, i), adjoint, one), fma(load(matrix, pitch + i), adjoint, other)
+            store(entries, i, fma(x, adjoint, load(entries, i)))
+            store(entries, pitch + i, fma(y, adjoint, load(entries, pitch + i)))
+        back[j], back[j + 1] = total(one), total(other)
+        entries, matrix = entries + 2 * pitch, matrix + 2 * pitch
+    return 0
