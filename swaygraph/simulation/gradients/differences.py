@@ -12,7 +12,7 @@ import numpy as np
 from swaygraph.blocks.elements.series import Series
 from swaygraph.errors import Error
 from swaygraph.simulation.gradients.agreement import ROUGH, agreed, shares
-from swaygraph.simulation.gradients.family import Member
+from swaygraph.simulation.gradients.family import Evaluation
 from swaygraph.simulation.gradients.variables import Case, InputSamples, Variable, Weights
 from swaygraph.simulation.preload import deformed, loading_for, thrown
 from swaygraph.simulation.solution import Solution
@@ -60,7 +60,7 @@ def outputs(case: Case, ports: Sequence[str], duration: float, dt: float, solver
 
 
 def slopes(
-    outputs_at: Callable[[float, Solver], np.ndarray], run: Member, variable: Variable, value: float, rtol: float
+    outputs_at: Callable[[float, Solver], np.ndarray], run: Evaluation, variable: Variable, value: float, rtol: float
 ) -> np.ndarray:
     """Of the outputs, which `outputs_at` gives for any value. Where the block refuses one side, the other serves."""
     smooth, size = run.family.smooth, abs(value) or _size(outputs_at, run, variable)
@@ -95,7 +95,7 @@ def _allowed(variable: Variable, value: Any) -> bool:
     return True
 
 
-def _size(outputs_at: Callable[[float, Solver], np.ndarray], run: Member, variable: Variable) -> float:
+def _size(outputs_at: Callable[[float, Solver], np.ndarray], run: Evaluation, variable: Variable) -> float:
     """For a parameter that is zero, a value that would change the outputs by about their own size."""
     own, value = outputs_at(0.0, Auto(1e-6)), 1.0
     for value in 10.0 ** np.arange(-12, 13, 2):

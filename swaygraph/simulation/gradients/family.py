@@ -54,7 +54,7 @@ class Family:
             workspace.derived[Sweeps] = Sweeps(workspace, self.outputs, [*self._inputs])
         return workspace.derived[Sweeps]
 
-    def pull(self, run: "Member", chosen: Pass, adjoints: np.ndarray) -> np.ndarray:
+    def pull(self, run: "Evaluation", chosen: Pass, adjoints: np.ndarray) -> np.ndarray:
         """The gradient for these adjoints of the outputs; and in a second row, the size of the terms that it sums."""
         with run.workspace() as workspace:
             own, peaks = self.sweeps(workspace).pull(chosen, run.scale, run.stiff, adjoints)
@@ -66,7 +66,7 @@ class Family:
             found[0, positions] = each.adjoints(own[first : (first := first + each.block.pieces.coefficients.size)])
         return found
 
-    def push(self, run: "Member", chosen: Pass, directions: np.ndarray) -> np.ndarray:
+    def push(self, run: "Evaluation", chosen: Pass, directions: np.ndarray) -> np.ndarray:
         """The changes of the outputs as (times, outputs, directions), for changes of the values in columns."""
         (rows, columns, slopes), changes = self.origin.slopes(run.at), np.zeros((len(self.origin), len(directions.T)))
         np.add.at(changes, rows, slopes[:, None] * directions[columns])
@@ -75,7 +75,7 @@ class Family:
             return self.sweeps(workspace).push(chosen, run.scale, run.stiff, np.vstack([changes, *inputs]))
 
 
-class Member(Solution):
+class Evaluation(Solution):
     """The run of a family `at` some values. `outputs` is an array (times, outputs)."""
 
     def __init__(self, family: Family, at: np.ndarray, solver: Solver) -> None:

@@ -9,7 +9,7 @@ from swaygraph.errors import Error, caution
 from swaygraph.graphs.model import Model
 from swaygraph.simulation.gradients import differences
 from swaygraph.simulation.gradients.agreement import Unsettled, agreed, gradient_gaps, shares
-from swaygraph.simulation.gradients.family import Family, Member
+from swaygraph.simulation.gradients.family import Evaluation, Family
 from swaygraph.simulation.gradients.variables import Case, Variable, variable
 from swaygraph.simulation.preload import loading_for
 from swaygraph.simulation.simulate import drawing_step
@@ -64,7 +64,7 @@ class Sensitivity:
             self._apart |= unreached
             self._family = self._planned(self.start)
         differences.check_count(self._apart)
-        self._last: Member | None = None
+        self._last: Evaluation | None = None
         self._said: set[str] = set()
 
     def case(self, values: np.ndarray, among: Any = None) -> Case:
@@ -82,7 +82,7 @@ class Sensitivity:
         within = {each: positions for each, positions in self.positions.items() if each not in self._apart}
         return self._key(values), Family(self.case(values, self._apart), within, self.ports, *self._span)
 
-    def run(self, values: np.ndarray) -> Member:
+    def run(self, values: np.ndarray) -> Evaluation:
         """The run at these values. The last is kept, since its derivatives are usually asked for next."""
         if (last := self._last) is not None and np.array_equal(last.at, values):
             return last
@@ -94,7 +94,7 @@ class Sensitivity:
         solver = self.solver
         if isinstance(solver, Auto) and family.smooth:  # an error in the outputs is one in the gradient of a loss too
             solver = Auto(max(solver.rtol / 10, 1e-13))
-        self._last = run = Member(family, np.array(values), solver)
+        self._last = run = Evaluation(family, np.array(values), solver)
         for port in self.ports:
             for signal in family.plan.signals(port):
                 run.check_port(port, signal)
@@ -154,7 +154,7 @@ class Sensitivity:
     def _rtol(self) -> float:
         return self.solver.rtol if isinstance(self.solver, Auto) else Auto().rtol
 
-    def _found(self, run: Member, estimate: Callable[[Pass], Any], gaps: Any, name: Callable[[int], str]) -> Any:
+    def _found(self, run: Evaluation, estimate: Callable[[Pass], Any], gaps: Any, name: Callable[[int], str]) -> Any:
         """Along the steps of the user's solver, if that is a Runge-Kutta method; otherwise to within the tolerance."""
         kept, smooth = run.kept, run.family.smooth
         plain = kept.implicit is None or kept.implicit.diagonal == kept.implicit.position_diagonal
@@ -174,7 +174,7 @@ class Sensitivity:
         except Unsettled as error:
             raise _unsettled(name(error.args[0]), error.args[1]) from None
 
-    def _by_differences(self, run: Member, wanted: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    def _by_differences(self, run: Evaluation, wanted: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
         """The position of each entry that is `_apart`, and the outputs' slopes along it."""
         for each, positions in self.positions.items():
             for position in positions[wanted[positions]].tolist() if each in self._apart else ():

@@ -133,13 +133,10 @@ class Sweeps:
     def _hook(self, writing: bool) -> None:
         """Which guards have crossed is followed even while nothing is written, since the next stretch needs to know."""
         run, own, plan = self.workspace.run, self.recorder, self.workspace.plan
-        needed = dict[str, object].fromkeys(_HOOKS, writing) | {
-            "tick": writing and plan.ticks,
-            "latch": writing and plan.settles,
-        }
-        needed["remember"] = writing and plan.delays
-        needed |= dict[str, object].fromkeys(("step", "jump"), len(plan.guards) or plan.delays)
-        for name, wanted in needed.items():
+        events = len(plan.guards) + len(plan.delays)
+        kinds = {"tick": len(plan.ticks), "latch": len(plan.settles), "remember": len(plan.delays)}
+        for name in _HOOKS:
+            wanted = events if name in ("step", "jump") else writing and kinds.get(name, 1)
             setattr(run.taping, name, compiled(getattr(recorder, name)).address if wanted else 0)
         run.taping.tape, own.steps, own.stale, own.jumping = own.address, -1, 1, 0
         self.tape.length = self.tape.used = self.tape.overflowed = 0
