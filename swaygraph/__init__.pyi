@@ -136,8 +136,8 @@ from .solvers.methods import Exponential as Exponential
 from .solvers.methods import Newmark as Newmark
 from .studies.comparison import Comparison as Comparison
 from .studies.comparison import compare as compare
-from .studies.design import Optimum as Optimum
-from .studies.design import optimise as optimise
+from .studies.design.optimise import Optimum as Optimum
+from .studies.design.optimise import optimise as optimise
 from .studies.fragility import Fragility as Fragility
 from .studies.fragility import fragility as fragility
 from .studies.incremental import IDA as IDA

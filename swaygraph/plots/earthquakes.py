@@ -14,10 +14,12 @@ from swaygraph.plots.style import BLUE, COLOURS, GREY, ORANGE, RED, dress, legen
 from swaygraph.plots.sweeps import coordinate_label, value_label
 
 if TYPE_CHECKING:
-    from swaygraph.studies.design import Optimum
+    from swaygraph.studies.design.optimise import Optimum
     from swaygraph.studies.fragility import Fragility
     from swaygraph.studies.incremental import IDA
     from swaygraph.studies.spectra import DuctilitySpectrum
+
+_MOST_PANELS = 9
 
 
 def _intensity(measure: str) -> str:
@@ -91,7 +93,9 @@ def draw_ductility(spectrum: "DuctilitySpectrum") -> Page:
 
 
 def draw_optimum(optimum: "Optimum") -> Page:
-    """The objective of every design that was tried, against each parameter."""
+    """The objective of every design that was tried, against each parameter. Many parameters are shown side by side."""
+    if len(optimum.parameters) > _MOST_PANELS:
+        return tiled([functools.partial(panel, optimum) for panel in (_layout, _progress)], 2, (5.5, 3.7))
 
     def panel(name: str, ax: Axes) -> None:
         key = {"tried": ax.plot(optimum.tried[name], optimum.values, ".", color=BLUE, markersize=4, alpha=0.6)[0]}
@@ -102,4 +106,25 @@ def draw_optimum(optimum: "Optimum") -> Page:
         scale_for(ax, "x", optimum.tried[name])
         legend(ax, list(key.values()), list(key), "above")
 
-    return tiled([functools.partial(panel, name) for name in list(optimum.parameters)[:12]], 3, (4.0, 3.7))
+    return tiled([functools.partial(panel, name) for name in optimum.parameters], 3, (4.0, 3.7))
+
+
+def _layout(optimum: "Optimum", ax: Axes) -> None:
+    """A bar for each parameter. Values that may differ in their units are shown as shares of their ranges."""
+    names, values = list(optimum.parameters), np.array(list(optimum.parameters.values()))
+    low, high = np.array(list(optimum.bounds.values())).T
+    alike = len({name.rpartition(".")[2] for name in names}) == 1
+    ax.bar(range(len(names)), values if alike else (values - low) / (high - low), color=BLUE)
+    dress(ax, "", "Best value (SI units)" if alike else "Best value, as a share of its range")
+    ticks = np.linspace(0, len(names) - 1, 5).round().astype(int)
+    ax.set_xticks(ticks, [shown(names[i]) for i in ticks])
+
+
+def _progress(optimum: "Optimum", ax: Axes) -> None:
+    order = np.arange(1, len(optimum.values) + 1)
+    key = {"tried": ax.plot(order, optimum.values, ".", color=BLUE, markersize=4, alpha=0.6)[0]}
+    key["best so far"] = ax.plot(order, np.minimum.accumulate(optimum.values), color=ORANGE)[0]
+    if np.isfinite(optimum.initial):
+        key["before"] = ax.axhline(optimum.initial, color=GREY, linestyle="--", linewidth=1)
+    dress(ax, "Design", "Objective (SI units)")
+    legend(ax, list(key.values()), list(key), "above")

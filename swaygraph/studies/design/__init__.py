@@ -1,0 +1,1 @@
+"""Design optimisation: the values of named parameters that make a response least."""

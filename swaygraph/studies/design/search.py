@@ -1,0 +1,193 @@
+"""The search: a sample of the allowed designs, then descent from the best, by gradients or by the simplex method."""
+
+import contextlib
+import math
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import optimize
+from scipy.stats import qmc
+
+from swaygraph.errors import Caution, Error
+from swaygraph.studies.design.runs import Runs
+from swaygraph.studies.design.smoothing import Smooth, Smoothed
+from swaygraph.studies.design.space import Space
+
+Costs = Callable[[np.ndarray], np.ndarray]
+"""The cost of each design, given its values in a row."""
+
+_FEW, _MANY = 4, 12  # free parameters: the simplex is quick for the first, and of no use beyond the second
+_POWERS = (16, 64, 256, 1024, 4096)
+_MARGINS = (1e-4, 1e-3, 1e-2)  # by which a descent keeps clear of the limits
+_MOST_ITERATIONS = 100
+_RULED_OUT = 1e3  # a cost in units of a typical one, which makes a line search step back
+
+
+class Function(NamedTuple):
+    """Of a point of the cube."""
+
+    value: Callable[[np.ndarray], float]
+    gradient: Callable[[np.ndarray], np.ndarray]
+
+
+class Search:
+    """`points` holds each design that was judged, and `values` its true cost. All of them are allowed by the space."""
+
+    def __init__(self, costs: Costs, space: Space) -> None:
+        self.costs, self.space = costs, space
+        self.points, self.values = list[np.ndarray](), list[float]()
+        # A step of one in these units changes a cost by about its own size, which SLSQP assumes at first.
+        self._units = np.where(space.budgeted, min(space.share * math.sqrt(space.budgeted.sum()), 0.5), 0.5)
+
+    @property
+    def best(self) -> np.ndarray:
+        return self.points[int(np.argmin(self.values))]
+
+    def judge(self, points: Sequence[np.ndarray] | np.ndarray) -> float:
+        """Keep these points and their costs, and return the last cost."""
+        self.values.extend(self.costs(self.space.values(np.array(points))))
+        self.points.extend(points)
+        return self.values[-1]
+
+    def run(self, present: np.ndarray, seed: int) -> None:
+        """`present` holds the model's own values."""
+        space, free = self.space, len(self.space.directions)
+        power = 4 + min(free, 4)
+        if len(space.rows) or free > _FEW:  # a sample is thin in many dimensions, so the even layout joins it
+            self.judge([space.centre, space.point(present)])
+        if free:
+            self.judge(space.scattered(qmc.Sobol(len(space.names), rng=seed).random_base2(power)))
+        descended = bool(free) and isinstance(self.costs, Runs) and self._by_gradients(self.costs)
+        if not math.isfinite(min(self.values)):
+            raise Error(
+                f"optimise: each of {len(self.values)} designs across the ranges passes a limit, diverges or never "
+                "comes to rest. Change the ranges or the limits."
+            )
+        if free > _FEW and not descended:
+            self._by_differences()
+        if 0 < free <= (_FEW if descended else _MANY):
+            self._by_simplex(2 ** (-power / free) / (128 if descended else 2))
+
+    def _by_gradients(self, runs: Runs) -> bool:
+        """Descend a smooth cost that is sharpened in stages. Return whether the runs had derivatives to the end."""
+        space, cost = self.space, min(self.values)
+        point = self.best if math.isfinite(cost) else space.centre  # a descent may still get within the limits
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", Caution)
+            try:
+                smoothed = Smoothed(runs, space.values(point), cost)
+            except Error:
+                return False
+            powers = _POWERS[-1:] if smoothed.exact else _POWERS[len(space.directions) <= _FEW :]
+            stages = [(power, 0.0) for power in powers[:-1]] + [(powers[-1], margin) for margin in _MARGINS]
+            for power, margin in stages:
+                try:
+                    point, finished = self._stage(smoothed, point, power, margin)
+                except Error:
+                    return False
+                cost = self.judge([point])
+                if not finished or (margin and (math.isfinite(cost) or not runs.limits)):
+                    break
+        return finished and math.isfinite(cost) and cost <= 1.01 * min(self.values)
+
+    def _stage(self, smoothed: Smoothed, start: np.ndarray, power: float, margin: float) -> tuple[np.ndarray, bool]:
+        """The limits are scaled so that the smooth usage equals the true one at the start."""
+        space, limit = self.space, None
+
+        def relative(measure: Callable[[np.ndarray, float], Smooth], first: float) -> Function:
+            """The measure, scaled to be `first` at the start."""
+            factor = first / (measure(space.values(start), power).value or 1.0)
+
+            def value(point: np.ndarray) -> float:
+                with contextlib.suppress(Error):
+                    return factor * measure(space.values(point), power).value
+                return math.inf
+
+            def gradient(point: np.ndarray) -> np.ndarray:
+                design = space.values(point)
+                return factor * space.slopes(point) * smoothed.gradient(design, measure(design, power))
+
+            return Function(value, gradient)
+
+        if smoothed.runs.limits:
+            if not math.isfinite(usage := smoothed.runs.usage(space.values(start))):
+                return start, False
+            limit = relative(smoothed.usage, usage * (1 + margin))
+        return self._descend(start, relative(smoothed.cost, 1.0), limit, 1e-9 if smoothed.exact else 1e-3 / power)
+
+    def _by_differences(self) -> None:
+        """Descend the true cost. The neighbours that give its slopes are off the budget, so they are not kept."""
+        space, finite = self.space, np.array([value for value in self.values if math.isfinite(value)])
+        size = np.median(finite) - finite.min() or abs(finite.min()) or 1.0
+        steps = np.where(space.budgeted, space.share, 1) * (1e-3 if isinstance(self.costs, Runs) else 1e-6)
+
+        def gradient(point: np.ndarray) -> np.ndarray:
+            signed = np.where(point + steps > 1, -steps, steps)
+            costs = self.costs(space.values(np.vstack([point, point + np.diag(signed)])))
+            if not math.isfinite(costs[0]):
+                return np.full(len(point), np.nan)
+            return np.where(np.isfinite(costs[1:]), costs[1:] - costs[0], 0) / (signed * size)
+
+        cost = Function(lambda point: (self.judge([space.nearest(point)]) - finite.min()) / size, gradient)
+        for _ in range(4):  # a kink spoils the estimate of the curvature, so start again until that gains nothing
+            before = min(self.values)
+            self._descend(self.best, cost, None, 1e-9)
+            if before - min(self.values) <= 1e-5 * size:
+                break
+
+    def _descend(
+        self, start: np.ndarray, cost: Function, limit: Function | None, tolerance: float
+    ) -> tuple[np.ndarray, bool]:
+        """By SLSQP, within the budgets and with `limit` at most 1: the last point, and whether it had a gradient."""
+        space, units, reached = self.space, self._units, [start]
+
+        def scaled(function: Function) -> tuple[Callable[..., float], Callable[..., np.ndarray]]:
+            def gradient(x: np.ndarray) -> np.ndarray:
+                reached.append(point := (x * units).clip(0, 1))
+                if not np.isfinite(slopes := function.gradient(point)).all():
+                    raise FloatingPointError
+                return slopes * units
+
+            return lambda x: min(function.value((x * units).clip(0, 1)), _RULED_OUT), gradient
+
+        constraints: list[Any] = []
+        if len(space.rows):
+            constraints.append(optimize.LinearConstraint(space.rows * units, space.totals, space.totals))
+        if limit:
+            usage, slopes = scaled(limit)
+            constraints.append({"type": "ineq", "fun": lambda x: 1 - usage(x), "jac": lambda x: -slopes(x)})
+        value, gradient = scaled(cost)
+        try:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Values in x were outside bounds")
+                found = optimize.minimize(
+                    value,
+                    start / units,
+                    jac=gradient,
+                    method="SLSQP",
+                    bounds=optimize.Bounds(0, 1 / units),
+                    constraints=constraints,
+                    options={"ftol": tolerance, "maxiter": _MOST_ITERATIONS},
+                )
+        except (Error, FloatingPointError) as error:
+            if not isinstance(self.costs, Runs) and not isinstance(error, FloatingPointError):
+                raise  # it comes from the user's function, or from a model that has no such measure
+            return space.nearest(reached[-1]), False
+        return space.nearest(found.x * units), True
+
+    def _by_simplex(self, step: float) -> None:
+        """Nelder and Mead's method, in the directions that keep to the budgets."""
+        directions = self.space.directions
+
+        def cost(move: np.ndarray, start: np.ndarray) -> float:
+            return min(self.judge([self.space.mirrored(start + move @ directions)]), 1e300)
+
+        for _ in range(4):  # a simplex can stall on a ridge, so start again until that gains nothing
+            before, simplex = min(self.values), step * np.eye(len(directions) + 1, len(directions), -1)
+            options = {"initial_simplex": simplex, "xatol": 2e-5, "fatol": math.inf, "adaptive": len(directions) > 2}
+            optimize.minimize(cost, simplex[0], (self.best,), "Nelder-Mead", options=options)
+            if before - min(self.values) <= 1e-5 * abs(before):
+                break
+            step /= -4
