@@ -19,7 +19,7 @@ Costs = Callable[[np.ndarray], np.ndarray]
 """The cost of each design, given its values in a row."""
 
 _FEW, _MANY = 4, 12  # free parameters: the simplex is quick for the first, and of no use beyond the second
-_POWERS = (16, 64, 256, 1024, 4096)
+_POWERS, _BEFORE_SIMPLEX = (16, 64, 256, 1024, 4096), (64, 1024)
 _MARGINS = (1e-4, 1e-3, 1e-2)  # by which a descent keeps clear of the limits
 _MOST_ITERATIONS = 100
 _RULED_OUT = 1e3  # a cost in units of a typical one, which makes a line search step back
@@ -54,11 +54,12 @@ class Search:
     def run(self, present: np.ndarray, seed: int) -> None:
         """`present` holds the model's own values."""
         space, free = self.space, len(self.space.directions)
-        power = 4 + min(free, 4)
+        power = 4 + min(free, 4) if free <= _MANY else 4
         if len(space.rows) or free > _FEW:  # a sample is thin in many dimensions, so the even layout joins it
             self.judge([space.centre, space.point(present)])
         if free:
-            self.judge(space.scattered(qmc.Sobol(len(space.names), rng=seed).random_base2(power)))
+            sample = qmc.Sobol(len(space.names), rng=seed).random_base2(power)
+            self.judge(space.scattered(sample) if free <= _MANY else space.central(sample))
         descended = bool(free) and isinstance(self.costs, Runs) and self._by_gradients(self.costs)
         if not math.isfinite(min(self.values)):
             raise Error(
@@ -80,7 +81,7 @@ class Search:
                 smoothed = Smoothed(runs, space.values(point), cost)
             except Error:
                 return False
-            powers = _POWERS[-1:] if smoothed.exact else _POWERS[len(space.directions) <= _FEW :]
+            powers = _POWERS[-1:] if smoothed.exact else _BEFORE_SIMPLEX if len(space.directions) <= _FEW else _POWERS
             stages = [(power, 0.0) for power in powers[:-1]] + [(powers[-1], margin) for margin in _MARGINS]
             for power, margin in stages:
                 try:

@@ -25,8 +25,9 @@ class Space:
         self.names, (low, high) = list(self.bounds), np.array(list(self.bounds.values())).T
         self._weights, self._sums = weights, sums = _budgets(model, self.names, budget)
         self.budgeted = (weights != 0).any(axis=0)
-        for row, total in zip(weights, sums):
-            low, high = _affordable(row, total, low, high)
+        ends = np.array([(low, high), *(_affordable(row, total, low, high) for row, total in zip(weights, sums))])
+        low = ends[:, 0].max(axis=0)
+        high = np.maximum(ends[:, 1].min(axis=0), low)
         self._low, self._high, self._logarithmic = low, high, (low > 0) & ~self.budgeted
         self._ratio = np.divide(high, low, out=np.ones(len(low)), where=self._logarithmic)
         sizes = np.maximum(np.abs(weights) @ np.maximum(np.abs(low), np.abs(high)), 1e-300)
@@ -81,6 +82,11 @@ class Space:
     def scattered(self, sample: np.ndarray) -> np.ndarray:
         """Allowed points for an even sample of the cube. A power first makes them spend about the right amount."""
         return np.array([*map(self.nearest, sample ** np.where(self.budgeted, 1 / self.share - 1, 1))])
+
+    def central(self, sample: np.ndarray) -> np.ndarray:
+        """Allowed points around the centre. With many parameters, `scattered` would give a budget to just a few."""
+        reach = np.minimum(self.centre, 1 - self.centre)
+        return np.array([*map(self.nearest, self.centre + reach * (2 * sample - 1))])
 
 
 def _bounds(model: Model, parameters: Any) -> dict[str, tuple[float, float]]:
