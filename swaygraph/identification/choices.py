@@ -4,9 +4,10 @@ import importlib
 from typing import Any
 
 from swaygraph.blocks.element import Element
-from swaygraph.blocks.learned.network import ACTIVATIONS, Network
+from swaygraph.blocks.learned.network import Network
 from swaygraph.blocks.learned.perceptron import as_perceptron
 from swaygraph.errors import Error, unknown
+from swaygraph.identification.fitting.request import is_module, networks, requested
 from swaygraph.identification.learners.base import Learner
 from swaygraph.identification.strategies.base import Strategy
 
@@ -25,7 +26,7 @@ STRATEGIES = {
     "lhs": "strategies.sampling:LatinHypercube",
     "sobol": "strategies.sampling:Sobol",
 }
-PLUGINS = LEARNERS | STRATEGIES | {"analytic": "learners.fitted:Analytic"}
+PLUGINS = LEARNERS | STRATEGIES | {"analytic": "learners.fitted:Analytic", "module": "learners.module:Module"}
 """By the name that a folder stores."""
 
 
@@ -57,21 +58,23 @@ def as_strategy(choice: Any) -> Strategy:
     return _chosen(choice, Strategy, STRATEGIES)
 
 
-def _perceptron(block: Network) -> Network:
-    if (found := as_perceptron(block)) is None:
-        raise Error(
-            f"learner: {block!r} is no plain multilayer perceptron. Give an equinox.nn.MLP whose activation is one of "
-            f"these, with its default settings: {', '.join(ACTIVATIONS)}."
-        )
-    return found
+def _perceptron(choice: Any) -> Network | None:
+    """What stands for an architecture alone: a plain MLP, unless it is a class of the user's."""
+    block = Network(choice) if is_module(choice) else choice
+    if not isinstance(block, Network):
+        return None
+    library = "module" not in vars(block) or type(block.module).__module__.startswith(("equinox.", "swaygraph.blocks."))
+    return as_perceptron(block) if library else None
 
 
 def as_learner(choice: Any) -> Learner:
     """Besides names and learners: an Equinox MLP, for its architecture, and whatever `fit` takes."""
-    if isinstance(choice, Network) or hasattr(choice, "layers"):
-        like = _perceptron(choice if isinstance(choice, Network) else Network(choice))
+    if like := _perceptron(choice):
         hidden = tuple(len(bias) for bias in like.biases[:-1])
         return plugin("network")(hidden, activation=like.activation, final_activation=like.final_activation)
-    if isinstance(choice, Element | list | tuple) or (isinstance(choice, type) and issubclass(choice, Element)):
-        return plugin("analytic")(choice)
+    kind = choice if isinstance(choice, type) else type(choice)
+    if is_module(choice) or isinstance(choice, list | tuple) or issubclass(kind, Element):
+        found = networks(parts := requested(choice))
+        learns = "" in found or any(block.trained_range is None for block in found.values())
+        return plugin("module" if learns else "analytic")(parts)
     return _chosen(choice, Learner, LEARNERS)

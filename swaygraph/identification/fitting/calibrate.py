@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from swaygraph.blocks.element import Element
+from swaygraph.blocks.learned.base import Learned
 from swaygraph.blocks.learned.memory import MemoryNetwork
 from swaygraph.errors import Error, caution, count, strict
 from swaygraph.graphs.model import Model, as_model
@@ -15,6 +16,7 @@ from swaygraph.identification.fitting.inference import errors, refine, white
 from swaygraph.identification.fitting.learned import weight_axes, with_constant_gains, with_range
 from swaygraph.identification.fitting.marquardt import Point, marquardt, visit
 from swaygraph.identification.fitting.progress import Progress
+from swaygraph.identification.fitting.request import leaves, stand_in
 from swaygraph.identification.fitting.responses import DynamicTest, responses
 from swaygraph.identification.fitting.results import Calibration, estimate
 from swaygraph.identification.fitting.search import best_of
@@ -29,6 +31,7 @@ from swaygraph.solvers.methods import Auto
 from swaygraph.solvers.plan import plan_for
 
 _DECADES = 10.0 ** np.arange(-12, 19, 2)  # the sizes tried for a parameter that starts at zero
+_STEPS = 100
 _POOR = 0.05  # an NRMSE at which other starts are worth trying
 _LONGEST = 256  # lengths of the input, up to which a warm-up is lengthened
 _SCATTER = 64  # random starts that are compared when the given one ends badly
@@ -45,27 +48,28 @@ def calibrate(
     warm_up: float = 0.0,
     skip: float = 0.0,
     offset: bool = True,
-    steps: int = 100,
+    steps: int | None = None,
     seed: int | None = 0,
     progress: bool | None = None,
 ) -> Calibration:
     """Fit parameters of a model, from their present values, so that its free run matches measured responses.
 
     `parameters` lists names such as "storey1.k", or maps them to bounds (low, high). The name of an element stands for
-    all its parameters, and trains a `MemoryNetwork` for at most `steps`. `measured` maps ports to signals, or to
-    samples that are `dt` apart or at the input's. `ground` and `forces` are as in `simulate`; lists give several tests.
+    all its parameters, and trains a `MemoryNetwork` or a module in it for at most `steps`; so does "controller.module".
+    `measured` maps ports to signals, or to samples that are `dt` apart or at the input's.
+    `ground` and `forces` are as in `simulate`; lists give several tests.
 
     For periodic data, whose inputs hold whole periods, the run starts `warm_up` lengths of the input early, or earlier
     if the start has not died out by then. The first `skip` seconds are not compared. Each measured series gets an
     `offset` if it needs one.
     """
-    model, steps = as_model(model, "calibrate"), count(steps, "calibrate: steps")
+    model, steps = as_model(model, "calibrate"), None if steps is None else count(steps, "calibrate: steps")
     rng = np.random.default_rng(None if seed is None else count(seed, "calibrate: seed", least=0))
     tests = responses(model, measured, ground, forces, dt, warm_up, skip)
-    named, learned = _chosen(model, parameters)
+    named, learned, modules = _chosen(model, parameters)
     with Progress("calibrate", progress) as watch:
         while True:
-            problem, point, active = _fitted(model, named, learned, tests, offset, steps, rng, watch)
+            problem, point, active = _fitted(model, named, learned, modules, tests, offset, steps, rng, watch)
             if not warm_up or _steady(
                 problem, point, responses(model, measured, ground, forces, dt, 2 * warm_up, skip), offset
             ):
@@ -78,10 +82,10 @@ def calibrate(
             warm_up = min(max(4 * warm_up, 1), _LONGEST)
             tests = responses(model, measured, ground, forces, dt, warm_up, skip)
     result = _summary(problem, point._replace(converged=point.converged or bool(learned)), active, named, learned)
-    if result.undetermined and not learned:
+    if result.undetermined and not learned and not modules:
         caution(f"calibrate: these data cannot determine {', '.join(result.undetermined)}. Measure more, or fit less.")
     elif not result.converged:
-        caution(f"calibrate did not converge in {steps} steps. Raise steps=, or start from better values.")
+        caution(f"calibrate did not converge in {steps or _STEPS} steps. Raise steps=, or start from better values.")
     return result
 
 
@@ -89,27 +93,36 @@ def _fitted(
     model: Model,
     named: Mapping[str, tuple[float, float]],
     learned: list[str],
+    modules: list[str],
     tests: Sequence[DynamicTest],
     offset: bool,
-    steps: int,
+    steps: int | None,
     rng: np.random.Generator,
     watch: Progress,
-) -> tuple[ModelUpdating, Point, np.ndarray]:
+) -> tuple[Any, Point, np.ndarray]:
     """The problem, its best point, and which coordinates were free there."""
-    first = [_solved(model, test) for test in tests]  # a fault in the model or its inputs is reported here
+    calm = model
+    for path in modules:  # a network that has not been trained may diverge, which its training mends
+        if isinstance(model[path], Element) and model[path].trained_range is None:
+            calm = calm.replace(path, stand_in())
+    first = [_solved(calm, test) for test in tests]  # a fault in the model or its inputs is reported here
     axes, shrinkage = (
-        [_axis(model, name, bounds, tests, first[0]) for name, bounds in named.items()],
+        [_axis(calm, name, bounds, tests, first[0]) for name, bounds in named.items()],
         [0.0] * len(named),
     )
     for path in learned:
         weights, own = weight_axes(model[path], min(test.dt for test in tests))
         axes, shrinkage = axes + [each._replace(name=f"{path}.{each.name}") for each in weights], shrinkage + own
+    if modules:
+        from swaygraph.identification.fitting.modules.structure import calibrated
+
+        return calibrated(model, axes, modules, tests, offset, steps, rng, watch)
     problem = ModelUpdating(model, axes, tests)
     if (total := sum(len(values) for _, values in problem.series)) <= len(named) + offset * len(problem.series):
         raise Error(f"calibrate: {total} samples are too few for {len(named)} parameters. Give a longer test.")
     problem.shrinkage = np.append(shrinkage, np.zeros(len(problem.series)))
     active = np.append(np.ones(len(axes), dtype=bool), np.full(len(problem.series), bool(offset)))
-    point = _search(problem, active, bool(learned), steps, rng, watch)
+    point = _search(problem, active, bool(learned), steps or _STEPS, rng, watch)
     if not learned:
         point, active = refine(problem, point, active, watch, alike=False)
     return problem, point, active
@@ -128,35 +141,45 @@ def _steady(problem: ModelUpdating, point: Point, longer: Sequence[DynamicTest],
     return True
 
 
-def _chosen(model: Model, parameters: Any) -> tuple[dict[str, tuple[float, float]], list[str]]:
-    """The bounds of each parameter by its full name, and the paths of the learned blocks."""
+def _chosen(model: Model, parameters: Any) -> tuple[dict[str, tuple[float, float]], list[str], list[str]]:
+    """The bounds of each parameter by its full name, the paths of the `MemoryNetwork`s, and those of the modules."""
     listed = [parameters] if isinstance(parameters, str) else parameters
     if not isinstance(listed, Mapping | list | tuple) or not listed:
         raise Error(f"calibrate: parameters must list names, as in ['storey1.k'], not {parameters!r:.60}.")
-    named, learned = {}, []
+    named, learned, modules = {}, [], []
     for name in listed:
         bounds = listed[name] if isinstance(listed, Mapping) else None
         ranged = (-math.inf, math.inf) if bounds is None else limits(bounds, name)
+        if owners := _owners(model, name):
+            if bounds is not None:
+                raise Error(f"calibrate: {name} is a module, which takes no bounds. Constrain its weights inside it.")
+            modules += owners
+            continue
         if not (name in model and isinstance(model[name], Element)):
             named[".".join(model.parameter(name))] = ranged
             continue
-        for path, block in _leaves(name, model[name]):
+        for path, block in leaves(name, model[name]):
             if isinstance(block, MemoryNetwork):
                 learned.append(path)
+            elif isinstance(block, Learned):
+                modules.append(path)
             elif not block.parameters():
                 raise Error(
-                    f"calibrate cannot train {path}, a {type(block).__name__}. Put a MemoryNetwork in its place."
+                    f"calibrate cannot train {path}, a {type(block).__name__}. "
+                    "Put a Network or a MemoryNetwork in its place."
                 )
             else:
                 named |= {f"{path}.{key}": ranged for key in block.parameters() if f"{path}.{key}" not in named}
-    return named, list(dict.fromkeys(learned))
+    return named, list(dict.fromkeys(learned)), list(dict.fromkeys(modules))
 
 
-def _leaves(path: str, block: Any) -> Iterator[tuple[str, Any]]:
-    if not block.parts:
-        yield path, block
-    for label, part in block.parts.items():
-        yield from _leaves(f"{path}.{label}", part)
+def _owners(model: Model, name: Any) -> list[str]:
+    """The paths of the blocks whose modules this name stands for, if it stands for nothing else."""
+    if not isinstance(name, str) or (path := name.removesuffix(".module")) not in model:
+        return []
+    if path == name:
+        return [path] * isinstance(model[path], Learned)
+    return [inner for inner, block in leaves(path, model[path]) if isinstance(block, Learned)]
 
 
 def _solved(model: Model, test: DynamicTest) -> Solution:
@@ -256,7 +279,10 @@ def _summary(
     for path in learned:
         d, v = (np.concatenate([_port(run, f"{path}.{port}") for run in runs]) for port in "dv")
         model = model.replace(path, with_range(model[path], d, v))
-    residuals, offsets = iter(record.residual for record in point.records), iter(point.x[size:] * problem.spreads)
+    residuals, offsets = (
+        iter(record.residual for record in point.records),
+        iter(point.x[size:][: len(problem.spreads)] * problem.spreads),
+    )
     fitted = tuple({port: values + next(residuals) for port, values in test.measured.items()} for test in problem.tests)
     misfits: dict[str, list[np.ndarray]] = {}
     for (port, _), record in zip(problem.series, point.records):

@@ -3,7 +3,8 @@
 import inspect
 import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -60,22 +61,64 @@ def require_passive(motions: Sequence[Motion], forces: Sequence[np.ndarray], ine
             return
 
 
+def is_module(value: Any) -> bool:
+    """Whoever has an Equinox module has imported Equinox, so this need not."""
+    return "equinox" in sys.modules and isinstance(value, sys.modules["equinox"].Module)
+
+
 def requested(what: Any) -> list[Any]:
     """The elements and classes of elements whose sum is to be fitted."""
     parts = list(what) if isinstance(what, list | tuple) else [what]
     parts = [YieldingBoucWen if part is BoucWen.from_yield else part for part in parts]
+    parts = [Network(part) if is_module(part) else part for part in parts]
     for part in parts or [what]:
         if not (isinstance(part, Element) or (isinstance(part, type) and issubclass(part, Element))):
             raise Error(
                 f"fit takes an element, its class, or a list of them to add up, and then data; not {part!r:.60}."
             )
-        if part is Network or (isinstance(part, Network) and len(parts) == 1):
-            raise Error("fit does not train a Network. Use train(data).")
+        if part is Network:
+            raise Error("fit cannot choose a Network's form. Give Network(module), or use train(data).")
         if isinstance(part, type) and issubclass(part, Assembly):
             raise Error(
                 "fit needs the parts: [BoucWen, Damper] for a sum, or Series(Spring(1), Damper(1)) with any values."
             )
     return parts
+
+
+def leaves(path: str, block: Any) -> Iterator[tuple[str, Any]]:
+    """The blocks without parts in the one at this path, which may be empty, with their paths."""
+    if not block.parts:
+        yield path, block
+    for label, part in block.parts.items():
+        yield from leaves(f"{path}.{label}".lstrip("."), part)
+
+
+def networks(parts: Sequence[Any]) -> dict[str, Network]:
+    """By their paths in the sum. A network that stands alone has the empty path."""
+    given = [part for part in parts if isinstance(part, Element)]
+    if not any(isinstance(leaf, Network) for part in given for _, leaf in leaves("", part)):
+        return {}
+    whole = blanks(parts, Scale(1, 1, 1, {}))[-1]
+    return {path: leaf for path, leaf in leaves("", whole) if isinstance(leaf, Network)}
+
+
+def stand_in(k: float = 0.0, c: float = 0.0) -> Network:
+    """A spring and a dashpot that take a network's place and keep its label, so that no other name changes."""
+    return Network(weights=[[[k, c]]], biases=[[0.0]])
+
+
+def to_train(parts: Sequence[Any], fixed: Any) -> tuple[list[str], Any]:
+    """The paths of the networks that `fixed` does not name, and `fixed` without those that it does."""
+    found, fixed = networks(parts), [fixed] if isinstance(fixed, str) else fixed or ()
+    if not found or not isinstance(fixed, Mapping | list | tuple | set):
+        return [], fixed
+    names = {path: {"module", path, f"{path}.module"} for path in found}
+    held = set(fixed) & set().union(*names.values())
+    if isinstance(fixed, Mapping) and any(fixed[name] is not None for name in held):
+        raise Error(f"fit: a network is held as it is given. Write fixed={{{min(held)!r}: None}}.")
+    rest = [name for name in fixed if name not in held]
+    paths = [path for path in found if not names[path] & held]
+    return paths, {name: fixed[name] for name in rest} if isinstance(fixed, Mapping) else rest
 
 
 def blanks(parts: Sequence[Any], scale: Scale) -> list[Element]:
