@@ -157,7 +157,7 @@ def test_bad_budgets(budget, message):
 
 
 def test_a_block_that_refuses_zero_says_what_to_do(oscillator):
-    with pytest.raises(sg.Error, match=r"Start the range of e\.c at .* such as 1e-05"):
+    with pytest.raises(sg.Error, match=r"Start the range of e\.c at .* such as 1e-02"):
         sg.optimise(oscillator(sg.Viscous(1, 0.5)), {"e.c": (0, 10)}, "m.x", RECORDS[0], budget=5)
 
 

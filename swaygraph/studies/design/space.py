@@ -12,6 +12,7 @@ from swaygraph.studies.arguments import numbers
 
 _ROUNDING = 1e-12
 _MOST_ROUNDS = 2000
+_INWARD = 0.1  # of the way to the centre
 
 
 class Space:
@@ -80,8 +81,12 @@ class Space:
         return self.nearest(np.abs((point + 1) % 2 - 1))
 
     def scattered(self, sample: np.ndarray) -> np.ndarray:
-        """Allowed points for an even sample of the cube. A power first makes them spend about the right amount."""
-        return np.array([*map(self.nearest, sample ** np.where(self.budgeted, 1 / self.share - 1, 1))])
+        """Allowed points for an even sample of the cube. A power first makes them spend about the right amount.
+
+        A projection leaves many on the walls, where runs can be stiff or undamped and slow, so they move inward.
+        """
+        points = np.array([*map(self.nearest, sample ** np.where(self.budgeted, 1 / self.share - 1, 1))])
+        return points + _INWARD * self.budgeted * (self.centre - points)
 
     def central(self, sample: np.ndarray) -> np.ndarray:
         """Allowed points around the centre. With many parameters, `scattered` would give a budget to just a few."""
@@ -103,7 +108,7 @@ def _bounds(model: Model, parameters: Any) -> dict[str, tuple[float, float]]:
         except Error as error:
             if ends[0]:
                 raise
-            remedy = f" Start the range of {name} at a value too small to matter, such as {1e-6 * ends[1]:.0e}."
+            remedy = f" Start the range of {name} at a value too small to matter, such as {1e-3 * ends[1]:.0e}."
             raise Error(error, remedy, parameter=name) from None
         bounds[name] = ends[0], ends[1]
     return bounds
