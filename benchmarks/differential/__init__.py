@@ -7,6 +7,7 @@
 | Describing a model and drawing one | `case`, `draw`, `draw_elements`, `draw_signals` |
 | The reference, written from docs/blocks.md and docs/models.md | `reference` |
 | Running swaygraph, and holding it to docs/solvers.md | `subject`, `verdict` |
+| Holding derivatives to differences between runs | `gradients` |
 """
 
 from benchmarks.differential.verdict import judge

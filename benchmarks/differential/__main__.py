@@ -7,6 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 
+from benchmarks.differential import gradients
 from benchmarks.differential.draw import draw
 from benchmarks.differential.verdict import VERDICTS, judge
 
@@ -37,12 +38,13 @@ def main(arguments=None):
     parser.add_argument("--jobs", type=int, default=1, help="how many processes (default 1)")
     parser.add_argument("--limit", type=float, default=60, help="swaygraph's processor seconds a model (default 60)")
     parser.add_argument("--show", type=int, metavar="SEED", help="print the script that runs this model, and stop")
+    parser.add_argument("--gradients", action="store_true", help="judge derivatives, against differences of runs")
     options = parser.parse_args(arguments)
     if options.show is not None:
         print(draw(options.show).script())
         return 0
     seeds = options.seed or range(options.first, options.first + options.count)
-    task = functools.partial(judge, seconds=options.limit)
+    task = functools.partial(gradients.judge if options.gradients else judge, seconds=options.limit)
     if options.jobs == 1:
         return report(seeds, map(task, seeds))
     with ProcessPoolExecutor(options.jobs) as pool:

@@ -21,7 +21,7 @@ class Result(NamedTuple):
 
 
 def simulate(case, ports, seconds=None):
-    with warnings.catch_warnings(record=True) as caught, _limited(seconds) if seconds else contextlib.nullcontext():
+    with warnings.catch_warnings(record=True) as caught, limited(seconds):
         warnings.simplefilter("always", sg.Caution)
         exec(case.script(), names := {})
         samples, peaks = zip(*((names["run"][port], names["run"].peak(port)) for port in ports))
@@ -29,14 +29,14 @@ def simulate(case, ports, seconds=None):
 
 
 @contextlib.contextmanager
-def _limited(seconds):
+def limited(seconds):
     """Processor time is counted, so that a busy machine causes no time-outs."""
 
     def stop(*_):
         raise TimedOut
 
     before = signal.signal(signal.SIGPROF, stop)
-    signal.setitimer(signal.ITIMER_PROF, seconds, 1)
+    signal.setitimer(signal.ITIMER_PROF, seconds or 0, 1)
     try:
         yield
     finally:

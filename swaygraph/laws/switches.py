@@ -94,6 +94,8 @@ def _on_side(law: Expr, switch: Expr, side: int, known: Mapping[Expr, Expr]) -> 
             return ZERO
         if item is switch:
             return side * (abs(args[0]) if item.op == "copysign" else ONE)
+        if item.op == "equal" and args[0] is args[1] and item.args[0] is not item.args[1]:
+            return ZERO  # a value at the switch itself says nothing of its sides
         if item.op in _SWITCHING and _argument(Expr(item.op, args, None)) is ZERO:
             return variable(f"thrown with it: {item.digest}")
         return rebuilt(item, *args)

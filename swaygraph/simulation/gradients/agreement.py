@@ -21,18 +21,21 @@ class Unsettled(Exception):
 def agreed(estimates: Iterable[T], gaps: Callable[[T, T], np.ndarray], rtol: float, smooth: bool) -> T:
     """The first estimate whose `gaps` to the one before are within `rtol`.
 
-    Where the laws are not `smooth` and the gaps close only slowly, `ROUGH` times that will do. Errors at kinks are
-    erratic, and two estimates may agree by luck, so then the two before must have been close as well.
+    Where the laws are not `smooth` and the gaps close only slowly, or at the last estimate, `ROUGH` times that will do.
+    Errors at kinks are erratic, and two estimates may agree by luck, so then the two before must have been close too.
     """
-    before, earlier, gap = None, math.inf, np.full(1, math.inf)
+    before, earlier, gap, close = None, math.inf, np.full(1, math.inf), False
     for estimate in estimates:
         if before is not None:
             gap = np.nan_to_num(gaps(before, estimate), nan=math.inf)
             most, loose = gap.max(initial=0), rtol * (0 if smooth else ROUGH)
-            if most <= rtol or (most <= loose / 2 and earlier <= min(_QUICK * most, 2 * loose)):
+            close = most <= loose / 2 and earlier <= 2 * loose
+            if most <= rtol or (close and earlier <= _QUICK * most):
                 return estimate
             earlier = most
         before = estimate
+    if close and before is not None:
+        return before
     raise Unsettled(int(gap.argmax()), float(gap.max()))
 
 

@@ -1,7 +1,7 @@
 """Derivatives as differences between whole runs, for the few parameters that no plan can leave open.
 
 These are times, such as a delay or the start of a pulse; a zero that changes the equations of a `Series`; and all that
-bears on how a deformed or sliding element starts.
+bears on how a deformed or sliding element starts. They also serve where the derivatives of the steps do not converge.
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -21,7 +21,7 @@ from swaygraph.solvers.plan import Plan, plan_for
 
 MOST = 200
 """Parameters whose derivatives are differences. Each takes four runs or more."""
-_LEVELS = 5
+_LEVELS = 6
 
 
 def needed(plan: Plan, variables: Collection[Variable]) -> set[Variable]:
@@ -63,7 +63,8 @@ def slopes(
     outputs_at: Callable[[float, Solver], np.ndarray], run: Evaluation, variable: Variable, value: float, rtol: float
 ) -> np.ndarray:
     """Of the outputs, which `outputs_at` gives for any value. Where the block refuses one side, the other serves."""
-    smooth, size = run.family.smooth, abs(value) or _size(outputs_at, run, variable)
+    smooth, size = run.family.smooth, max(abs(value), np.abs(variable.start).max() if variable.shape else 0)
+    size = size or _size(outputs_at)
 
     def estimates() -> Iterator[np.ndarray]:
         for level in range(_LEVELS):
@@ -95,11 +96,15 @@ def _allowed(variable: Variable, value: Any) -> bool:
     return True
 
 
-def _size(outputs_at: Callable[[float, Solver], np.ndarray], run: Evaluation, variable: Variable) -> float:
-    """For a parameter that is zero, a value that would change the outputs by about their own size."""
-    own, value = outputs_at(0.0, Auto(1e-6)), 1.0
-    for value in 10.0 ** np.arange(-12, 13, 2):
-        change = shares(np.linalg.norm(outputs_at(value, Auto(1e-6)) - own, axis=0), np.linalg.norm(own, axis=0)).max()
-        if change > 1e-4:
-            return value / min(change, 1.0)
+def _size(outputs_at: Callable[[float, Solver], np.ndarray]) -> float:
+    """For a parameter that is zero, a value that would change the outputs by about their own size.
+
+    The change may grow as the square of the value, as it does from rest under friction, so it is followed up to 1%.
+    """
+    own, value = outputs_at(0.0, Auto(1e-5)), 1e-12
+    while value < 1e13:
+        change = shares(np.linalg.norm(outputs_at(value, Auto(1e-5)) - own, axis=0), np.linalg.norm(own, axis=0)).max()
+        if change > 1e-2:
+            return value / np.sqrt(min(change, 1.0))
+        value *= 10 if change > 1e-4 else 100
     return 1.0

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -65,6 +66,8 @@ class Sensitivity:
             self._family = self._planned(self.start)
         differences.check_count(self._apart)
         self._last: Evaluation | None = None
+        self._slopes = WeakKeyDictionary[Evaluation, dict[int, np.ndarray]]()
+        """The differences that have been found at a run, by position."""
         self._said: set[str] = set()
 
     def case(self, values: np.ndarray, among: Any = None) -> Case:
@@ -117,8 +120,9 @@ class Sensitivity:
         def gaps(before: np.ndarray, after: np.ndarray) -> np.ndarray:
             return gradient_gaps(before, after, self._peers, units)
 
-        gradient = self._found(run, estimate, gaps, self._name)[0]
-        for position, slopes in self._by_differences(run, np.ones(len(values), dtype=bool)):
+        found = self._found(run, estimate, gaps, self._name)
+        gradient, apart = (np.zeros(len(values)), self.positions) if found is None else (found[0], self._apart)
+        for position, slopes in self._by_differences(run, apart, np.ones(len(values), dtype=bool)):
             gradient[position] = np.sum(slopes * adjoints)
         return gradient
 
@@ -142,8 +146,10 @@ class Sensitivity:
         def name(column: int) -> str:
             return self._name(int(np.abs(directions[:, column]).argmax()))
 
-        changes = self._found(run, lambda chosen: run.family.push(run, chosen, directions), gaps, name)
-        for position, slopes in self._by_differences(run, np.count_nonzero(directions, axis=1) > 0):
+        found = self._found(run, lambda chosen: run.family.push(run, chosen, directions), gaps, name)
+        changes = np.zeros((*run.outputs.shape, len(directions.T))) if found is None else found
+        apart = self.positions if found is None else self._apart
+        for position, slopes in self._by_differences(run, apart, np.count_nonzero(directions, axis=1) > 0):
             changes = changes + slopes[..., None] * directions[position]
         return changes
 
@@ -155,7 +161,10 @@ class Sensitivity:
         return self.solver.rtol if isinstance(self.solver, Auto) else Auto().rtol
 
     def _found(self, run: Evaluation, estimate: Callable[[Pass], Any], gaps: Any, name: Callable[[int], str]) -> Any:
-        """Along the steps of the user's solver, if that is a Runge-Kutta method; otherwise to within the tolerance."""
+        """Along the steps of the user's solver, if that is a Runge-Kutta method; otherwise to within the tolerance.
+
+        Returns None where the estimates do not agree, and the values are few enough for differences between runs.
+        """
         kept, smooth = run.kept, run.family.smooth
         plain = kept.implicit is None or kept.implicit.diagonal == kept.implicit.position_diagonal
         if not isinstance(self.solver, Auto) and not kept.multistep and plain:
@@ -163,21 +172,31 @@ class Sensitivity:
         if run.chaotic or (run.convergence and run.convergence.chatters):
             what = "is chaotic" if run.chaotic else "has a law that jumps back and forth at every step"
             raise Error(f"This run {what}, so it has no derivative that can be found. Shorten it, or smooth the model.")
+        if len(self._slopes.get(run, ())) == len(self.start):
+            return None
 
-        def estimates() -> Iterator[Any]:
+        def estimates(implicit: bool) -> Iterator[Any]:
             steps = max(len(run.timeline.times), run.statistics.steps // 8)
             for level in range(max(3, min(_LEVELS, (_MOST_STEPS // steps).bit_length()))):
-                yield estimate(controlled(self._rtol, smooth, level))
+                chosen = controlled(self._rtol, smooth, level)
+                yield estimate(chosen._replace(explicit=None) if implicit else chosen)
 
-        try:
-            return agreed(estimates(), gaps, self._rtol, smooth)
-        except Unsettled as error:
-            raise _unsettled(name(error.args[0]), error.args[1]) from None
+        # Error control lets explicit steps be unstable for a stiff motion that is at rest, so its changes explode.
+        # Exponential steps never find out whether there is one.
+        for implicit in (True,) if run.stiff else (False, True) if kept.multistep == "exponential" else (False,):
+            try:
+                return agreed(estimates(implicit), gaps, self._rtol, smooth)
+            except Unsettled as error:
+                entry, gap = error.args
+        if len(self.start) > differences.MOST:
+            raise _unsettled(name(entry), gap)
+        return None
 
-    def _by_differences(self, run: Evaluation, wanted: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-        """The position of each entry that is `_apart`, and the outputs' slopes along it."""
+    def _by_differences(self, run: Evaluation, among: Any, wanted: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+        """The position of each `wanted` entry `among` some variables, and the outputs' slopes along it."""
+        known = self._slopes.setdefault(run, {})
         for each, positions in self.positions.items():
-            for position in positions[wanted[positions]].tolist() if each in self._apart else ():
+            for position in positions[wanted[positions]].tolist() if each in among else ():
 
                 def outputs(value: float, solver: Solver, position: int = position) -> np.ndarray:
                     values = run.at.copy()
@@ -185,9 +204,11 @@ class Sensitivity:
                     return differences.outputs(self.case(values), self.ports, *self._span, solver)
 
                 try:
-                    yield position, differences.slopes(outputs, run, each, run.at[position], self._rtol)
+                    if position not in known:
+                        known[position] = differences.slopes(outputs, run, each, run.at[position], self._rtol)
                 except Unsettled as error:
                     raise _unsettled(each.name, error.args[1]) from None
+                yield position, known[position]
 
 
 def _unsettled(name: str, gap: float) -> Error:

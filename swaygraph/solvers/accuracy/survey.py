@@ -9,12 +9,23 @@ from swaygraph.graphs.rows import joined
 from swaygraph.solvers.accuracy.refinement import ROUGH_PASS
 from swaygraph.solvers.driver.observers import PEAKS, watch_ends
 from swaygraph.solvers.loading import Loading
-from swaygraph.solvers.plan import Plan
+from swaygraph.solvers.plan import Plan, plan_for
 from swaygraph.solvers.workspace import borrowed
 
 ROUNDS = 12
 _NEAR, _LEAST = 10, 1e-150
 _STUCK = 1e3  # a model that is never this many times faster than its sliders' rest does not move at all
+
+
+def _mobilities(plan: Plan) -> np.ndarray:
+    """For each slider, the largest acceleration that a unit of its force gives to a mass."""
+    if plan.circuit.settings and plan.circuit.sliders:  # a mass that is a setting does not show in the linear rows
+        plan = plan_for(plan.lowered.model, plan.forced)
+    circuit = plan.circuit
+    rates = plan.system.rows.take(joined([group.rates for group in circuit.states if group.kind == "v"]))
+    found = np.zeros(circuit.size)
+    np.maximum.at(found, rates.columns, np.abs(rates.values[:, 0]))
+    return found[joined([reactions for _, _, reactions in circuit.sliders])]
 
 
 class Thresholds:
@@ -25,12 +36,9 @@ class Thresholds:
         rests, steadies, reactions = (joined([each[i] for each in circuit.sliders]) for i in range(3))
         creeps, strokes, speeds = (joined([each[i] for each in circuit.dashpots]) for i in range(3))
         moving = [group for group in circuit.states if group.kind == "v"]
-        rates = plan.system.rows.take(joined([group.rates for group in moving]))
-        mobilities = np.zeros(circuit.size)
-        np.maximum.at(mobilities, rates.columns, np.abs(rates.values[:, 0]))
         positions = joined([group.ids for group in circuit.states if group.kind == "x"])
         self._watched = [reactions, strokes, speeds, joined([group.ids for group in moving]), positions]
-        self._mobilities, self._sliders = mobilities[reactions], len(rests)
+        self._mobilities, self._sliders = _mobilities(plan), len(rests)
         self.readout, self.places = plan.readout(*self._watched), plan.layout.place[joined([rests, steadies, creeps])]
 
     def first_noise(self, states: np.ndarray, duration: float) -> tuple[float, float]:
