@@ -20,7 +20,7 @@ _STUCK = 1e3  # a model that is never this many times faster than its sliders' r
 def _mobilities(plan: Plan) -> np.ndarray:
     """For each slider, the largest acceleration that a unit of its force gives to a mass."""
     if plan.circuit.settings and plan.circuit.sliders:  # a mass that is a setting does not show in the linear rows
-        plan = plan_for(plan.lowered.model, plan.forced)
+        plan = plan_for(plan.lowered.model, tuple(plan.forced))
     circuit = plan.circuit
     rates = plan.system.rows.take(joined([group.rates for group in circuit.states if group.kind == "v"]))
     found = np.zeros(circuit.size)
