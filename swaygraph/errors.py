@@ -131,8 +131,8 @@ def unknown(what: str, name: object, known: Iterable[str], where: str = "", bloc
 def untraceable(name: str) -> Error:
     """The error for a value that JAX is tracing. Its plain value would give a derivative of zero."""
     return Error(
-        f"{name} got a value that JAX is tracing, but jax.grad, jit and vmap cannot see into a simulation. "
-        "Give plain numbers. For slopes, take differences over a sweep; to minimise, use optimise or calibrate."
+        f"{name} got a value that JAX is tracing, but jax.grad, jit and vmap cannot see into a simulation "
+        "this way. Give plain numbers, and use differentiable for a run as a JAX function of its parameters."
     )
 
 

@@ -35,6 +35,10 @@ _FORWARD: dict[str, Callable[..., Any]] = _RULES | {
     "maximum": lambda y, a, b, da, db: where(a == b, maximum(da, db), where(a > b, da, db)),
 }
 
+# A second power costs more than a division.
+_BACKWARD: dict[str, Callable[..., Any]] = _RULES | {
+    "power": lambda y, a, b, da, db: where(a == 0, (b == 1) * da, b * da * (y / a) + y * log(abs(a)) * db)
+}
 _SINGULAR = ("divide", "power", "sqrt", "log")
 
 
@@ -77,7 +81,7 @@ def gradient(root: Expr, names: Sequence[str]) -> list[Expr]:
             optional.update(item.args)
         for i, arg in enumerate(item.args if item in slopes and item.op in _RULES else ()):
             if arg in reached:
-                local = _RULES[item.op](item, *item.args, *(ONE if j == i else ZERO for j in range(len(item.args))))
+                local = _BACKWARD[item.op](item, *item.args, *(ONE if j == i else ZERO for j in range(len(item.args))))
                 local = finite(local) if item.op in _SINGULAR or item in optional else local
                 slopes[arg] = slopes.get(arg, ZERO) + slopes[item] * local
     found = {item.value: slope for item, slope in slopes.items() if not item.args}

@@ -53,6 +53,11 @@ class Expr:
         usual = fold(self, lambda item, *args: args[-1] if item.value is _EXCEPTIONAL else rebuilt(item, *args))
         return hashlib.sha256(listing(usual).encode()).hexdigest()
 
+    @functools.cached_property
+    def nodes(self) -> tuple["Expr", ...]:
+        """As `walk` gives them."""
+        return tuple(walk(self))
+
     def __repr__(self) -> str:
         return f"{self.op}({', '.join(map(repr, self.args))})" if self.args else str(self.value)
 
@@ -253,8 +258,8 @@ def listing(root: Expr) -> str:
 def fold(root: Expr, visit: Callable[..., Any]) -> Any:
     """`visit(node, *results for its arguments)` from the leaves up."""
     results: dict[int, Any] = {}
-    for item in walk(root):
-        results[id(item)] = visit(item, *(results[id(arg)] for arg in item.args))
+    for item in root.nodes:
+        results[id(item)] = visit(item, *[results[id(arg)] for arg in item.args])
     return results[id(root)]
 
 

@@ -36,17 +36,19 @@ def _generator() -> str:
     return "".join(path.read_text("utf-8") for path in sorted(Path(__file__).parent.glob("*.py")))
 
 
-_shared = functools.cache(Kernel)
+shared = functools.cache(Kernel)
+"""The one kernel for an expression."""
 
 
 @functools.cache
-def partials(code: Kernel, names: tuple[str, ...]) -> tuple[Kernel, tuple[str, ...]]:
-    """The kernel for a law's slopes along those of `names` that it depends on, and which those are.
+def partials(code: Kernel, names: tuple[str, ...]) -> tuple[Kernel, dict[str, int]]:
+    """The kernel for a law's slopes along those of `names` that it depends on, and which of its results each is.
 
-    It takes the law's own table. The slopes come out one after the other, each in whole vectors.
+    It takes the law's own table. The results come out one after the other, each in whole vectors.
     """
     slopes = {name: slope for name, slope in zip(names, gradient(code.law, names)) if slope is not ZERO}
-    return _shared(node("partials", code.law, *map(finite, slopes.values()))), tuple(slopes)
+    places = {slope: i for i, slope in enumerate(dict.fromkeys(slopes.values()))}
+    return shared(node("partials", code.law, *map(finite, places))), {name: places[slopes[name]] for name in slopes}
 
 
 @functools.cache
@@ -65,4 +67,4 @@ def kernel(law: Expr) -> tuple[Kernel, tuple[str, ...], tuple[Expr, ...]]:
             return variable(str(names.index(item.value)))
         return rebuilt(item, *map(operand, item.args, args)) if item.variables else item
 
-    return _shared(fold(law, visit)), names, tuple(hoisted)
+    return shared(fold(law, visit)), names, tuple(hoisted)

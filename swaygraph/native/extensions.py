@@ -179,6 +179,12 @@ def _slot(builder: Any, pointer: Any, index: Any) -> Any:
     return builder.bitcast(builder.gep(pointer, [index]), VECTOR.as_pointer())
 
 
+def _prefetch(builder: Any, pointer: Any, index: Any) -> None:
+    kind = ir.FunctionType(ir.VoidType(), [pointer.type, INT32, INT32, INT32])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [builder.gep(pointer, [index]), INT32(0), INT32(3), INT32(1)])  # read, keep, data
+
+
 def _sum(builder: Any, value: Any) -> Any:
     for half in (WIDTH >> shift for shift in range(1, WIDTH.bit_length())):
         order = ir.Constant(ir.VectorType(INT32, WIDTH), [lane ^ half for lane in range(WIDTH)])
@@ -230,6 +236,7 @@ _define(abs, _widest, [(VecType,)], _llvm("fabs"))
 _define(operator.add, lambda pointer, _: pointer, [_INDEXED], lambda b, pointer, offset: b.gep(pointer, [offset]))
 _define(simd.load, lambda *_: vec, [_INDEXED], lambda b, *at: b.load(_slot(b, *at), align=8))
 _define(simd.store, lambda *_: types.void, [(*_INDEXED, VecType)], lambda b, p, i, v: b.store(v, _slot(b, p, i), 8))
+_define(simd.prefetch, lambda *_: types.void, [_INDEXED], _prefetch)
 _define(simd.splat, lambda _: vec, _any(1), lambda b, value: value)
 _define(simd.fma, _widest, _any(3), _llvm("fmuladd"))
 _define(simd.larger, _widest, _any(2), _pick(">"))

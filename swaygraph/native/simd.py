@@ -28,6 +28,11 @@ def store(pointer: Floats, index: int, value: Vec) -> None:
     raise TypeError(_COMPILED_ONLY)
 
 
+def prefetch(pointer: Floats, index: int) -> None:
+    """Ask for a vector that will soon be used. It need not lie within the array."""
+    raise TypeError(_COMPILED_ONLY)
+
+
 def splat(value: float | Vec) -> Vec:
     """The same value in every lane."""
     raise TypeError(_COMPILED_ONLY)

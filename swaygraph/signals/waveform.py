@@ -49,6 +49,16 @@ class Pieces:
         for name in ("coefficients", "tones"):
             object.__setattr__(self, name, np.ascontiguousarray(getattr(self, name), dtype=float))
 
+    @property
+    def final(self) -> float:
+        """The value at the instant `end`, if there is one."""
+        if self.last is not None or self.end == np.inf:
+            return self.last or 0.0
+        if len(self.tones):
+            return float(self(self.end))
+        local = self.end - self.start - (len(self.coefficients) - 1) * self.width
+        return sum(each * local**power for power, each in enumerate(self.coefficients[-1].tolist()))
+
     @functools.cached_property
     def breakpoints(self) -> np.ndarray:
         """The times at which the value or a low derivative may jump."""

@@ -41,7 +41,8 @@ def compiled(function: Entry, lanes: int = 1, multistep: str | None = None) -> E
 def reading(readout: Readout, arrays: int = 4, lanes: int = 1) -> Reading:
     size = len(readout.signals) * lanes
     values = aligned(arrays * size + WIDTH)
-    return Reading(program=readout.programs[0], size=size, values=values, needs_rates=readout.needs_rates)
+    needs = {"needs_rates": readout.needs_rates, "needs_sources": readout.needs_sources}
+    return Reading(program=readout.programs[0], size=size, values=values, **needs)
 
 
 class Allocation:
@@ -140,10 +141,10 @@ def _context(plan: Plan) -> Context:
     run.places.set(size=size, kinds=len(bounds), kind_bounds=bounds * lanes, **places)
     run.clock.set(**{name: np.zeros(lanes, dtype=np.int64) for name in ("times", "flags", "intervals")})
     run.clock.chosen[:] = 1
-    run.inputs.set(count=sources, slopes=work[layout.slopes * lanes :][:sources], lanes=aligned(3 * WIDTH))
+    run.inputs.set(count=sources, slopes=work[layout.slopes * lanes :][:sources], lanes=aligned(5 * WIDTH))
     run.inputs.set(cursors=np.zeros(2 * sources, np.int64), offsets=aligned(sources), earlier_slopes=aligned(sources))
     run.control.set(scale=aligned(moving), kind_peaks=aligned(len(bounds) * lanes))
-    run.method.newton = NO_NEWTON
+    run.inputs.bends, run.method.newton, run.method.patience = aligned(2 * sources), NO_NEWTON, 100
     run.stiffness.steep = bool(plan.circuit.dashpots)
     run.records.set(samples=NOTHING, monitors=NOTHING, travel=aligned(TRAVEL * lanes), closing=aligned(run.kept))
     run.records.ending = aligned(run.kept)

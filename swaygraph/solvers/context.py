@@ -69,6 +69,7 @@ class Reading(Struct):
     values: Floats
     needs_rates: int
     """Whether the rates must have been computed in the same work array first."""
+    needs_sources: int
 
 
 class Latches(Struct):
@@ -169,6 +170,8 @@ class Method(Part):
     """For the error of one step. Without one, every step is `longest`, or what fits before the next breakpoint."""
     least_steps: float
     """Between two breakpoints."""
+    patience: float
+    """In lanes, the attempts for each of the longest steps after which a case is left as stiff."""
     first_step: float
     """If not zero, steps start this short after each jump of an input, and grow slowly."""
     tableau: Tableau
@@ -228,16 +231,20 @@ class Inputs(Part):
     table: Floats
     factors: Floats
     curved: int
+    waves: int
+    """Whether any is no straight line; and whether any is no low polynomial either."""
     alike: int
     """Whether all lanes have one timeline and one table, and differ only in their `factors`."""
     offsets: Floats
     slopes: Floats
+    bends: Floats
+    """For each source the coefficient of the time squared, and then for each that of the time cubed."""
     cursors: Ints
     """At routine breakpoints, for each source: the address of its present piece, and the bytes to the next."""
     earlier_slopes: Floats
     """Those of the last interval. The Adams method keeps them."""
     lanes: Floats
-    """Room to gather three values from each lane."""
+    """Room to gather five values from each lane."""
 
 
 class Control(Part):
@@ -362,6 +369,8 @@ class Records(Part):
     histories: Ints
     """For each lane, the address to which the first `listed` of those ports go."""
     listed: int
+    closed: int
+    """Whether the samples were last read from `side`, since a source ended at that very instant."""
     monitors: Reading
     marks: Floats
     """The monitors of the pass before, at each breakpoint that is checked."""

@@ -33,6 +33,7 @@ class Readout(NamedTuple):
     starts: list[int]
     needs_rates: bool
     """Whether it reads results of the kernels that the rates compute."""
+    needs_sources: bool
 
 
 class Terms(Struct):
@@ -173,8 +174,9 @@ class Plan:
         signals = np.full(starts[-1], -1)
         for start, ids in zip(starts, segments):
             signals[start : start + len(ids)] = ids
-        needs_rates = (self.system.upstream(joined([*segments])) & self.system.moving & self.system.computed).any()
-        return Readout(self.layout.reader(list(segments)), signals, starts, bool(needs_rates))
+        read = self.system.upstream(joined([*segments]))
+        needs = (read & self.system.moving & self.system.computed).any(), read[[*self.circuit.sources]].any()
+        return Readout(self.layout.reader(list(segments)), signals, starts, *map(bool, needs))
 
     def port_readout(self, rough: bool) -> Readout:
         """Every port that is `rough`, or every one that is not."""

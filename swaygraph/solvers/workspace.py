@@ -21,7 +21,7 @@ from swaygraph.solvers.context import (
 )
 from swaygraph.solvers.driver import delays, events, loop, observers, stiffness
 from swaygraph.solvers.driver.recording import count_marks
-from swaygraph.solvers.driver.sources import plan_routine
+from swaygraph.solvers.driver.sources import CURVED, plan_routine
 from swaygraph.solvers.driver.timeline import MAX_TIMES, Timeline
 from swaygraph.solvers.interrupts import check_stop
 from swaygraph.solvers.loading import Loading
@@ -58,6 +58,8 @@ class Workspace(Allocation):
         self.unscaled = np.zeros(run.moving)
         self.budget = 1 + _WORK_A_TURN // (run.places.size + np.size(run.rates.numbers) // 4 + 500)
         """How many steps take some hundredths of a second."""
+        self.most_steps = math.inf
+        """A pass that has made more attempts at a step counts as stalled."""
         self.timelines: Sequence[Timeline] = ()
         self.derived: dict[Any, Any] = {}
         self.monitors: Any = None
@@ -71,6 +73,7 @@ class Workspace(Allocation):
         run, clock, inputs = self.run, self.run.clock, self.run.inputs
         inputs.table, inputs.factors, run.settings = loading.table, loading.factors, loading.settings
         inputs.curved = loading.curved or bool(self.plan.delays)
+        inputs.waves = loading.curved and bool(loading.table[:, CURVED].any())
         clock.times[0], clock.flags[0], clock.intervals[0] = timeline.places
         clock.last[0], clock.earliest[0], clock.final_time[0] = timeline.places[2], loading.earliest, loading.end
         regular = (
@@ -92,6 +95,7 @@ class Workspace(Allocation):
         self.start = np.ascontiguousarray(np.broadcast_to(starts, (len(starts), WIDTH)))
         alike, table = len(set(loadings)) == 1, np.stack([loading.table for loading in loadings], axis=1)
         run.inputs.set(table=table, factors=factors, alike=alike, curved=any(each.curved for each in loadings))
+        run.inputs.waves = bool(table[..., CURVED].any())
         clock.times[:], clock.flags[:], clock.intervals[:] = zip(*(timeline.places for timeline in timelines))
         clock.last[:], clock.earliest[:] = clock.intervals, [loading.earliest for loading in loadings]
         clock.final_time[:] = [loading.end for loading in loadings]
@@ -211,8 +215,10 @@ class Workspace(Allocation):
         run, clock, before, counted = self.run, self.run.clock, 0.0, 0
         effort = 1 if self.plan.plain and not run.inputs.curved and not run.method.newton.step else 10
         check_stop()
-        while (paused := driver.advance(1 + self.budget // effort)) != DONE:
+        while (paused := driver.advance(1 + int(min(self.budget // effort, self.most_steps)))) != DONE:
             check_stop()
+            if run.control.steps + run.control.rejected > self.most_steps:
+                return STALLED
             if paused == FORGETFUL:
                 if run.delays.ring.size > _MOST_RING:
                     return FORGETFUL
@@ -254,8 +260,8 @@ class Workspace(Allocation):
         """Let go of what belongs to the run, and become idle."""
         run = self.run
         self.keep_history(None)
-        run.records.checking = run.observer.hook = 0
-        run.observer.sums, run.method.first_step = _EMPTY, 0.0
+        run.records.checking, run.observer.hook, self.most_steps = 0, 0, math.inf
+        run.observer.sums, run.records.samples, run.method.first_step = _EMPTY, NOTHING, 0.0
         if len(self._marks) > _MARKS:
             self._marks = run.records.marks = np.zeros(0)
         self.plan.idle.append(self)

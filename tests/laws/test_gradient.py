@@ -40,6 +40,6 @@ def test_one_kernel_gives_all_the_slopes(law):
     numbers = np.repeat([evaluate(each, POINTS) for each in constants], 8)
     arrays = work, np.array([13, ~0, 0, 0, 16]), numbers, out
     ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * 4)(slopes.address)(*(each.ctypes.data for each in arrays))
-    assert names == ("0", "1")
+    assert names == {"0": 0, "1": 1}
     for row, name in zip(out, reads):
         np.testing.assert_allclose(row[:13], difference(law, name), rtol=1e-6, atol=1e-8)

@@ -44,10 +44,10 @@ def fitted(
     motions, forces = [motion_of(test) for test in tests], [test.force for test in tests]
     blanks = request.blanks(parts, scale_of(motions, forces))
     if check_sign:
-        request.require_passive(motions, forces, _inertial(blanks[0]), "fit")
+        request.require_passive(motions, forces, is_inertial(blanks[0]), "fit")
     given = all(isinstance(part, Element) for part in parts)
     held = _held(blanks[-1], parts, fixed or ())
-    ranges = _ranges(blanks[-1], bounds or {})
+    ranges = ranges_of(blanks[-1], bounds or {})
     named = held.keys() | ranges.keys()
     blanks, trials = [blank for blank in blanks if named <= blank.parameters().keys()], []
     for blank in blanks:
@@ -64,8 +64,8 @@ def fitted(
     return summary(problem, point, active, tests, told_by_noise(problem, point, active, tests)), elastic
 
 
-def _inertial(block: Element) -> bool:
-    return any(_inertial(part) for part in getattr(block, "elements", ())) or any(
+def is_inertial(block: Element) -> bool:
+    return any(is_inertial(part) for part in getattr(block, "elements", ())) or any(
         "a" in law.variables for law in ([] if block.parts or not block.parameters() else block.law("force"))
     )
 
@@ -84,7 +84,7 @@ def _held(blank: Element, parts: Sequence[Any], fixed: Any) -> Mapping[str, str]
     return held
 
 
-def _ranges(block: Element, bounds: Any) -> dict[str, tuple[float, float]]:
+def ranges_of(block: Element, bounds: Any) -> dict[str, tuple[float, float]]:
     if not isinstance(bounds, Mapping):
         raise Error(f"fit: bounds must map names to (low, high), as in {{'n': (1, 3)}}, not {bounds!r:.60}.")
     return {key: limits(bounds[name], name) for key, name in request.expanded(block, bounds, "fit: bounds").items()}

@@ -23,7 +23,7 @@ from swaygraph.identification.fitting.search import best_of
 from swaygraph.identification.fitting.sizes import Scale
 from swaygraph.identification.fitting.system import ModelUpdating, histories
 from swaygraph.identification.fitting.terms import Leaf
-from swaygraph.identification.freerun.force import laws_of
+from swaygraph.identification.freerun.laws import laws_of
 from swaygraph.simulation.preload import loading_for
 from swaygraph.simulation.solution import Solution
 from swaygraph.solvers.loading import forced
@@ -206,10 +206,10 @@ def _axis(model: Model, name: str, bounds: tuple[float, float], tests: Sequence[
 
 def _felt(model: Model, name: str, test: DynamicTest) -> float:
     """For a parameter that is zero, a value that changes the response by about a tenth."""
-    size, change, before = 1.0, 0.0, histories(model, test, {}, Auto(1e-4))
+    size, change, before = 1.0, 0.0, histories(model, test, Auto(1e-4))
     for value in _DECADES:
         try:
-            after = histories(model.with_parameters({name: value}), test, {}, Auto(1e-4))
+            after = histories(model.with_parameters({name: value}), test, Auto(1e-4))
         except Error:
             break
         moved = max(np.linalg.norm(after[port] - rows) / np.linalg.norm(rows) for port, rows in before.items())

@@ -16,6 +16,7 @@ from swaygraph.blocks.parameters import Check
 from swaygraph.errors import Code, Error, number
 
 _REACH = 20.0  # no coordinate goes further from its size
+_NUDGE = 1e-7
 
 
 class Axis(NamedTuple):
@@ -83,7 +84,6 @@ class Coordinates:
             for name, (slope, reference) in each.follows.items():
                 if name in self.names and not any(0 < abs(side) < math.inf for side in (each.low, each.high)):
                     self._links.setdefault((self.names.index(name), reference), np.zeros((len(axes), 1)))[i] = slope
-        self._nudges = np.eye(len(axes), len(axes) + 1, 1)
         with np.errstate(all="ignore"):
             self.lower, self.upper = (self._inverse(side / self._sizes)[:, 0] for side in (self._low, self._high))
         self.lower = np.maximum(self.lower, np.minimum(-_REACH, self.upper - 1))
@@ -120,7 +120,8 @@ class Coordinates:
         column = np.array([values[name] for name in self.names]).reshape(-1, 1).clip(self._low, self._high)
         return self._inverse(column / self._following(column))[:, 0].clip(self.lower, self.upper)
 
-    def around(self, x: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:
-        """The parameters at `x` and then a step along each axis, as columns; and those steps, which keep in bounds."""
-        steps = np.where(x + step > self.upper, -step, step)
-        return self.values(x[:, None] + self._nudges * steps[:, None]), steps
+    def slopes(self, x: np.ndarray) -> np.ndarray:
+        """Of the parameters, with a column for each axis."""
+        steps = np.where(x + _NUDGE > self.upper, -_NUDGE, _NUDGE)
+        values = self.values(x[:, None] + np.eye(len(x), len(x) + 1, 1) * steps[:, None])
+        return (values[:, 1:] - values[:, :1]) / steps

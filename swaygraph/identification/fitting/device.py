@@ -12,8 +12,8 @@ from swaygraph.errors import Error
 from swaygraph.identification.fitting.coordinates import Coordinates
 from swaygraph.identification.fitting.marquardt import Misfit, Problem, visit
 from swaygraph.identification.fitting.terms import Term
-from swaygraph.identification.freerun.lanes import Accuracy
 from swaygraph.identification.freerun.motion import Motion, deviation, spans_of
+from swaygraph.identification.freerun.states import Accuracy
 
 
 class Device(Problem):
@@ -43,10 +43,10 @@ class Device(Problem):
         self.spread = math.sqrt(sum(len(force) * deviation(force) ** 2 for force in forces) / sum(map(len, forces)))
         self.weights = np.full(len(forces), 1 / (sum(map(len, forces)) * self.spread**2))
         solved = any(term.specimen.laws is None and term.axes for term in terms)
-        self.step, self.eager = (1e-4 if solved else 1e-7), not solved and size + each <= 16
+        self.eager = not solved and size + each <= 16
         self._columns, self._seats = (
             [np.concatenate([np.arange(size), own]) for own in self.own],
-            list(_seats(terms, size)),
+            list(_seats(terms)),
         )
         self._seen = [[motion.within(term.prefix) for motion in motions] for term in terms]
         self._checked = [
@@ -83,56 +83,37 @@ class Device(Problem):
             return None
         size, own = len(self.coordinates), x[self.own]
         accuracy = Accuracy(min(1e-3, max(1e-9, 5e-3 * math.sqrt(cost))), 60.0)
-        values, steps = self.coordinates.around(x[:size], self.step)
+        values, stretch = self.coordinates.values(x[:size, None]), self.coordinates.slopes(x[:size]) if slopes else x
         offsets = (self.spread * own[:, 0]).tolist()
         residual = np.concatenate([offset - force[:: self.every] for offset, force in zip(offsets, self.forces)])
         out = np.empty((size + own.shape[1] if slopes else 0, len(residual)))
-        per_step = 1 / np.concatenate([steps, [self.step] * own.shape[1]])
-        for term, motions, (rows, lanes, apart, places, sizes, nudges) in zip(self.terms, self._seen, self._seats):
-            count = len(lanes) if slopes else 1
-            table = dict(zip((each.name for each in term.axes), values[rows[: len(term.axes), None], lanes[:count]]))
-            shifts = sizes @ (own[:, places, None] + self.step * nudges[:, :count])
-            found = term.specimen.forces(
-                term.values | table, count, motions, accuracy, self.every, shifts, apart[:count]
-            )
+        for term, motions, (rows, places, sizes) in zip(self.terms, self._seen, self._seats):
+            names = [each.name for each in term.axes]
+            table, shifts = term.values | dict(zip(names, values[rows, 0].tolist())), own[:, places] @ sizes
+            found = term.specimen.slopes(table, names if slopes else None, motions, accuracy, self.every, shifts)
             residual += found[0]
             if slopes:
-                found[1:] -= found[0]
-                found[1:] *= per_step[rows, None]
-                out[rows], out[size] = found[1:], self.spread
+                np.matmul(stretch[rows, rows].T, found[1 : 1 + len(names)], out=out[rows])
+                out[size:][places], out[size] = sizes @ found[1 + len(names) :], self.spread
         spans = zip(spans_of(self.motions, self.every), self._columns)
         return [Misfit(residual[span], columns, out[:, span] if slopes else None) for span, columns in spans]
 
 
 class Seat(NamedTuple):
-    """How a term is run: lane 0 as it is, then a lane for each of its parameters, then one for each initial state."""
+    """A term's place in x."""
 
-    rows: np.ndarray
-    """Of a record's slopes, one for each lane after the first."""
-    lanes: np.ndarray
-    """The column of `Coordinates.around` that each lane takes."""
-    apart: np.ndarray
-    places: np.ndarray
-    """Of its initial states among a record's own coordinates."""
+    rows: slice
+    """Of its parameters."""
+    places: slice
+    """Of its initial states, among a record's own coordinates."""
     sizes: np.ndarray
-    """Turns those coordinates into shifts of all its states."""
-    nudges: np.ndarray
+    """A row for each of those coordinates, which turns it into shifts of all the term's states."""
 
 
-def _seats(terms: Sequence[Term], size: int) -> Iterator[Seat]:
+def _seats(terms: Sequence[Term]) -> Iterator[Seat]:
     first, place = 0, 1
     for term in terms:
-        count, extra = len(term.axes), len(term.states)
-        rows, places = np.arange(first, first := first + count), np.arange(place, place := place + extra)
         states = term.specimen.laws.states if term.specimen.laws else ()
-        sizes = np.array([[term.states[name] * (name == state) for name in term.states] for state in states])
-        lanes = np.concatenate([[0], 1 + rows, np.zeros(extra, dtype=int)])
-        nudges = np.eye(extra, len(lanes), 1 + count)
-        yield Seat(
-            np.append(rows, size + places),
-            lanes,
-            np.arange(len(lanes)) > count,
-            places,
-            sizes.reshape(len(states), extra),
-            nudges,
-        )
+        sizes = np.array([[size * (name == state) for state in states] for name, size in term.states.items()])
+        rows, places = slice(first, first := first + len(term.axes)), slice(place, place := place + len(term.states))
+        yield Seat(rows, places, sizes.reshape(len(term.states), len(states)))

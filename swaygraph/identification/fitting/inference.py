@@ -100,8 +100,7 @@ def errors(problem: Problem, point: Point, active: np.ndarray) -> Errors:
         robust = scores.T @ scores * (len(scores) / max(1, len(scores) - 1))
         widen = np.sqrt(np.maximum(1, robust.diagonal() / (covariance.diagonal() + 1e-300)))
         covariance, freedom = covariance * np.outer(widen, widen), min(freedom, max(2, len(scores) - 1))
-    values, steps = problem.coordinates.around(point.x[:size], 1e-7)
-    slopes = (values[:, 1:] - values[:, :1]) / steps
+    slopes = problem.coordinates.slopes(point.x[:size])
     covariance = covariance[:size, :size]
     own = np.abs(slopes.diagonal()) * np.sqrt(np.abs(covariance.diagonal()))
     return Errors(slopes @ covariance @ slopes.T, blind[:size], freedom, own)

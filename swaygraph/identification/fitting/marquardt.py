@@ -54,7 +54,7 @@ class Problem:
     """For each record; they start out such that the cost is the square of the NRMSE."""
     shrinkage: np.ndarray | float = 0.0
     step = 1e-7
-    """Of the differences that give the slopes."""
+    """About the relative error of the slopes."""
     eager = False
     """Whether slopes cost so little more than a residual that every trial should have them."""
     longest = 1.5

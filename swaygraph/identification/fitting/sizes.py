@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swaygraph.identification.freerun.lanes import Laws
+from swaygraph.identification.freerun.laws import Laws
 from swaygraph.identification.freerun.motion import Motion
 from swaygraph.laws.expression import Expr, evaluate, walk
 

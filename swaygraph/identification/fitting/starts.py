@@ -8,8 +8,8 @@ import numpy as np
 from swaygraph.identification.fitting.device import Device
 from swaygraph.identification.fitting.recipes import LOOPS
 from swaygraph.identification.fitting.terms import Term
-from swaygraph.identification.freerun.lanes import Accuracy
 from swaygraph.identification.freerun.motion import spans_of
+from swaygraph.identification.freerun.states import Accuracy
 
 _ROUGH = Accuracy(3e-2, 12.0)
 _KEPT = 1000  # about how many samples the shapes are compared on

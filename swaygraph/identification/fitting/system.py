@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,33 +12,31 @@ from swaygraph.identification.fitting.coordinates import Axis, Coordinates
 from swaygraph.identification.fitting.marquardt import Misfit, Problem
 from swaygraph.identification.fitting.responses import DynamicTest
 from swaygraph.simulation.batch import Wanted, solve_cases
+from swaygraph.simulation.gradients.sensitivity import Sensitivity
+from swaygraph.solvers.accuracy.refinement import controlled
+from swaygraph.solvers.interrupts import Stopped
 from swaygraph.solvers.loading import forced
-from swaygraph.solvers.methods import RK4, Auto, Solver
+from swaygraph.solvers.methods import RK4, Auto, OnePass, Solver
 from swaygraph.solvers.plan import plan_for
 
 _MOST_SUBSTEPS = 32
+_ONE_PASS = OnePass(controlled(1e-4, smooth=False, level=3)._replace(substeps=2))
 
 
-def histories(
-    model: Model, test: DynamicTest, values: Mapping[str, np.ndarray], solver: Solver
-) -> dict[str, np.ndarray]:
-    """By port, an array (cases, samples) that matches the measured series; NaN for a case that fails."""
-    cases, ports = max(map(len, values.values()), default=1), list(test.measured)
-    wanted = Wanted(histories=ports, at_samples=True)
-    runs = solve_cases(
-        model, [test.drive], [0] * cases, np.ones(cases), values, wanted, solver, collapses=False
-    ).histories
-    found = {port: np.full((cases, len(series)), np.nan) for port, series in test.measured.items()}
-    for case, run in enumerate(runs):
-        for rows, column in zip(found.values(), run[test.first :].T if len(run) else ()):
-            rows[case] = column[: rows.shape[1]]
+def histories(model: Model, test: DynamicTest, solver: Solver) -> dict[str, np.ndarray]:
+    """By port, the samples that match the measured series; NaN if the run fails."""
+    wanted = Wanted(histories=list(test.measured), at_samples=True)
+    (run,) = solve_cases(model, [test.drive], [0], np.ones(1), {}, wanted, solver, collapses=False).histories
+    found = {port: np.full(len(series), np.nan) for port, series in test.measured.items()}
+    for samples, column in zip(found.values(), run[test.first :].T if len(run) else ()):
+        samples[:] = column[: len(samples)]
     return found
 
 
 class ModelUpdating(Problem):
     """After the parameters, x holds the offset of each measured series.
 
-    Slopes are differences between runs on one fixed mesh. Where no mesh will do, the runs are error-controlled.
+    The runs and their slopes follow one fixed mesh. Where no mesh will do, the runs are error-controlled.
     """
 
     solver: Solver
@@ -52,7 +50,7 @@ class ModelUpdating(Problem):
         }
         self.spreads = np.array([spreads[port] for port, _ in self.series])
         self.weights = 1 / (sum(len(values) for _, values in self.series) * self.spreads**2)
-        self.substeps = 1
+        self.substeps, self._known = 1, dict[int, tuple[DynamicTest, Sensitivity]]()
 
     def built(self, x: np.ndarray) -> Model:
         return self.model.with_parameters(self.coordinates.named(x))
@@ -78,7 +76,7 @@ class ModelUpdating(Problem):
         model, before = self.built(x), getattr(self, "solver", None)
 
         def run(substeps: int) -> list[np.ndarray]:
-            return [row for test in self.tests for row in histories(model, test, {}, RK4(substeps)).values()]
+            return [row for test in self.tests for row in histories(model, test, RK4(substeps)).values()]
 
         if not all(plan_for(model, forced(test.drive.forces)).plain for test in self.tests):
             self.substeps = 2 * _MOST_SUBSTEPS
@@ -91,23 +89,33 @@ class ModelUpdating(Problem):
             coarse, self.substeps = fine, 2 * self.substeps
         fixed = self.substeps <= _MOST_SUBSTEPS
         self.solver, self.step = (RK4(self.substeps), 1e-7) if fixed else (Auto(1e-6), 3e-5)
-        self.eager = fixed and len(self.coordinates) < 8
         return self.solver != before
 
+    def _runs(self, test: DynamicTest) -> Sensitivity:
+        """Where the runs are error-controlled, one pass with a tight tolerance is enough for the slopes."""
+        if id(test) not in self._known:
+            runs = Sensitivity(self.model, self.coordinates.names, [*test.measured], *test.drive[:4], RK4())
+            self._known[id(test)] = test, runs
+        return self._known[id(test)][1].using(_ONE_PASS if isinstance(self.solver, Auto) else self.solver)
+
     def records(self, x: np.ndarray, cost: float, slopes: bool) -> list[Misfit] | None:
-        size = len(self.coordinates)
-        values, steps = self.coordinates.around(x[:size], self.step)
+        size, runs, found = len(self.coordinates), list[np.ndarray](), list[np.ndarray]()
         try:
-            model, cases = self.built(x), dict(zip(self.coordinates.names, values)) if slopes else {}
-            runs = [rows for test in self.tests for rows in histories(model, test, cases, self.solver).values()]
+            model, values = self.built(x), np.array([*self.coordinates.named(x).values()])
+            for test in self.tests:
+                if isinstance(self.solver, Auto):
+                    runs += histories(model, test, self.solver).values()
+                else:
+                    columns = self._runs(test).run(values).outputs[test.first :].T
+                    runs += [column[: len(series)] for column, series in zip(columns, test.measured.values())]
+                if slopes:
+                    found += list(self._runs(test).push(values, np.eye(size))[test.first :].transpose(1, 2, 0))
+        except Stopped:
+            raise
         except Error:
             return None
-        records = []
-        for i, (rows, (_, measured), spread) in enumerate(zip(runs, self.series, self.spreads)):
-            residual = rows[0] + spread * x[size + i] - measured
-            if slopes:  # the first row turns into the slope along the offset
-                rows[1:] -= rows[0]
-                rows[1:] /= steps[:, None]
-                rows[0] = spread
-            records.append(Misfit(residual, np.append(size + i, np.arange(size)), rows if slopes else None))
+        records, stretch = [], self.coordinates.slopes(x[:size]).T
+        for i, (run, (_, measured), spread) in enumerate(zip(runs, self.series, self.spreads)):
+            rows = np.vstack([np.full(len(run), spread), stretch @ found[i][:, : len(run)]]) if slopes else None
+            records.append(Misfit(run + spread * x[size + i] - measured, np.append(size + i, np.arange(size)), rows))
         return records

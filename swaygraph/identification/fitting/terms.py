@@ -10,8 +10,8 @@ from swaygraph.blocks.element import Element
 from swaygraph.identification.fitting.coordinates import Axis, Coordinates, axis
 from swaygraph.identification.fitting.recipes import RECIPES
 from swaygraph.identification.fitting.sizes import Scale, Sizes, exponents, sizes
-from swaygraph.identification.freerun.force import Specimen, laws_of
-from swaygraph.identification.freerun.lanes import Laws
+from swaygraph.identification.freerun.force import Specimen
+from swaygraph.identification.freerun.laws import Laws, laws_of
 from swaygraph.laws.expression import ZERO
 
 _OPEN = (-math.inf, math.inf)

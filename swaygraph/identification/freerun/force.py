@@ -2,83 +2,123 @@
 
 import contextlib
 import dataclasses
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from swaygraph.blocks.circuit import Circuit
 from swaygraph.blocks.element import Element, Parallel
-from swaygraph.blocks.elements.coulomb import Coulomb
-from swaygraph.blocks.group import Group
 from swaygraph.blocks.learned.network import Network
 from swaygraph.errors import Error
-from swaygraph.identification.freerun.lanes import Accuracy, Laws, kernels_of
-from swaygraph.identification.freerun.motion import Motion
-from swaygraph.identification.freerun.stroke import accelerates, stroke
+from swaygraph.identification.freerun.laws import Laws, laws_of, leaves
+from swaygraph.identification.freerun.motion import Motion, spans_of
+from swaygraph.identification.freerun.states import Accuracy, follower
+from swaygraph.identification.freerun.stroke import accelerates, stroke, stroke_slopes
 from swaygraph.laws.bounds import vanishes
-from swaygraph.laws.expression import ZERO, evaluate, parameter, variable
-from swaygraph.laws.functions import sign
+from swaygraph.laws.calculus import finite, gradient, substitute
+from swaygraph.laws.expression import Expr, evaluate, parameter, variable
+from swaygraph.laws.tabulation import Tabulation, tabulate, tabulation
+from swaygraph.native.memory import WIDTH
 from swaygraph.signals.waveform import EDGE
 from swaygraph.solvers.methods import Auto
 
 EXACT = Accuracy(1e-8)
 
 
-def laws_of(block: Element) -> Laws | None:
-    """The block as an explicit differential equation; None if it has joints, or switches that must be located."""
-    if isinstance(block, Coulomb):  # while the ram is at rest, nothing says what a stuck slider carries
-        return Laws((), (), parameter("friction") * sign(variable("v")), (), (), ())
-    if type(block).lower is not Element.lower:
-        return None
-    group, states = Group(Circuit(), [block], [block.label]), block.states
-    rates = group.law("rates", states)
-    settle, start = (group.law(name, states) if hasattr(block, name) else () for name in ("settle", "start"))
-    settle = settle if any(law is not variable(name) for name, law in zip(states, settle)) else ()
-    switches = settle and hasattr(block, "events") and any(rate is not ZERO for rate in rates)
-    if switches or any(law.variables for law in start):
-        return None
-    return Laws(block.inputs, states, group.law("force", ["force"])[0], rates, settle, start or (ZERO,) * len(states))
+@functools.lru_cache(maxsize=64)
+def _numbered(laws: Laws, by: tuple[str, ...]) -> tuple[tuple[Expr, ...], list[str], list[str]]:
+    """The force and its slopes `by` some names, in numbered leaves; the motion's variables; and the parameters."""
+    moved, names = (
+        [name for name in leaves("variable", laws.force) if name not in laws.states],
+        leaves("parameter", laws.force),
+    )
+    numbers = {variable(name): variable(str(i)) for i, name in enumerate((*moved, *laws.states))}
+    numbers |= {parameter(name): parameter(f"c{i}") for i, name in enumerate(names)}
+    force, renamed = substitute(laws.force, numbers), {old.value: new.value for old, new in numbers.items()}
+    return (force, *map(finite, gradient(force, [renamed.get(name, "") for name in by]))), moved, names
 
 
 class Specimen:
-    """An element that is no sum, ready to be driven with other values of its parameters."""
+    """An element that is no sum, ready to be driven with other values of its parameters. It serves one thread.
+
+    Forces come at every so many samples of each motion in turn, and are NaN where a run diverges or is too stiff.
+    """
 
     def __init__(self, block: Element) -> None:
         self.block, self.laws = block, laws_of(block)
+        self._tabulations: dict[tuple[str, ...], Tabulation] = {}
 
     def forces(
+        self, values: Mapping[str, Any], count: int, motions: Sequence[Motion], accuracy: Accuracy, every: int = 1
+    ) -> np.ndarray:
+        """A row for each of `count` sets of values. `values` has each parameter as a number, or one for each set."""
+        laws, rows = self.laws, []
+        if laws is None:
+            for i in range(count):
+                own = {name: float(np.broadcast_to(value, count)[i]) for name, value in values.items()}
+                rows.append(self.slopes(own, None, motions, accuracy, every)[0])
+            return np.array(rows)
+        known = {name: np.reshape(value, (-1, 1)) for name, value in values.items()}
+        for motion in motions:
+            known |= {name: motion[name][::every] for name in laws.force.variables - set(laws.states)}
+            if laws.states:
+                lanes = follower(laws, WIDTH)
+                table = np.array([np.broadcast_to(values[name], count) for name in lanes.names]).reshape(-1, count)
+                known |= dict(zip(laws.states, lanes.many(table, motion, accuracy, every)))
+            rows.append(np.zeros((count, len(motion.d[::every]))) + evaluate(laws.force, known))
+        return np.hstack(rows)
+
+    def slopes(
         self,
-        values: Mapping[str, Any],
-        count: int,
+        values: Mapping[str, float],
+        by: Sequence[str] | None,
         motions: Sequence[Motion],
         accuracy: Accuracy,
         every: int = 1,
         shifts: Any = None,
-        apart: Any = False,
     ) -> np.ndarray:
-        """As `Batch.forces`, for `count` sets of parameters as `Kernels.load` takes them."""
-        if self.laws is None:
-            return np.hstack([self._solved(values, count, motion, accuracy, every) for motion in motions])
-        if self.laws.states:
-            return kernels_of(self.laws).load(values, count, apart).forces(motions, accuracy, shifts, every)
-        return np.hstack([self._evaluated(self.laws, values, count, motion, every) for motion in motions])
+        """The force, and rows of its slopes `by` some parameters and then by each state's start, unless that is None.
 
-    @staticmethod
-    def _evaluated(laws: Laws, values: Mapping[str, Any], count: int, motion: Motion, every: int) -> np.ndarray:
-        columns = {name: np.reshape(value, (-1, 1)) for name, value in values.items()}
-        known = columns | {name: motion[name][::every] for name in laws.force.variables}
-        return np.zeros((count, len(motion.d[::every]))) + evaluate(laws.force, known)
-
-    def _solved(
-        self, values: Mapping[str, Any], count: int, motion: Motion, accuracy: Accuracy, every: int
-    ) -> np.ndarray:
-        forces = np.full((count, len(motion.d[::every])), np.nan)
-        for lane in range(count):
+        `shifts` (motions, states) are added to the starts.
+        """
+        laws, spans = self.laws, spans_of(motions, every)
+        if laws is None:
+            found = np.full((1 + len(by or ()), spans[-1].stop), np.nan)
             with contextlib.suppress(Error):
-                own = {name: float(np.broadcast_to(value, count)[lane]) for name, value in values.items()}
-                forces[lane] = self._exact(self.block.replace(own), motion, accuracy.tolerance)[::every]
-        return forces
+                block = self.block.replace(values)
+                for motion, span in zip(motions, spans):
+                    rtol = max(accuracy.tolerance, 1e-6)
+                    own = stroke_slopes(block, motion, by, rtol) if by else self._exact(block, motion, rtol)[None]
+                    found[:, span] = own[:, ::every]
+            return found
+        wanted, runs = () if by is None else (*by, *laws.states), []
+        results, moved, names = _numbered(laws, wanted)
+        variables = np.empty((len(moved) + len(laws.states), spans[-1].stop))
+        if laws.states:
+            single = follower(laws, 1)
+            own = np.array([values[name] for name in single.names], dtype=float)
+            shifts = np.zeros(len(motions)) if shifts is None else shifts
+            runs = single.one(own, motions, accuracy, every, shifts, by is not None)
+        for i, (motion, span) in enumerate(zip(motions, spans)):
+            for row, name in zip(variables, moved):
+                row[span] = motion[name][::every]
+            variables[len(moved) :, span] = runs[i][0].T if runs else 0
+        if wanted not in self._tabulations:
+            self._tabulations[wanted] = tabulation(results, len(variables), np.zeros(len(names)))
+        found, table = np.empty((len(results), spans[-1].stop)), self._tabulations[wanted]
+        table.x[:] = [values[name] for name in names]
+        tabulate(table, found.shape[1], variables, found)
+        if runs and by is not None:  # so far the last rows hold the slopes along the states themselves
+            places = {name: i for i, name in enumerate((*single.names, *laws.states))}
+            rows, columns = np.array([(i, places[name]) for i, name in enumerate(wanted, 1) if name in places]).T
+            for (_, changes), span in zip(runs, spans):
+                through = np.einsum("sn,nsk->kn", found[-len(laws.states) :, span], changes)
+                found[-len(laws.states) :, span] = 0
+                found[rows, span] += through[columns]
+        if runs:
+            found[0, np.isnan(variables[-1])] = np.nan
+        return found
 
     @staticmethod
     def _exact(block: Element, motion: Motion, tolerance: float) -> np.ndarray:
@@ -93,7 +133,12 @@ class Specimen:
             levels = (np.arange(len(motion.d)) * motion.dt / path.dt + EDGE).astype(int)
             return self.force(dataclasses.replace(path, held=False))[levels]
         if self.laws is not None and (not self.laws.states or motion.complete(self.laws.inputs)):
-            force = self.forces(self.block.parameters(), 1, [motion], EXACT)[0]
+            values = self.block.parameters()
+            force = (
+                self.slopes(values, None, [motion], EXACT)
+                if self.laws.states
+                else self.forces(values, 1, [motion], EXACT)
+            )[0]
             if np.isfinite(force).all():
                 return force
         force = self._exact(self.block, motion, EXACT.tolerance)  # it copes with stiffness, or names what diverged

@@ -5,11 +5,12 @@ import functools
 import math
 import weakref
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
+from swaygraph.blocks.structure.ram import Polynomials
 from swaygraph.errors import Error
-from swaygraph.identification.freerun.integrator import Track
 from swaygraph.signals.corners import peaks_between
 from swaygraph.signals.measurement import Measurement
 from swaygraph.signals.smoothing import derivative
@@ -17,6 +18,7 @@ from swaygraph.signals.waveform import Waveform
 
 CREEP = 1e-30
 """In a quasi-static test a force sees the velocity times this: its sign, and nothing of its size."""
+_APART = 1e-5  # of an interval; a reversal nearer than this to another time is at that time
 
 
 def creep(d: np.ndarray) -> np.ndarray:
@@ -101,16 +103,27 @@ class Motion:
         return self.d.max() - self.d.min(), deviation(self.d), increment, increment / self.dt
 
     @functools.cached_property
-    def _tracks(self) -> dict[tuple[str, ...], Track]:
-        return {}
+    def reversals(self) -> np.ndarray:
+        """The times between the samples at which d turns."""
+        _, linear, square, cubic = self.cubics.T
+        with np.errstate(all="ignore"):
+            q = -(square + np.copysign(np.sqrt(square * square - 3 * cubic * linear), square))
+            shares = np.array([q / (3 * cubic), linear / q]) / self.dt
+        inside = (shares > _APART) & (shares < 1 - _APART)
+        inside[1] &= ~(np.abs(shares[0] - shares[1]) < _APART)
+        return np.sort(inside.nonzero()[1] + shares[inside]) * self.dt
 
-    def track(self, columns: tuple[str, ...]) -> Track:
-        """As `integrate` reads it."""
-        if columns not in self._tracks:
-            arrays = {"cubics": self.cubics, "samples": np.array([self[name] for name in columns]).T.copy()}
-            smooth = self.curved and not self.peaks
-            self._tracks[columns] = Track(size=len(self.d), dt=self.dt, curved=smooth, **arrays)
-        return self._tracks[columns]
+    def waveform(self, name: str) -> Polynomials:
+        """What an element's states see of a law's argument."""
+        if name not in ("d", "v"):
+            return Polynomials(hermite(self[name], None, self.dt)[:, :2], self.dt)
+        cubics = self.cubics if self.curved else self.cubics[:, :2]
+        return Polynomials(cubics if name == "d" else cubics[:, 1:] * np.arange(1, cubics.shape[1]), self.dt)
+
+    @functools.cached_property
+    def derived(self) -> dict[Any, Any]:
+        """What others have worked out from it, by any key."""
+        return {}
 
     def within(self, prefix: str) -> "Motion":
         """As the part of a sum with this prefix sees it, where the data name an input for that part alone."""

@@ -1,5 +1,6 @@
 """Any element under an imposed motion, through the general solver: joints, events and stiffness included."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -14,29 +15,59 @@ from swaygraph.graphs.model import Model
 from swaygraph.identification.freerun.motion import Motion, hermite
 from swaygraph.laws.expression import evaluate
 from swaygraph.signals.signal import Signal
+from swaygraph.simulation.gradients.family import Evaluation, Family
+from swaygraph.simulation.gradients.variables import Case, variable
 from swaygraph.simulation.preload import loading_for
 from swaygraph.simulation.solution import Solution
-from swaygraph.solvers.methods import Solver
+from swaygraph.solvers.accuracy.refinement import controlled
+from swaygraph.solvers.methods import Auto, Solver
 from swaygraph.solvers.plan import Plan
 
 _INSTANT = 1e-7  # of the time between samples
+_NUDGE = 1e-7
 
 
-def stroke(block: Element, motion: Motion, solver: Solver) -> np.ndarray:
-    """The force at the samples."""
-    name, model = block.label, Model().add("_ram", _ram(block, motion.path or motion))
+def on_ram(block: Element, motion: Motion, name: str) -> Model:
+    """The element between the ground and a ram that follows the motion."""
+    model = Model().add("_ram", _ram(block, motion.path or motion))
     model.add(name, block, between=("ground", "_ram"))
     for i, port in enumerate(block.inputs):
         signal = motion.signal(port) or Signal(motion[port], motion.dt)
         model.add(f"_input{i}", Source(signal)).wire(f"_input{i}.y", f"{name}.{port}")
-    plan = Plan(model)
-    loading = loading_for(plan, None, None, motion.dt * (len(motion.d) - 1), motion.dt)
+    return model
+
+
+def _start(block: Element, motion: Motion, plan: Plan) -> np.ndarray:
+    """The plan's start, with the joints where the first sample puts them."""
+    name, start = block.label, plan.start.copy()
     joints = dict(_joints(name, block, "d", motion.d[0])) | dict(_joints(name, block, "v", motion.v[0]))
-    loading.start = loading.start.copy()
     for state in (state for group in plan.circuit.states for state in group.ids.tolist()):
         if (label := plan.circuit.label(state)) in joints:
-            loading.start[plan.layout.place[state]] = joints[label]
-    return Solution(loading, solver).values(plan.lowered.signal(f"{name}.force"))
+            start[plan.layout.place[state]] = joints[label]
+    return start
+
+
+def stroke(block: Element, motion: Motion, solver: Solver) -> np.ndarray:
+    """The force at the samples."""
+    plan = Plan(on_ram(block, motion, block.label))
+    loading = loading_for(plan, None, None, motion.dt * (len(motion.d) - 1), motion.dt)
+    loading.start = _start(block, motion, plan)
+    return Solution(loading, solver).values(plan.lowered.signal(f"{block.label}.force"))
+
+
+def stroke_slopes(block: Element, motion: Motion, by: Sequence[str], rtol: float) -> np.ndarray:
+    """The force, and then a row of its slopes `by` each of some parameters."""
+    case, span = Case(on_ram(block, motion, block.label), {}, {}), (motion.dt * (len(motion.d) - 1), motion.dt)
+    variables = {variable(f"{block.label}.{name}", case): np.array([i]) for i, name in enumerate(by)}
+    family = Family(case, variables, [f"{block.label}.force"], *span, functools.partial(_start, block, motion))
+    values = np.concatenate([each.start for each in variables])
+    run, start = Evaluation(family, values, Auto(rtol)), _start(block, motion, family.plan)
+    moves = np.zeros((len(start), len(by)))
+    for i in np.flatnonzero(values).tolist() if (start != family.plan.start).any() else ():
+        other = block.replace({by[i]: values[i] * (1 - _NUDGE)})
+        moves[:, i] = (start - _start(other, motion, family.plan))[:, 0] / (_NUDGE * values[i])
+    chosen = controlled(rtol, family.smooth, 1) if run.kept.multistep else run.kept
+    return np.vstack([run.outputs[:, 0], family.push(run, chosen, np.eye(len(by)), moves)[:, 0].T])
 
 
 def accelerates(block: Element) -> bool:

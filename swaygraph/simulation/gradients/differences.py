@@ -5,7 +5,6 @@ bears on how a deformed or sliding element starts. They also serve where the der
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -53,47 +52,55 @@ def check_count(variables: Collection[Variable]) -> None:
         )
 
 
-def outputs(case: Case, ports: Sequence[str], duration: float, dt: float, solver: Solver) -> np.ndarray:
-    plan = plan_for(case.model, tuple(case.forces))
-    solution = Solution(loading_for(plan, case.ground, case.forces, duration, dt), solver)
-    return np.column_stack([solution.values(signal) for port in ports for signal in plan.signals(port)])
-
-
 def slopes(
-    outputs_at: Callable[[float, Solver], np.ndarray], run: Evaluation, variable: Variable, value: float, rtol: float
+    moved: Callable[[float], Case],
+    ports: Sequence[str],
+    run: Evaluation,
+    variable: Variable,
+    position: int,
+    solver: Solver,
 ) -> np.ndarray:
-    """Of the outputs, which `outputs_at` gives for any value. Where the block refuses one side, the other serves."""
-    smooth, size = run.family.smooth, max(abs(value), np.abs(variable.start).max() if variable.shape else 0)
-    size = size or _size(outputs_at)
+    """Of a run's outputs along one of its values, for which `moved` gives the case. The default `solver` checks them.
+
+    Where a block refuses one side, the other serves.
+    """
+
+    def outputs_at(value: float, solver: Solver) -> np.ndarray:
+        model, ground, forces = moved(value)
+        plan = plan_for(model, tuple(forces))
+        solution = Solution(loading_for(plan, ground, forces, run.loading.duration, run.loading.dt), solver)
+        return np.column_stack([solution.values(signal) for port in ports for signal in plan.signals(port)])
+
+    value, smooth = run.at[position], run.family.smooth
+    size = max(abs(value), np.abs(variable.start).max() if variable.shape else 0) or _size(outputs_at)
+
+    def difference(step: float, solver: Solver) -> np.ndarray:
+        sides = [side for side in (-step, step) if _allowed(moved, value + side)] or [step]
+        if len(sides) == 2:
+            return (outputs_at(value + step, solver) - outputs_at(value - step, solver)) / (2 * step)
+        here, near, far = (outputs_at(value + i * sides[0], solver) for i in range(3))
+        return (4 * near - far - 3 * here) / (2 * sides[0])
+
+    if not isinstance(solver, Auto):  # fixed steps leave no noise, and error control leaves about its tolerance
+        tolerance = solver.only_pass.tolerance
+        return difference(size * min(max(tolerance ** (1 / 3), 1e-5), 1e-2), solver)
 
     def estimates() -> Iterator[np.ndarray]:
         for level in range(_LEVELS):
-            step, solver = size * 1e-3 / 4**level, Auto(max((1e-9 if smooth else 1e-7) / 16**level, 1e-12))
-            sides = [side for side in (-1, 1) if _allowed(variable, value + side * step)]
-            if len(sides) == 2:
-                yield (outputs_at(value + step, solver) - outputs_at(value - step, solver)) / (2 * step)
-            else:
-                step *= sides[0]
-                yield (
-                    4 * outputs_at(value + step, solver)
-                    - outputs_at(value + 2 * step, solver)
-                    - 3 * outputs_at(value, solver)
-                ) / (2 * step)
+            yield difference(size * 1e-3 / 4**level, Auto(max((1e-9 if smooth else 1e-7) / 16**level, 1e-12)))
 
     def gaps(before: np.ndarray, after: np.ndarray) -> np.ndarray:
         least = 1e-2 * np.linalg.norm(run.outputs, axis=0) / size
         return shares(np.linalg.norm(after - before, axis=0), np.maximum(np.linalg.norm(after, axis=0), least))
 
-    return agreed(estimates(), gaps, rtol * (1 if smooth else ROUGH / 3), smooth=True)
+    return agreed(estimates(), gaps, solver.rtol * (1 if smooth else ROUGH / 3), smooth=True)
 
 
-def _allowed(variable: Variable, value: Any) -> bool:
+def _allowed(moved: Callable[[float], Case], value: float) -> bool:
     try:
-        if not variable.shape:
-            variable.check(np.array([value]))
+        return bool(moved(value))
     except Error:
         return False
-    return True
 
 
 def _size(outputs_at: Callable[[float, Solver], np.ndarray]) -> float:

@@ -14,7 +14,7 @@ from swaygraph.graphs.model import Model, as_model
 from swaygraph.signals.waveform import Waveform
 from swaygraph.simulation.gradients import primitives
 from swaygraph.simulation.gradients.sensitivity import Sensitivity
-from swaygraph.simulation.gradients.variables import InputSamples, Variable, Weights
+from swaygraph.simulation.gradients.variables import InputSamples, Variable, Weights, changed
 from swaygraph.solvers.methods import Solver, chosen
 
 
@@ -51,13 +51,12 @@ class Differentiable:
     def model(self, values: Mapping[str, Any]) -> Model:
         """The model with these values, to simulate or to save. `ground` and `forces` are no part of it."""
         self._check_names(values)
-        case = self._runs.case(self._runs.start)
-        for name, value in values.items():
-            if isinstance(each := self._variables[name], Weights):
-                case = case._replace(model=case.model.with_parameters({name: value}))
-            else:
-                case = each.set_in(case, np.ravel(_shaped(each, np.asarray(value, dtype=float))))
-        return case.model.copy()
+        modules = {name: values[name] for name in values if isinstance(self._variables[name], Weights)}
+        others = {
+            self._variables[name]: np.asarray(values[name], dtype=float) for name in values if name not in modules
+        }
+        case = changed(self._runs.case(self._runs.start), {v: _shaped(v, each).ravel() for v, each in others.items()})
+        return case.model.with_parameters(modules)
 
     def _check_names(self, values: Any) -> None:
         if not isinstance(values, Mapping):

@@ -1,6 +1,7 @@
 """A model's runs for any values of some parameters, and their derivatives along the steps of a pass."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from swaygraph.simulation.gradients.variables import Case, InputSamples, Variabl
 from swaygraph.simulation.preload import loading_for
 from swaygraph.simulation.solution import Solution
 from swaygraph.solvers.derivatives.origin import Origin
-from swaygraph.solvers.derivatives.sweeps import Sweeps
+from swaygraph.solvers.derivatives.sweeps import Sweeps, sweeps_of
 from swaygraph.solvers.loading import Loading
 from swaygraph.solvers.methods import Pass, Solver
 from swaygraph.solvers.plan import Plan
@@ -21,12 +22,19 @@ class Family:
     """The runs that one plan serves. `variables` maps those that change to their positions in a vector of values."""
 
     def __init__(
-        self, case: Case, variables: Mapping[Variable, np.ndarray], outputs: Sequence[str], duration: float, dt: float
+        self,
+        case: Case,
+        variables: Mapping[Variable, np.ndarray],
+        outputs: Sequence[str],
+        duration: float,
+        dt: float,
+        start: Callable[[Plan], np.ndarray] | None = None,
     ) -> None:
+        """`start` gives the states at t = 0, where they are not those that the blocks say."""
         chosen = {key: place for each, positions in variables.items() for key, place in each.chosen(positions).items()}
         self.plan = plan = Plan(case.model, tuple(case.forces), chosen=chosen)
         self._loading = loading_for(plan, case.ground, case.forces, duration, dt)
-        self.origin = Origin(plan, self._loading.start)
+        self.origin = Origin(plan, start(plan) if start else self._loading.start)
         self.outputs = joined([np.array(plan.signals(port), dtype=np.int64) for port in outputs])
         self.unreached = {
             each
@@ -50,9 +58,7 @@ class Family:
         return self._loading.varied(origin[:kept, None], origin[kept:], pieces)
 
     def sweeps(self, workspace: Workspace) -> Sweeps:
-        if Sweeps not in workspace.derived:
-            workspace.derived[Sweeps] = Sweeps(workspace, self.outputs, [*self._inputs])
-        return workspace.derived[Sweeps]
+        return sweeps_of(workspace, self.outputs, [*self._inputs])
 
     def pull(self, run: "Evaluation", chosen: Pass, adjoints: np.ndarray) -> np.ndarray:
         """The gradient for these adjoints of the outputs; and in a second row, the size of the terms that it sums."""
@@ -63,13 +69,16 @@ class Family:
             [np.bincount(columns, each, size) for each in (slopes * own[rows], abs(slopes) * peaks[rows])], float
         )
         for each, positions in self._inputs.values():
-            found[0, positions] = each.adjoints(own[first : (first := first + each.block.pieces.coefficients.size)])
+            found[0, positions] = each.adjoints(own[first : (first := first + each.block.pieces.coefficients.size + 1)])
         return found
 
-    def push(self, run: "Evaluation", chosen: Pass, directions: np.ndarray) -> np.ndarray:
-        """The changes of the outputs as (times, outputs, directions), for changes of the values in columns."""
-        (rows, columns, slopes), changes = self.origin.slopes(run.at), np.zeros((len(self.origin), len(directions.T)))
-        np.add.at(changes, rows, slopes[:, None] * directions[columns])
+    def push(self, run: "Evaluation", chosen: Pass, directions: np.ndarray, moves: Any = 0.0) -> np.ndarray:
+        """The changes of the outputs as (times, outputs, directions), for changes of the values in columns.
+
+        `moves` are the changes that go with them of a `start` that was given.
+        """
+        changes = self.origin.changes(run.at, directions)
+        changes[: self.plan.layout.kept] += moves
         inputs = [each.coefficients(directions[positions]) for each, positions in self._inputs.values()]
         with run.workspace() as workspace:
             return self.sweeps(workspace).push(chosen, run.scale, run.stiff, np.vstack([changes, *inputs]))
@@ -81,7 +90,7 @@ class Evaluation(Solution):
     def __init__(self, family: Family, at: np.ndarray, solver: Solver) -> None:
         self.family, self.at = family, at
         super().__init__(family.loading(at), solver)
-        self.outputs = self._written.copy()
+        self.outputs = self._written
         if not np.isfinite(self.outputs).all():
             row, column = np.argwhere(~np.isfinite(self.outputs))[0]
             raise Error(

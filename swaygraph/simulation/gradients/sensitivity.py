@@ -1,5 +1,6 @@
 """A run as a function from one vector of values to an array of outputs, with its derivatives."""
 
+import copy
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -11,7 +12,7 @@ from swaygraph.graphs.model import Model
 from swaygraph.simulation.gradients import differences
 from swaygraph.simulation.gradients.agreement import Unsettled, agreed, gradient_gaps, shares
 from swaygraph.simulation.gradients.family import Evaluation, Family
-from swaygraph.simulation.gradients.variables import Case, Variable, variable
+from swaygraph.simulation.gradients.variables import Case, Variable, changed, changed_blocks, variable
 from swaygraph.simulation.preload import loading_for
 from swaygraph.simulation.simulate import drawing_step
 from swaygraph.simulation.solution import Solution
@@ -69,14 +70,20 @@ class Sensitivity:
         self._slopes = WeakKeyDictionary[Evaluation, dict[int, np.ndarray]]()
         """The differences that have been found at a run, by position."""
         self._said: set[str] = set()
+        self._twins = {solver: self}
 
     def case(self, values: np.ndarray, among: Any = None) -> Case:
         """The model and inputs with these values, for all variables or those `among` some."""
-        case = self._case
-        for each, positions in self.positions.items():
-            if (among is None or each in among) and (values[positions] != each.start).any():
-                case = each.set_in(case, values[positions])
-        return case
+        return changed(
+            self._case, {each: values[self.positions[each]] for each in (self.positions if among is None else among)}
+        )
+
+    def using(self, solver: Solver) -> "Sensitivity":
+        """The same runs with another solver. They share their plan."""
+        if solver not in self._twins:
+            self._twins[solver] = other = copy.copy(self)
+            other.solver, other._last = solver, None
+        return self._twins[solver]
 
     def _key(self, values: np.ndarray) -> list[bytes]:
         return [values[positions].tobytes() for each, positions in self.positions.items() if each in self._apart]
@@ -89,8 +96,10 @@ class Sensitivity:
         """The run at these values. The last is kept, since its derivatives are usually asked for next."""
         if (last := self._last) is not None and np.array_equal(last.at, values):
             return last
-        for each, positions in self.positions.items():
-            each.check(values[positions])
+        if not np.isfinite(values).all():
+            name = self._name(int(np.isfinite(values).argmin()))
+            raise Error(f"{name} holds NaN or infinity. Give finite numbers.", parameter=name)
+        changed_blocks({each: values[own] for each, own in self.positions.items() if type(each) is Variable})
         key, family = self._family
         if key != self._key(values):
             key, family = self._family = self._planned(values)
@@ -198,14 +207,12 @@ class Sensitivity:
         for each, positions in self.positions.items():
             for position in positions[wanted[positions]].tolist() if each in among else ():
 
-                def outputs(value: float, solver: Solver, position: int = position) -> np.ndarray:
-                    values = run.at.copy()
-                    values[position] = value
-                    return differences.outputs(self.case(values), self.ports, *self._span, solver)
+                def moved(value: float, position: int = position) -> Case:
+                    return self.case(np.where(np.arange(len(run.at)) == position, value, run.at))
 
                 try:
                     if position not in known:
-                        known[position] = differences.slopes(outputs, run, each, run.at[position], self._rtol)
+                        known[position] = differences.slopes(moved, self.ports, run, each, position, self.solver)
                 except Unsettled as error:
                     raise _unsettled(each.name, error.args[1]) from None
                 yield position, known[position]

@@ -45,22 +45,6 @@ class Variable:
         """As a block's `replace` takes it."""
         return numbers.reshape(self.shape) if self.shape else float(numbers[0])
 
-    def check(self, numbers: np.ndarray) -> None:
-        """Refuse values that the block would."""
-        if not np.isfinite(numbers).all():
-            raise Error(f"{self.name} holds NaN or infinity. Give finite numbers.", parameter=self.name)
-        if type(self) is Variable and (numbers != self.start).any():
-            self._replaced(self.block, numbers)
-
-    def _replaced(self, block: Block, numbers: np.ndarray) -> Block:
-        try:
-            return block.replace({self.key: self.value(numbers)})
-        except Error as error:
-            raise Error(f"{self.path}: ", error, block=self.path) from None
-
-    def set_in(self, case: Case, numbers: np.ndarray) -> Case:
-        return case._replace(model=case.model.replace(self.path, self._replaced(case.model[self.path], numbers)))
-
 
 class Weights(Variable):
     """The constants of a module's graph, end to end."""
@@ -111,18 +95,21 @@ class InputSamples(Variable):
         return case._replace(model=case.model.replace(self.path, Source(signal)))
 
     def coefficients(self, changes: np.ndarray) -> np.ndarray:
-        """The changes of its pieces' coefficients, for changes of the samples in columns."""
-        return np.column_stack([self.value(column).pieces.coefficients.ravel() for column in changes.T])
+        """The changes of its pieces' coefficients and of its last value, for changes of the samples in columns."""
+        return np.column_stack([np.append(self.value(each).pieces.coefficients, each[-1]) for each in changes.T])
 
     def adjoints(self, coefficients: np.ndarray) -> np.ndarray:
         """The transpose of `coefficients`. Each sample adds the same shape to the signal, only later."""
         from scipy.signal import correlate
 
         (shape, lead), count = self._bump, len(self.start)
-        columns = coefficients.reshape(-1, shape.shape[1]).T
+        columns = coefficients[:-1].reshape(-1, shape.shape[1]).T
         every = len(columns[0]) // (count - 1)
         padding = lead, len(shape) - lead
-        return np.sum([correlate(np.pad(c, padding), s, "valid") for c, s in zip(columns, shape.T)], 0)[::every][:count]
+        found = np.sum([correlate(np.pad(c, padding), s, "valid") for c, s in zip(columns, shape.T)], 0)[::every][
+            :count
+        ]
+        return np.append(found[:-1], found[-1] + coefficients[-1])
 
     @functools.cached_property
     def _bump(self) -> tuple[np.ndarray, int]:
@@ -130,6 +117,29 @@ class InputSamples(Variable):
         reach = len(self.start) if self.block.pieces.smooth else 1
         shape = self.value(np.eye(1, 2 * reach + 1, reach)[0]).pieces.coefficients
         return shape, len(shape) // 2
+
+
+def changed_blocks(values: Mapping[Variable, np.ndarray]) -> dict[str, Block]:
+    """By path, the blocks with these values. Those of one block change together, since it may compare them."""
+    changes, found = dict[str, tuple[Block, dict[str, Any]]](), dict[str, Block]()
+    for each, numbers in values.items():
+        if not isinstance(each, InputSamples) and (numbers != each.start).any():
+            changes.setdefault(each.path, (each.block, {}))[1][each.key] = each.value(numbers)
+    for path, (block, own) in changes.items():
+        try:
+            found[path] = block.replace(own)
+        except Error as error:
+            raise Error(f"{path}: ", error, block=path) from None
+    return found
+
+
+def changed(case: Case, values: Mapping[Variable, np.ndarray]) -> Case:
+    """The case with these values."""
+    for path, block in changed_blocks(values).items():
+        case = case._replace(model=case.model.replace(path, block))
+    for each, numbers in values.items():
+        case = each.set_in(case, numbers) if isinstance(each, InputSamples) and (numbers != each.start).any() else case
+    return case
 
 
 def variable(name: Any, case: Case) -> Variable:

@@ -9,7 +9,7 @@ def changing(run: Context, *others: np.ndarray) -> list[np.ndarray]:
     """The memory that the steps of a one-step method depend on and change, and some `others`."""
     newton, guards = run.method.newton, run.events.guards
     found = [np.frombuffer(run._memory, np.uint8), run.work, run.side, run.state, run.stages, *others]
-    found += [run.control.scale, run.control.kind_peaks, run.inputs.offsets, run.inputs.cursors]
+    found += [run.control.scale, run.control.kind_peaks, run.inputs.offsets, run.inputs.bends, run.inputs.cursors]
     if guards.size:
         found.append(guards.values)
     if run.delays.count:

@@ -30,6 +30,8 @@ class Operand(NamedTuple):
     """Its rows in the arena, where it is not read in place."""
     place: int | None
     """Where the kernel reads it in place, if it does."""
+    slopes: int
+    """Where the slopes along it are, among those of an instant."""
 
 
 class Lineariser:
@@ -52,7 +54,7 @@ class Lineariser:
         self._active[: layout.kept] = self._active[layout.settings : layout.scratch] = True
         self._active[layout.place[varied]] = True
         self._slopes, self._weights = layout.assembler(), 0
-        self._steps: list[tuple[Application, list[Operand], int]] = []
+        self._steps: list[tuple[Application, list[Operand]]] = []
         needed = system.upstream(joined([ids for ids, _ in self._results]))
         for each in (each for stage in system.stages for layer in stage.layers for each in layer):
             if needed[each.results].any():
@@ -69,33 +71,32 @@ class Lineariser:
         count, variables = len(each.results), self.layout.variables[id(each)]
         places, rows = [place for place, _ in variables], [self._rows(ids) for ids in each.variables]
         if each.dense:  # the slopes along the entries are the vector itself
-            count, used, outputs = rows[0].size, [0], 1
+            count, names = rows[0].size, {"0": 0}
             self._slopes.kernel(kernel(variable("x"))[0].address, count, [], [self._weights, places[0]], True)
         else:
             code, names = partials(each.kernel, tuple(str(j) for j, own in enumerate(rows) if len(own.columns)))
             if not names:
                 return
-            used, outputs = [*map(int, names)], len(names)
             self._slopes.kernel(code.address, count, each.constants, [self._weights, *places], True)
         links = []
-        for j in used:
-            links.append(Operand(rows[j], self.size, places[j] if variables[j][1] is None else None))
+        for j, result in zip(map(int, names), names.values()):
+            place = places[j] if variables[j][1] is None else None
+            links.append(Operand(rows[j], self.size, place, self._weights + result * padded(count)))
             self.size += padded(count)
-        self._steps.append((each, links, self._weights))
-        self._weights += outputs * padded(count)
+        self._steps.append((each, links))
+        self._weights += len(set(names.values())) * padded(count)
         self._active[self.layout.place[each.results]] = True
 
-    def _call(
-        self, out: Assembler, step: tuple[Application, list[Operand], int], places: list[int], pull: bool
-    ) -> None:
-        each, links, weights = step
-        table = [len(each.results), int(self.layout.place[each.results[0]]), weights]
+    def _call(self, out: Assembler, step: tuple[Application, list[Operand]], places: list[int], pull: bool) -> None:
+        each, links = step
+        table = [len(each.results), int(self.layout.place[each.results[0]])]
         if each.dense:
             entries = self.layout.variables[id(each)][1][0]
-            table += [links[0].rows.size, places[0], entries, entries - self.layout.settings]
+            table += [links[0].slopes, links[0].rows.size, places[0], entries, entries - self.layout.settings]
             operation = operations.pull_product if pull else operations.push_product
         else:
-            table, operation = [*table, len(places), *places], operations.pull_law if pull else operations.push_law
+            table += [len(links), *(number for place, link in zip(places, links) for number in (place, link.slopes))]
+            operation = operations.pull_law if pull else operations.push_law
         out.call(operation.address, table, direct=True)
 
     def _push(self) -> Program:
@@ -122,7 +123,7 @@ class Lineariser:
             return link.place is not None and link.place < scratch and not each.dense
 
         readers = [(self._rows(ids), self.out + target) for ids, target in self._results]
-        readers += [(k.rows, k.own) for each, links, _ in self._steps for k in links if not in_place(each, k)]
+        readers += [(k.rows, k.own) for each, links in self._steps for k in links if not in_place(each, k)]
         read = joined([rows.columns for rows, _ in readers])
         vectors = np.unique(read[read < scratch] // WIDTH)
         kept = (WIDTH * vectors[:, None] + np.arange(WIDTH)).ravel()

@@ -1,7 +1,7 @@
 """What the programs of `linearised.py` call.
 
 Before an arena's first row stand the number of its columns, and the address of the settings' values. A table starts
-with the number of results, their first row, and where the slopes are among the `weights`.
+with the number of results and their first row.
 """
 
 from swaygraph.native.jit import entry, inline
@@ -44,14 +44,15 @@ def push_sums(arena: Floats, table: SumsTable, numbers: Floats, weights: Floats)
 
 @entry
 def push_law(arena: Floats, table: Ints, numbers: Floats, weights: Floats) -> int:
-    """The table goes on with the number of variables, and the first row of each."""
-    count, width, pitch = table[0], int(arena[COLUMNS]), _pitch(table[0])
-    for i in range(count):
-        slopes = weights + (table[2] + i)
+    """The table goes on with the number of variables, and for each its first row and its place in `weights`."""
+    width = int(arena[COLUMNS])
+    for i in range(table[0]):
         for column in range(0, width, WIDTH):
             change = splat(0.0)
-            for j in range(table[3]):
-                change = fma(slopes[j * pitch], load(arena, (table[4 + j] + i) * width + column), change)
+            for j in range(table[2]):
+                change = fma(
+                    weights[table[4 + 2 * j] + i], load(arena, (table[3 + 2 * j] + i) * width + column), change
+                )
             store(arena, (table[1] + i) * width + column, change)
     return 0
 
@@ -59,22 +60,21 @@ def push_law(arena: Floats, table: Ints, numbers: Floats, weights: Floats) -> in
 @entry
 def pull_law(arena: Floats, table: Ints, numbers: Floats, weights: Floats) -> int:
     """As `push_law`. A variable's row is complemented if the adjoint is to be added to what is there."""
-    pitch, adjoints, slopes = _pitch(table[0]), arena + table[1], weights + table[2]
-    for j in range(table[3]):
-        row = table[4 + j]
+    pitch, adjoints = _pitch(table[0]), arena + table[1]
+    for j in range(table[2]):
+        row, slopes = table[3 + 2 * j], weights + table[4 + 2 * j]
         if row < 0:
             for i in range(0, pitch, WIDTH):
                 store(arena, ~row + i, fma(load(slopes, i), load(adjoints, i), load(arena, ~row + i)))
         else:
             for i in range(0, pitch, WIDTH):
                 store(arena, row + i, load(slopes, i) * load(adjoints, i))
-        slopes = slopes + pitch
     return 0
 
 
 @entry
 def push_product(arena: Floats, table: Ints, numbers: Floats, weights: Floats) -> int:
-    """The table goes on with the vector's length and first row, and the matrix's first row and first setting."""
+    """The table goes on with the vector's place in `weights`, length and row, and the matrix's row and setting."""
     width, pitch, vector = int(arena[COLUMNS]), _pitch(table[0]), weights + table[2]
     matrix = floats(int(arena[VALUES])) + table[6]
     for i in range(table[0]):

@@ -42,7 +42,8 @@ class Origin:
         return len(self._fixed)
 
     def at(self, chosen: np.ndarray) -> np.ndarray:
-        found = self._fixed.copy()
+        """`chosen` may have a column for each of several cases."""
+        found = np.add.outer(self._fixed, np.zeros(chosen.shape[1:]))
         for rows, law, arguments in self._formulas:
             found[rows] = evaluate(law, _values(arguments, chosen))
         return found
@@ -56,6 +57,12 @@ class Origin:
                 parts.append(Slopes(rows[own], positions[own], slopes[own]))
         return Slopes(*map(np.concatenate, zip(*parts)))
 
+    def changes(self, chosen: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        """Its own, for changes of the parameters in columns."""
+        (rows, columns, slopes), found = self.slopes(chosen), np.zeros((len(self), directions.shape[1]))
+        np.add.at(found, rows, slopes[:, None] * directions[columns])
+        return found
+
 
 def _values(arguments: list[Argument], chosen: np.ndarray) -> dict[str, np.ndarray]:
-    return {f"c{i}": np.where(places >= 0, chosen[places], fixed) for i, (fixed, places) in enumerate(arguments)}
+    return {f"c{i}": np.where(places >= 0, chosen[places].T, fixed).T for i, (fixed, places) in enumerate(arguments)}

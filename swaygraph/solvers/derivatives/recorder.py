@@ -44,7 +44,7 @@ class Recorder(Struct):
     """Rows of the arena: the moving states now and before the step, the rates at each stage, the shift of the present
     event and of each guard's, the slots of the delays with the shift of each one's start, and the outputs."""
     inputs: Ints
-    """For each source that is varied, the first row of its pieces' coefficients; otherwise 0."""
+    """For each source that is varied, the first row of its coefficients, which its last value follows; else 0."""
     varied: int
     owners: Ints
     """For each guard, the block that it belongs to, numbered as for the latches."""
@@ -86,7 +86,7 @@ def _read_inputs(run: Context, own: Recorder, elapsed: float) -> None:
             assign(tape, run.places.sources + i, 1)
         if own.inputs[i] and source[sources.START] < middle < source[sources.END]:
             piece, terms = (
-                sources.piece_at(source, now if source[sources.CURVED] == 1 else middle),
+                sources.piece_at(source, now if source[sources.CURVED] else middle),
                 source[sources.TERMS],
             )
             weight = 1.0
@@ -163,7 +163,12 @@ def _present(run: Context, own: Recorder) -> None:
 @entry
 def output(run: Context, own: Recorder, row: int) -> int:
     _present(run, own)
-    instant(own.tape, OUTPUTS, run.work, 0.0)
+    for i in range(run.inputs.count if run.records.closed else 0):
+        source = run.inputs.table + i * sources.COLUMNS
+        if own.inputs[i] and sources.ends_now(source, run.clock.start + run.clock.elapsed):
+            assign(own.tape, run.places.sources + i, 1)
+            term(own.tape, own.inputs[i] + int(source[sources.PIECES] * source[sources.TERMS]), 1.0)
+    instant(own.tape, OUTPUTS, run.side if run.records.closed else run.work, 0.0)
     assign(own.tape, own.results + row * run.records.listed, run.records.listed)
     term(own.tape, own.tape.out + run.kept, 1.0)
     return 0

@@ -7,7 +7,7 @@ transposed, gives adjoints. So all that is particular to steps, ticks, events an
 
 from swaygraph.native.jit import entry, inline, jit
 from swaygraph.native.memory import WIDTH, Floats, Ints, Struct
-from swaygraph.native.simd import call, fma, larger, load, splat, store
+from swaygraph.native.simd import call, fma, larger, load, prefetch, splat, store
 from swaygraph.solvers.derivatives.operations import COLUMNS
 from swaygraph.solvers.program.interpreter import Program, execute
 from swaygraph.solvers.program.sparse import Sparse, factorise, solve, solve_transposed
@@ -17,6 +17,7 @@ FIELDS = 4
 RATES, OUTPUTS, SETTLING, TICKS, GUARDS, DELAYS = range(6)
 """What an instant computes. It stands in place of the first row, and the number of rows is then zero."""
 MOST_TERMS = 8
+_BETWEEN = 16  # about how many numbers the sums between two instants take
 
 
 class Linearised(Struct):
@@ -141,6 +142,8 @@ def pull(tape: Tape, arena: Floats, peaks: Floats, watched: int) -> None:
             _pull_sum(arena, operation, numbers)
             continue
         own = linearised(tape, operation[0])
+        for i in range(0, own.weights + _BETWEEN, WIDTH):  # the processor does not foresee a walk backward
+            prefetch(numbers, -own.weights - _BETWEEN - i)
         execute(own.pull, arena, _weights(tape, operation))
         if own.loops or numbers[0]:
             call(tape.solve, tape, arena, operation)

@@ -30,7 +30,6 @@ from swaygraph.solvers.driver.evaluation import clear, retire, slack
 SHARE = 0.1
 HUGE = 1e50
 """The most that a finite relative error counts as."""
-_PATIENCE = 100  # attempts for each of the longest steps; a lane that needs more is left to the stiff solver
 
 
 @inline
@@ -177,7 +176,7 @@ def recover(run: Context) -> None:
                 clear(run, run.side, wild)
     if run.lanes > 1 and run.method.tolerance:
         control.attempts += clock.going
-        retire(run, control.attempts * control.limit > _PATIENCE * (2 * control.limit + clock.span), STIFF)
+        retire(run, control.attempts * control.limit > run.method.patience * (2 * control.limit + clock.span), STIFF)
 
 
 @inline

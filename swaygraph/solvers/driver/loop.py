@@ -203,7 +203,7 @@ def go_to(run: Context, breakpoint: int, start: Floats, scale: Floats) -> None:
     for i in range(constant, constant + run.lanes):
         run.work[i] = run.side[i] = 1.0
     for i in range(run.inputs.count):
-        run.inputs.offsets[i] = 0.0
+        run.inputs.offsets[i] = run.inputs.bends[i] = run.inputs.bends[run.inputs.count + i] = 0.0
     for i in range(0, run.moving, WIDTH):
         store(run.control.scale, i, larger(larger(abs(load(start, i)), load(scale, i)), TINY))
     clock.interval, clock.fresh, clock.ticking, clock.routine = breakpoint - 1, 1, 0, 0

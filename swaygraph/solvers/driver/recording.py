@@ -9,7 +9,7 @@ from swaygraph.native.memory import WIDTH, Each, Floats
 from swaygraph.native.simd import anywhere, floats, fma, larger, load, put, select, splat, store, update
 from swaygraph.solvers.context import Context
 from swaygraph.solvers.driver.evaluation import blend, compute, evaluate, taped
-from swaygraph.solvers.driver.sources import set_sources
+from swaygraph.solvers.driver.sources import COLUMNS, FINAL, ends_now, set_sources
 from swaygraph.solvers.driver.travel import TRAVEL
 from swaygraph.solvers.program.interpreter import copy
 
@@ -67,9 +67,27 @@ def _read(run: Context, view: Floats, sampled: bool, checked: bool) -> None:
         else:
             set_sources(run, view, run.clock.elapsed)
     if sampled:
-        _sample(run, view, run.clock.due)
+        records.closed = records.samples.needs_sources and _close(run, view)
+        _sample(run, run.side if records.closed else view, run.clock.due)
     if checked:
         _mark(run, view)
+
+
+@jit
+def _close(run: Context, view: Floats) -> bool:
+    """A source shows its last value at the instant of its end, though no step feels that. If one does, fill `side`."""
+    inputs, first, found = run.inputs, run.places.sources, False
+    put(run, inputs.lanes, 0, run.clock.start + run.clock.elapsed)
+    for i in range(inputs.count):
+        source = inputs.table + i * COLUMNS
+        if ends_now(source, inputs.lanes[i & (run.lanes - 1)]):
+            if not found:
+                copy(run.side, view, run.kept)
+                copy(run.side + first, view + first, inputs.count)
+            run.side[first + i], found = inputs.factors[i] * source[FINAL], True
+    if found:
+        compute(run, run.rates, run.side, run.errors)
+    return found
 
 
 @inline

@@ -12,8 +12,9 @@ from swaygraph.signals.waveform import Pieces
 from swaygraph.solvers.context import RESOLUTION, Context
 from swaygraph.solvers.driver.timeline import interval_of
 
-START, END, SPACING, PER_SECOND, PIECES, TERMS, COEFFICIENTS, TONE_COUNT, TONES, CURVED, JOINED, COLUMNS = range(12)
-_BROKEN = 2  # in the column `CURVED`: curves that may jump where they join
+START, END, SPACING, PER_SECOND, PIECES, TERMS, COEFFICIENTS, TONE_COUNT, TONES, CURVED, JOINED, FINAL = range(12)
+COLUMNS = FINAL + 1
+MOST_TERMS = 4  # of the polynomial that a source follows through an interval; any other source is `CURVED`
 SILENCE = Pieces(0.0, 0.0, 1.0, np.zeros((1, 1)))
 NO_ROWS = np.zeros((0, COLUMNS))
 _rows: weakref.WeakKeyDictionary[Pieces, np.ndarray] = weakref.WeakKeyDictionary()
@@ -25,15 +26,20 @@ def row(pieces: Pieces) -> np.ndarray:
         (count, terms), tones = pieces.coefficients.shape, len(pieces.tones)
         timing = [pieces.start, pieces.end, pieces.width, 1 / pieces.width]
         shape = [count, terms, location(pieces.coefficients), tones, location(pieces.tones)]
-        curved = _BROKEN if terms > 2 and not pieces.smooth else terms > 2 or tones > 0 or pieces.smooth
+        curved = terms > MOST_TERMS or tones > 0 or pieces.smooth
         lines = pieces.coefficients
         joined = (
             terms == 2
             and np.abs(lines[1:, 0] - lines[:-1] @ (1, pieces.width)).max(initial=0)
             <= 1e-14 * np.abs(lines[:, 0]).max()
         )
-        found = _rows[pieces] = np.array([[*timing, *shape, curved, joined and not curved]])
+        found = _rows[pieces] = np.array([[*timing, *shape, curved, joined and not curved, pieces.final]])
     return found
+
+
+@inline
+def ends_now(source: Floats, now: float) -> bool:
+    return abs(now - source[END]) <= 4 * RESOLUTION * now and now > 0
 
 
 @inline
@@ -42,21 +48,32 @@ def piece_at(source: Floats, t: float) -> int:
 
 
 @inline
-def _line(source: Floats, start: float, span: float) -> tuple[float, float, float]:
-    """The unscaled value at `start`, the slope through the interval, and 0.
+def _line(source: Floats, start: float, span: float) -> tuple[float, float, float, float, float]:
+    """The unscaled coefficients of a polynomial in the time since `start`, and then 0.
 
-    For a curved source: two zeros, then 1 if it may jump at `start`, and else -1.
+    For a curved source: zeros, then 1 if it may jump at `start`, and else -1.
     """
     middle = start + 0.5 * span
     if source[CURVED]:
         edge = min(abs(start - source[START]), abs(start - source[END])) <= RESOLUTION * start
-        return 0.0, 0.0, 1.0 if edge or source[CURVED] == _BROKEN else -1.0
+        return 0.0, 0.0, 0.0, 0.0, 1.0 if edge else -1.0
     if not source[START] < middle < source[END]:
-        return 0.0, 0.0, 0.0
+        return 0.0, 0.0, 0.0, 0.0, 0.0
     piece, terms = piece_at(source, middle), int(source[TERMS])
-    coefficients = floats(int(source[COEFFICIENTS])) + piece * terms
-    slope = coefficients[1] if terms == 2 else 0.0
-    return coefficients[0] + slope * (start - source[START] - piece * source[SPACING]), slope, 0.0
+    c, s = floats(int(source[COEFFICIENTS])) + piece * terms, start - source[START] - piece * source[SPACING]
+    slope = c[1] if terms > 1 else 0.0
+    if terms < 3:
+        return c[0] + slope * s, slope, 0.0, 0.0, 0.0
+    cubic = c[3] if terms > 3 else 0.0
+    square = c[2] + cubic * s
+    return c[0] + s * (slope + s * square), slope + s * (2 * square + cubic * s), square + 2 * cubic * s, cubic, 0.0
+
+
+@inline
+def _bend(run: Context, i: int, elapsed: Each) -> Each:
+    """What a source's polynomial adds to its straight line."""
+    bends = run.inputs.bends
+    return fma(get(run, bends, run.inputs.count + i), elapsed, get(run, bends, i)) * elapsed * elapsed
 
 
 @inline
@@ -66,17 +83,23 @@ def next_lines(run: Context, onward: Each, before: Each) -> Each:
     for i in range(0, inputs.count, run.lanes):
         if run.lanes == 1 or inputs.alike:
             start, span, _ = interval_of(run, 0)
-            line = _line(inputs.table + i * COLUMNS, start, span)
-            value, slope, edge = each(run, line[0]), each(run, line[1]), each(run, line[2])
+            for k, number in enumerate(_line(inputs.table + i * COLUMNS, start, span)):
+                put(run, gathered, k * WIDTH, each(run, number))
         else:
             for lane in range(WIDTH):
                 start, span, _ = interval_of(run, lane)
-                line = _line(inputs.table + (i + lane) * COLUMNS, start, span)
-                gathered[lane], gathered[WIDTH + lane], gathered[2 * WIDTH + lane] = line
-            value, slope, edge = get(run, gathered, 0), get(run, gathered, WIDTH), get(run, gathered, 2 * WIDTH)
-        value, slope = value * get(run, inputs.factors, i), slope * get(run, inputs.factors, i)
+                for k, number in enumerate(_line(inputs.table + (i + lane) * COLUMNS, start, span)):
+                    gathered[k * WIDTH + lane] = number
+        factor, edge = get(run, inputs.factors, i), get(run, gathered, MOST_TERMS * WIDTH)
+        value, slope = factor * get(run, gathered, 0), factor * get(run, gathered, WIDTH)
         old_value, old_slope = get(run, inputs.offsets, i), get(run, inputs.slopes, i)
-        broken = abs(value - fma(old_slope, before, old_value)) > 1e-10 * (abs(value) + abs(slope) * run.clock.span)
+        reached = fma(old_slope, before, old_value)
+        if inputs.curved:
+            reached += _bend(run, i, before)
+            for k in range(2):
+                at, bend = k * inputs.count + i, factor * get(run, gathered, (2 + k) * WIDTH)
+                put(run, inputs.bends, at, update(onward, bend, get(run, inputs.bends, at)))
+        broken = abs(value - reached) > 1e-10 * (abs(value) + abs(slope) * run.clock.span)
         jumped = larger(select(edge, edge > 0, broken), jumped)
         put(run, inputs.offsets, i, update(onward, value, old_value))
         put(run, inputs.slopes, i, update(onward, slope, old_slope))
@@ -126,6 +149,18 @@ def set_sources(run: Context, work: Floats, elapsed: Each) -> None:
 @jit
 def _set_curved(run: Context, work: Floats, elapsed: Each) -> None:
     """The sources that are no straight lines, and the delays."""
+    inputs, times, values = run.inputs, run.inputs.lanes, work + run.places.sources
+    for i in range(0, inputs.count, run.lanes):
+        put(run, values, i, get(run, values, i) + _bend(run, i, elapsed))
+    if inputs.waves:
+        _set_waves(run, work, elapsed)
+    if run.delays.count:
+        put(run, times, 0, elapsed)
+        call(run.delays.recall, run, work, times[0])
+
+
+@inline
+def _set_waves(run: Context, work: Floats, elapsed: Each) -> None:
     inputs, times = run.inputs, run.inputs.lanes
     put(run, times, 0, run.clock.start)
     put(run, times, WIDTH, run.clock.span)
@@ -134,8 +169,6 @@ def _set_curved(run: Context, work: Floats, elapsed: Each) -> None:
         source, own = inputs.table + i * COLUMNS, times + (i & (run.lanes - 1))
         if source[CURVED]:
             work[run.places.sources + i] = inputs.factors[i] * _curve(source, own[0], own[WIDTH], own[2 * WIDTH])
-    if run.delays.count:
-        call(run.delays.recall, run, work, times[2 * WIDTH])
 
 
 @jit
@@ -144,7 +177,7 @@ def _curve(source: Floats, start: float, span: float, elapsed: float) -> float:
     middle, t = start + 0.5 * span, start - source[START] + elapsed
     if middle < source[START] or middle > source[END]:
         return 0.0
-    piece, terms = piece_at(source, middle if source[CURVED] == _BROKEN else start + elapsed), int(source[TERMS])
+    piece, terms = piece_at(source, start + elapsed), int(source[TERMS])
     coefficients, tones = floats(int(source[COEFFICIENTS])) + piece * terms, floats(int(source[TONES]))
     value, local = 0.0, t - piece * source[SPACING]
     for power in range(terms - 1, -1, -1):

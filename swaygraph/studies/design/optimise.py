@@ -16,8 +16,8 @@ from swaygraph.solvers.diagnosis import Diverged
 from swaygraph.solvers.methods import Solver
 from swaygraph.studies.arguments import input_ports, names, output_ports
 from swaygraph.studies.design.runs import MEASURES, OVER, Runs
-from swaygraph.studies.design.search import Costs, Search
-from swaygraph.studies.design.space import Space
+from swaygraph.studies.design.search import Costs, DesignSearch
+from swaygraph.studies.design.space import DesignSpace
 from swaygraph.studies.linear.norms import harmonic_peak, noise_rms
 from swaygraph.studies.linear.tangent import Tangent
 from swaygraph.studies.sweeps.results import quietly
@@ -79,7 +79,7 @@ def optimise(
     sum of some, and a list of pairs fixes several.
     """
     model = as_model(model, "optimise")
-    space = Space(model, parameters, budget)
+    space = DesignSpace(model, parameters, budget)
     for what, name, known in (("measure", measure, [*MEASURES, *_LINEAR]), ("summary", over, list(OVER))):
         if name not in known:
             raise unknown(what, name, known, "optimise")
@@ -101,7 +101,7 @@ def optimise(
     else:
         options = loading | {"workers": workers, "executor": executor}
         costs = Runs(model, space, names(minimise, "minimise"), measure, over, options)
-    own, search = model.parameters(), Search(costs, space)
+    own, search = model.parameters(), DesignSearch(costs, space)
     present = np.array([own[".".join(model.parameter(name))] for name in space.names], dtype=float)
     with quietly():
         initial = float(costs(present[None])[0])

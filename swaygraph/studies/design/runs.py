@@ -8,7 +8,7 @@ import numpy as np
 
 from swaygraph.graphs.model import Model
 from swaygraph.solvers.loading import Loading
-from swaygraph.studies.design.space import Space
+from swaygraph.studies.design.space import DesignSpace
 from swaygraph.studies.sweeps.suite import Suite
 from swaygraph.studies.sweeps.sweep import sweep
 from swaygraph.studies.sweeps.tail import Pace, Tail
@@ -22,7 +22,7 @@ class Runs:
     """The `measure` of the largest of the `ports`, summarised `over` records and scales. `options` go to `sweep`."""
 
     def __init__(
-        self, model: Model, space: Space, ports: list[str], measure: str, over: str, options: dict[str, Any]
+        self, model: Model, space: DesignSpace, ports: list[str], measure: str, over: str, options: dict[str, Any]
     ) -> None:
         self.model, self.names, self.ports, self.measure, self.over = model, space.names, ports, measure, over
         self.suite = Suite(model, options["ground"], options["forces"], options["duration"], None, 0)

@@ -13,7 +13,7 @@ from scipy.stats import qmc
 from swaygraph.errors import Caution, Error
 from swaygraph.studies.design.runs import Runs
 from swaygraph.studies.design.smoothing import Smooth, Smoothed
-from swaygraph.studies.design.space import Space
+from swaygraph.studies.design.space import DesignSpace
 
 Costs = Callable[[np.ndarray], np.ndarray]
 """The cost of each design, given its values in a row."""
@@ -32,10 +32,10 @@ class Function(NamedTuple):
     gradient: Callable[[np.ndarray], np.ndarray]
 
 
-class Search:
+class DesignSearch:
     """`points` holds each design that was judged, and `values` its true cost. All of them are allowed by the space."""
 
-    def __init__(self, costs: Costs, space: Space) -> None:
+    def __init__(self, costs: Costs, space: DesignSpace) -> None:
         self.costs, self.space = costs, space
         self.points, self.values = list[np.ndarray](), list[float]()
         # A step of one in these units changes a cost by about its own size, which SLSQP assumes at first.

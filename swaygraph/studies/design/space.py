@@ -15,7 +15,7 @@ _MOST_ROUNDS = 2000
 _INWARD = 0.1  # of the way to the centre
 
 
-class Space:
+class DesignSpace:
     """A design is a point of the unit cube, and keeps to the budgets if `rows @ point == totals`.
 
     A positive range is on a logarithmic scale, unless a budget covers it. That keeps every budget linear.

@@ -8,8 +8,8 @@ import pytest
 import swaygraph as sg
 from swaygraph.identification.fitting.products import add_products
 from swaygraph.identification.freerun.force import Specimen
-from swaygraph.identification.freerun.lanes import Accuracy
 from swaygraph.identification.freerun.motion import motion_of
+from swaygraph.identification.freerun.states import Accuracy
 
 TRUTH = sg.BoucWen(0.1, 1, 0.8, 0.2, 1.5)
 
@@ -259,12 +259,24 @@ def test_mistakes_are_named(block, options, message):
         sg.fit(block, sg.drive(TRUTH, path()), **options)
 
 
-@pytest.mark.parametrize("block", [TRUTH, sg.Bilinear(2, 1, 0.1), sg.MemoryNetwork.untrained(1, 1, 1, damage=True)])
-def test_motions_that_run_abreast_do_not_affect_each_other(block):
-    motions = [motion_of(sg.drive(TRUTH, path(1 + i, 3 + i, i, 400 - 70 * i))) for i in range(5)]
-    specimen, values = Specimen(block), block.parameters()
-    alone = [specimen.forces(values, 1, [motion], Accuracy(1e-4), every=3) for motion in motions]
-    np.testing.assert_array_equal(specimen.forces(values, 1, motions, Accuracy(1e-4), every=3), np.hstack(alone))
+@pytest.mark.parametrize(
+    "block",
+    [
+        TRUTH,
+        sg.Bilinear(2, 1, 0.1),
+        sg.MemoryNetwork.untrained(1, 1, 1, damage=True),
+        sg.Series(sg.Spring(3), TRUTH + sg.Damper(0.2)),
+    ],
+)
+def test_slopes_of_the_force_equal_differences(block):
+    motions = [motion_of(sg.drive(TRUTH, path(1 + i, 3 + i, i, 400 - 70 * i))) for i in range(2)]
+    specimen, values, exact = Specimen(block), block.parameters(), Accuracy(1e-9, 1e4)
+    names = [name for name in values if values[name]][:8]
+    force, *slopes = specimen.slopes(values, names, motions, exact, every=3)
+    for name, slope in zip(names, slopes):
+        sides = values | {name: values[name] * np.array([1 - 1e-3, 1 + 1e-3])}
+        low, high = specimen.forces(sides, 2, motions, exact, every=3)
+        assert np.linalg.norm(slope * values[name] - (high - low) / 2e-3) < 5e-3 * np.linalg.norm(force), name
 
 
 def test_fits_in_threads_share_no_work_space():

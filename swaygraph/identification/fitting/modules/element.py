@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from swaygraph.blocks.element import Element, Parallel
-from swaygraph.blocks.signal.timing import Source
 from swaygraph.errors import Error, count
 from swaygraph.graphs.model import Model
 from swaygraph.identification.fitting import request
-from swaygraph.identification.fitting.analytic import Data, _inertial, _ranges, fitted
+from swaygraph.identification.fitting.analytic import Data, fitted, is_inertial, ranges_of
 from swaygraph.identification.fitting.coordinates import Axis
 from swaygraph.identification.fitting.inference import errors
 from swaygraph.identification.fitting.modules.problem import ports_of
@@ -22,9 +21,8 @@ from swaygraph.identification.fitting.results import ByName, Fit, estimate
 from swaygraph.identification.fitting.sizes import Scale, scale_of
 from swaygraph.identification.fitting.terms import Term
 from swaygraph.identification.freerun.force import free_run, require_rate_independent, terms_of
-from swaygraph.identification.freerun.motion import Motion, motion_of
-from swaygraph.identification.freerun.stroke import _ram
-from swaygraph.signals.signal import Signal
+from swaygraph.identification.freerun.motion import motion_of
+from swaygraph.identification.freerun.stroke import on_ram
 from swaygraph.simulation.cases import Drive
 from swaygraph.solvers.methods import RK43
 
@@ -50,7 +48,7 @@ def trained(
     motions, forces = [motion_of(test) for test in tests], [test.force for test in tests]
     block = request.blanks(parts, scale_of(motions, forces))[-1]
     if check_sign:
-        request.require_passive(motions, forces, _inertial(block), "fit")
+        request.require_passive(motions, forces, is_inertial(block), "fit")
     block = request.holding(block, fixed) if fixed and isinstance(fixed, Mapping) else block
     if block.parameters().keys() - request.expanded(block, fixed, "fit: fixed").keys() and _is_sum(block, paths):
         block = _first_fit(
@@ -70,7 +68,7 @@ def trained(
         shared = _is_sum(block, paths)
         return [np.column_stack([rows[:, :2], force - shared * rows[:, 2]]) for rows, force in zip(found, forces)]
 
-    models = [_on_ram(block, motion) for motion in motions]
+    models = [on_ram(block, motion, _NAME) for motion in motions]
     trainer = Trainer(models, runs, axes, [f"{_NAME}.{path}".rstrip(".") for path in paths])
     trainer.begin(guide, rng)
     trainer.descend(offset, steps, watch)
@@ -106,7 +104,7 @@ def _first_fit(parts: Sequence[Any], block: Element, paths: Sequence[str], tests
 
 
 def _axes(block: Element, scale: Scale, fixed: Any, bounds: Any) -> list[Axis]:
-    held, ranges = request.expanded(block, fixed, "fit: fixed"), _ranges(block, bounds or {})
+    held, ranges = request.expanded(block, fixed, "fit: fixed"), ranges_of(block, bounds or {})
     if both := held.keys() & ranges.keys():
         raise Error(f"fit: {min(both)} is both fixed and bounded. Leave it out of one.")
     return [
@@ -117,11 +115,3 @@ def _axes(block: Element, scale: Scale, fixed: Any, bounds: Any) -> list[Axis]:
         if part.parameters()
         for each in Term(prefix, part, scale, held, ranges).axes
     ]
-
-
-def _on_ram(block: Element, motion: Motion) -> Model:
-    model = Model().add("_ram", _ram(block, motion.path or motion)).add(_NAME, block, between=("ground", "_ram"))
-    for i, port in enumerate(block.inputs):
-        signal = motion.signal(port) or Signal(motion[port], motion.dt)
-        model.add(f"_input{i}", Source(signal)).wire(f"_input{i}.y", f"{_NAME}.{port}")
-    return model

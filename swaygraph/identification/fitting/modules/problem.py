@@ -90,17 +90,13 @@ class Training(Problem):
         constants = (each.constants(each.moved(x[place])[0]) for each, place in zip(self.modules, self.places))
         return np.concatenate([list(self.coordinates.named(x).values()), *constants])
 
-    def _parameter_slopes(self, x: np.ndarray) -> np.ndarray:
-        values, steps = self.coordinates.around(x[self.named], self.step)
-        return (values[:, 1:] - values[:, :1]) / steps
-
     def _directions(self, x: np.ndarray) -> np.ndarray:
         """How the values of a run change along each coordinate but the offsets."""
         from scipy.linalg import block_diag
 
         moved = (each.moved(x[place]) for each, place in zip(self.modules, self.places))
         slopes = (each.slopes(values) * rates for each, (values, rates) in zip(self.modules, moved))
-        return block_diag(self._parameter_slopes(x), *slopes)
+        return block_diag(self.coordinates.slopes(x[self.named]), *slopes)
 
     def misfits(self, x: np.ndarray, outputs: Sequence[np.ndarray], slopes: Sequence[np.ndarray] = ()) -> list[Misfit]:
         """For each test's outputs, and perhaps their slopes, from the first measured sample on."""
@@ -148,7 +144,7 @@ class Training(Problem):
             for column, measured in zip(adjoints.T, test.measured.values()):
                 column[test.first : test.first + len(measured)] = parts.pop(0)
             total += runs.pull(values, adjoints)
-        gradient[self.named] = total[self.named] @ self._parameter_slopes(x)
+        gradient[self.named] = total[self.named] @ self.coordinates.slopes(x[self.named])
         owned = list(self._runs[0].positions.values())[len(self.named) :]
         for each, place, positions in zip(self.modules, self.places, owned):
             weights, rates = each.moved(x[place])
