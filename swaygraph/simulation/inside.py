@@ -49,7 +49,7 @@ def observe(
     # Error control through a finely meshed model takes minutes, for modes that hardly move.
     kept = kept._replace(substeps=substeps or max(kept.substeps, 64 if plan.layout.moving <= 256 else 16))
     with trajectory.workspace() as workspace:
-        every = 1 if rough else together(plan, kept, rough)
+        every = 1 if rough else together(plan, kept, rough=False)
         arrays = workspace.watch(hook, readout, every=every, smooth=0 if rough else len(readout.signals), **settings)
         arrays[PEAKS] = peaks
         if trajectory.stiff and hook is watch_peaks and plan.rate_bound:

@@ -57,14 +57,12 @@ class Routes:
         """The solution that has every port."""
         if self._whole is None:
             circuit = self.loading.plan.circuit
-            if self._lengths and not circuit.sliders and _count(circuit.dashpots) >= _MANY_FOR_FORCES:
-                self._whole = self._by_impulses(lengths_only=False)
+            possible = bool(circuit.dashpots and not circuit.sliders)
+            first = possible and self._lengths is not None and _count(circuit.dashpots) >= _MANY_FOR_FORCES
             try:
-                self._whole = self._whole or self._checked()
+                self._whole = (self._by_impulses(lengths_only=False) if first else None) or self._checked()
             except Stalled:  # as on a dashpot that is all but locked
-                self._whole = (
-                    self._by_impulses(lengths_only=False) if circuit.dashpots and not circuit.sliders else None
-                )
+                self._whole = self._by_impulses(lengths_only=False) if possible and not first else None
                 if self._whole is None:
                     raise
         return self._whole

@@ -17,6 +17,7 @@ from swaygraph.simulation.preload import loading_for
 from swaygraph.simulation.simulate import drawing_step
 from swaygraph.simulation.solution import Solution
 from swaygraph.solvers.accuracy.refinement import controlled
+from swaygraph.solvers.diagnosis import Diverged, Stalled
 from swaygraph.solvers.loading import forced
 from swaygraph.solvers.methods import Auto, Pass, Solver
 from swaygraph.solvers.plan import plan_for
@@ -215,6 +216,9 @@ class Sensitivity:
                         known[position] = differences.slopes(moved, self.ports, run, each, position, self.solver)
                 except Unsettled as error:
                     raise _unsettled(each.name, error.args[1]) from None
+                except (Stalled, Diverged) as error:
+                    why = f"The derivative by {each.name} takes runs at nearby values, and one of them failed. "
+                    raise Error(why, error, parameter=each.name) from None
                 yield position, known[position]
 
 

@@ -51,7 +51,7 @@ def first_pass(workspace: Workspace, loading: Loading, timeline: Timeline, lane:
         return Pass(None, substeps=0.5 if sparing else 1, multistep="exponential")
     if small and plan.propagator and plan.propagator.fastest[case] * spacing > _STIFF:
         return Pass(None, substeps=1, multistep="exponential")
-    if loading.held or (small and plan.settles):
+    if loading.held or (small and plan.settles and plan.lanes == 1):  # in lanes, every case pays for each one's kinks
         return None
     needed = _fastest_at_rest(workspace)[lane] * spacing / _COMFORTABLE * (4 / 3 if plan.limits else 1)  # sharper kinks
     substeps = next((count for count in _SUBSTEPS if not count < needed), _SUBSTEPS[-1] * (needed < 45))

@@ -30,6 +30,7 @@ from swaygraph.solvers.driver.evaluation import clear, retire, slack
 SHARE = 0.1
 HUGE = 1e50
 """The most that a finite relative error counts as."""
+_LEAVING_REST = 1000  # steps; states that grow from exact zeros take many short ones, without being stiff
 
 
 @inline
@@ -176,7 +177,8 @@ def recover(run: Context) -> None:
                 clear(run, run.side, wild)
     if run.lanes > 1 and run.method.tolerance:
         control.attempts += clock.going
-        retire(run, control.attempts * control.limit > run.method.patience * (2 * control.limit + clock.span), STIFF)
+        patience = run.method.patience * (10 if control.steps < _LEAVING_REST else 1)
+        retire(run, control.attempts * control.limit > patience * (2 * control.limit + clock.span), STIFF)
 
 
 @inline

@@ -12,7 +12,7 @@ from swaygraph.native.simd import call
 from swaygraph.solvers.context import DONE, OUTPUT, RESOLUTION, Context
 from swaygraph.solvers.driver.loop import go_to
 from swaygraph.solvers.driver.observers import PEAKS
-from swaygraph.solvers.driver.timeline import ends_at, flags_at, following
+from swaygraph.solvers.driver.timeline import breakpoints, ends_at, following
 from swaygraph.solvers.program.interpreter import copy
 
 BAD_INPUT, BAD_OUTPUT, OUTGROWN = range(7, 10)
@@ -94,11 +94,8 @@ def _begin(run: Context, own: Stepwise) -> None:
 def _lay_out(run: Context, own: Stepwise, now: float, then: float) -> None:
     """The step's breakpoints, and one more, so that the outputs see an input's next piece as a whole run's do."""
     table, count, times, flags = own.cadences, own.cadence_count, own.times, own.flags
-    size, time, flag = 0, now, flags_at(table, count, now)
-    while time < then * (1 - 2 * RESOLUTION) or size == 0:
-        times[size], flags[size], size = time, flag, size + 1
-        time, flag = following(table, count, time * (1 + 2 * RESOLUTION))
-    times[size], flags[size] = then, OUTPUT | (flag if time <= then * (1 + 2 * RESOLUTION) else 0)
+    size = breakpoints(table, count, now, then, times, flags) - 1
+    flags[size] |= OUTPUT
     times[size + 1] = min(following(table, count, then * (1 + 2 * RESOLUTION))[0], 2 * then - now)
     run.clock.last, run.clock.intervals[0] = size, size + (not ends_at(table, count, then))
 

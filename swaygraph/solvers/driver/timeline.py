@@ -1,8 +1,9 @@
 """The breakpoints, at which steps must end: the joints of the inputs, the ticks, and the output times."""
 
+import functools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from swaygraph.signals.waveform import Pieces
 from swaygraph.solvers.context import OUTPUT, RESOLUTION, TICK, Context
 
 MAX_TIMES = 100_000_000
-_REMEMBERED, _SHORT = 64, 50_000  # timelines, and the breakpoints of each
+_REMEMBERED, _SHORT = 64, 100_000  # timelines, and a bound on the breakpoints of each
 _FEWEST = 200  # breakpoints of a run whose passes are compared
 
 
@@ -40,9 +41,6 @@ class Timeline(NamedTuple):
     checked: bool
     places: tuple[int, int, int]
     """The addresses of `times` and `flags`, and the number of intervals."""
-
-
-_recent: dict[tuple, Timeline] = {}
 
 
 def joints(sources: Sequence[Pieces]) -> tuple[tuple[float, float, int, float], ...]:
@@ -72,19 +70,21 @@ def timeline(
     sources: Sequence[Pieces], first: float, last: float, dt: float | None, periods: tuple, delays: tuple, checked: bool
 ) -> Timeline:
     """From the time `first` to `last`. A `checked` run gets enough breakpoints to compare two passes at."""
-    key = joints(sources), first, last, dt, periods, delays, checked
-    if (found := _recent.get(key)) is None:
-        found = _build(cadences(key[0], first, dt, periods), first, last, dt, delays, checked)
-        if len(_recent) >= _REMEMBERED:
-            _recent.clear()
-        if len(found.times) < _SHORT:
-            _recent[key] = found
-    return found
+    arguments = joints(sources), first, last, dt, periods, delays, checked
+    return _remembered(*arguments) or _build(*arguments)
+
+
+@functools.lru_cache(maxsize=_REMEMBERED)
+def _remembered(joined: tuple, first: float, last: float, dt: Any, periods: tuple, delays: tuple, checked: bool) -> Any:
+    """The timeline if it is short, and else None."""
+    short = room(cadences(joined, first, dt, periods), last - first, delays) < _SHORT
+    return _build(joined, first, last, dt, periods, delays, checked) if short else None
 
 
 def _build(
-    merged: list[Cadence], first: float, last: float, dt: float | None, delays: tuple, checked: bool
+    joined: tuple, first: float, last: float, dt: float | None, periods: tuple, delays: tuple, checked: bool
 ) -> Timeline:
+    merged = cadences(joined, first, dt, periods)
     size, length = room(merged, last - first, delays), last - first
     for start, width, count, _, flag in merged:
         latest = last if delays else min(start + width * (count - 1), last)
@@ -146,6 +146,12 @@ def ends_at(table: Floats, count: int, time: float) -> bool:
 
 @entry
 def _merge(table: Floats, count: int, first: float, last: float, times: Floats, flags: Ints) -> int:
+    return breakpoints(table, count, first, last, times, flags)
+
+
+@inline
+def breakpoints(table: Floats, count: int, first: float, last: float, times: Floats, flags: Ints) -> int:
+    """Write those from `first` to `last`, both included, and return their number."""
     size, time, flag = 0, first, flags_at(table, count, first)
     while time < last * (1 - 2 * RESOLUTION) or size == 0:
         times[size], flags[size], size = time, flag, size + 1
