@@ -110,6 +110,8 @@ class Circuit:
         self.settings: list[Setting] = []
         self.starts: list[Setting] = []
         """The states whose start depends on those parameters."""
+        self.hidden_jumps: list[str] = []
+        """Blocks whose laws may jump in a way that cannot be made an event."""
         self.impulsive = impulsive
         """Whether the forces of sliders and power-law dashpots are left to the solver, as `dissipators`."""
         self.overrides = dict(overrides or {})

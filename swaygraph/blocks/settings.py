@@ -15,7 +15,7 @@ from swaygraph.blocks.circuit import Application, Argument, Circuit, Ids, Latch,
 from swaygraph.laws import dense
 from swaygraph.laws.calculus import substitute
 from swaygraph.laws.expression import Expr, fold, parameter, rebuilt, variable, walk
-from swaygraph.laws.switches import held_between_events
+from swaygraph.laws.switches import held_between_events, hides_jump
 from swaygraph.native.memory import padded
 
 Arguments = Callable[[str], Argument]
@@ -72,6 +72,8 @@ def located(
     A jump that comes a little earlier changes all that follows, and only an event tells by how much it does.
     """
     values = {leaf.value: float(arguments(leaf.value).values[0]) for leaf in _parameters(law)}
+    if hides_jump(law, values):
+        circuit.hidden_jumps.append(names[0])
     law, switches = held_between_events(law, values, held)
     ports = ports | {each.name: circuit.state(names, "switch", "switch")[0] for each in switches}
     for name, value, guards in switches:

@@ -35,9 +35,12 @@ _FORWARD: dict[str, Callable[..., Any]] = _RULES | {
     "maximum": lambda y, a, b, da, db: where(a == b, maximum(da, db), where(a > b, da, db)),
 }
 
-# A second power costs more than a division.
+# A second power costs more than a division. Where the two limits of a `clip` meet, each keeps its own side.
 _BACKWARD: dict[str, Callable[..., Any]] = _RULES | {
-    "power": lambda y, a, b, da, db: where(a == 0, (b == 1) * da, b * da * (y / a) + y * log(abs(a)) * db)
+    "power": lambda y, a, b, da, db: where(a == 0, (b == 1) * da, b * da * (y / a) + y * log(abs(a)) * db),
+    "minimum": lambda y, a, b, da, db: (
+        where(a < b, da, db) if b.op == "maximum" else _RULES["minimum"](y, a, b, da, db)
+    ),
 }
 _SINGULAR = ("divide", "power", "sqrt", "log")
 

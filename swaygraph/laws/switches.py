@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from swaygraph.laws.bounds import bounds
 from swaygraph.laws.calculus import substitute
 from swaygraph.laws.expression import ONE, ZERO, Expr, expression, fold, node, parameter, rebuilt, variable, walk
 from swaygraph.laws.functions import where
@@ -33,30 +34,68 @@ def held_between_events(
     }
     plain = substitute(law, shaken)
     jumping = {item for item in switches if not _continuous(plain, substitute(item, shaken), held)}
+    if jumping:  # an event often ends on the very value for which a law has a case of its own
+        jumping |= {item for item in walk(law) if _is_special_case(item) and item.variables - held}
     branches: list[HeldSide] = []
 
     def visit(item: Expr, *args: Expr) -> Expr:
         if item not in jumping:
             return rebuilt(item, *args)
-        side, crossing = variable(name := f"switch {len(branches)}"), _argument(own := node(item.op, *args))
+        side, crossing = variable(name := f"switch {len(branches)}"), _argument(Expr(item.op, args, None))
         if item.op == "floor":
-            branches.append(HeldSide(name, own, (crossing - side, crossing - side - 1)))
-            return side
-        if item.op in ("less", "less_equal"):
-            branches.append(HeldSide(name, own, (crossing,)))
-            return side
-        branches.append(HeldSide(name, node("sign", crossing), (crossing,)))
-        return where(side == 0, own, side * (abs(args[0]) if item.op == "copysign" else ONE))
+            branches.append(HeldSide(name, node("floor", crossing), (crossing - side, crossing - side - 1)))
+        elif item.op in ("sign", "equal"):  # zero is a side of its own, which a guard's sign does not tell from above
+            branches.append(HeldSide(name, node("sign", crossing), (crossing, -crossing)))
+        else:
+            branches.append(HeldSide(name, crossing < 0, (crossing,)))
+        meanings = {"equal": side == 0, "less_equal": 1 - side, "copysign": (1 - 2 * side) * abs(args[0])}
+        return meanings.get(item.op, side)
 
     frozen = fold(law, visit)
     # A branch such as a root may have no value past its switch, where a step still has to reach.
     return where(frozen - frozen == 0, frozen, law) if branches else law, branches
 
 
+def _is_special_case(item: Expr) -> bool:
+    """Whether it compares for equality, other than to find NaN or infinity, as x == x and x - x == 0 do."""
+    pairs = [item.args, *(arg.args for arg in item.args if arg.op == "subtract")]
+    return item.op == "equal" and not any(first is second for first, second in pairs)
+
+
+def hides_jump(law: Expr, parameters: Mapping[str, float]) -> bool:
+    """Whether a law may jump where a divisor passes through zero, as x / |x| and arctan(1 / x) do."""
+    known = {name: (value, value) for name, value in parameters.items()}
+    for item in (item for item in walk(law) if item.args and item.variables):
+        first, last = item.args[0], item.args[-1]
+        if item.op == "divide" and _touches_zero(last):
+            return True
+        if item.op == "power" and last.op == "constant" and last.value < 0 and _touches_zero(first):
+            return True
+        for each in _factors(first) if item.op in ("arctan", "tanh") else ():
+            if each.op == "divide" and min((ends := bounds(each.args[1], known))[1], -ends[0]) > 0:
+                return True
+    return False
+
+
+def _factors(term: Expr) -> list[Expr]:
+    return [each for arg in term.args for each in _factors(arg)] if term.op in ("multiply", "negative") else [term]
+
+
+def _touches_zero(term: Expr) -> bool:
+    """Whether it has a factor like |x| or sqrt(x^2), which is zero where x changes sign."""
+    for factor in (each for each in _factors(term) if each.variables and each.args):
+        inner = _factors(factor.args[0])
+        if factor.op == "absolute" or (
+            factor.op in ("sqrt", "power") and (len(set(inner)) < len(inner) or _touches_zero(factor.args[0]))
+        ):
+            return True
+    return False
+
+
 def _argument(switch: Expr) -> Expr:
     """What changes its sign where the switch is thrown."""
     first, last = switch.args[0], switch.args[-1]
-    return first - last if switch.op == "less" else last - first if switch.op == "less_equal" else last
+    return first - last if switch.op in ("less", "equal") else last - first if switch.op == "less_equal" else last
 
 
 def _zeros(term: Expr, held: frozenset[str]) -> Iterator[dict[Expr, Expr]]:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 
 import numpy as np
 
+from swaygraph.blocks.elements.coulomb import Coulomb
 from swaygraph.blocks.elements.series import Series
 from swaygraph.errors import Error
 from swaygraph.simulation.gradients.agreement import ROUGH, agreed, shares
@@ -41,13 +42,33 @@ def needed(plan: Plan, variables: Collection[Variable]) -> set[Variable]:
     return found
 
 
-def check_count(variables: Collection[Variable]) -> None:
+def beyond_tape(plan: Plan) -> str | None:
+    """Why the derivatives of a plan's steps would not be those of its runs, if they would not."""
+    for name in plan.circuit.hidden_jumps:
+        return f"The law of {name} may jump where a divisor is zero, as x / abs(x) does. Write it with sign or where."
+    names = [name for group in plan.circuit.elements if isinstance(group.block, Coulomb) for name in group.names]
+    if len(names) > 1:
+        rows = plan.layout.placed(np.array([plan.lowered.signal(f"{name}.d") for name in names])).matrix(
+            plan.layout.size
+        )
+        if np.linalg.matrix_rank((rows @ rows.T).toarray(), hermitian=True) < len(names):
+            return (
+                f"Sliders such as {names[0]} lie side by side or in a ring, and share a load in no one way. Join them."
+            )
+    return None
+
+
+def check_count(variables: Collection[Variable], reason: str | None) -> None:
+    """`reason` is that of `beyond_tape`."""
     if (total := sum(len(each.start) for each in variables)) > MOST:
         name = max(variables, key=lambda each: (len(each.start), each.name)).name
+        reason = reason or (
+            "It belongs to an element that starts deformed, or to a Series. Start from v0 or from a load in place of "
+            "x0, and put a small Mass at the joint of a Series."
+        )
         raise Error(
-            f"{name} belongs to an element that starts deformed, or to a Series, so its derivative takes runs of its "
-            f"own. There are {total:,} such values, and the limit is {MOST}. Start from v0 or from a load in place of "
-            "x0, and put a small Mass at the joint of a Series.",
+            f"The derivative by {name} would take runs of its own for each of {total:,} values, and the limit is "
+            f"{MOST}. {reason}",
             parameter=name,
         )
 

@@ -48,6 +48,8 @@ class Sensitivity:
         loading.dt = loading.dt or drawing_step(loading, every_cycle=True)
         self._case, self._span = Case(model.copy(), loading.ground, loading.forces), (loading.duration, loading.dt)
         self.t, self.ports, self.solver = loading.timeline(checked=False).outputs.copy(), outputs, solver
+        self.rtol = solver.rtol if isinstance(solver, Auto) else Auto().rtol
+        """The tolerance of the derivatives. A descent whose end is judged by other means may loosen it."""
         self.widths = [len(plan.signals(port)) for port in outputs]
         """How many columns each port has."""
         if doubt(*plan.stiffest[0], loading.loaded) > 1e-5:
@@ -66,7 +68,8 @@ class Sensitivity:
         if unreached := self._family[1].unreached:
             self._apart |= unreached
             self._family = self._planned(self.start)
-        differences.check_count(self._apart)
+        self._untaped = differences.beyond_tape(self._family[1].plan)
+        differences.check_count(self.positions if self._untaped else self._apart, self._untaped)
         self._last: Evaluation | None = None
         self._slopes = WeakKeyDictionary[Evaluation, dict[int, np.ndarray]]()
         """The differences that have been found at a run, by position."""
@@ -166,16 +169,14 @@ class Sensitivity:
     def _name(self, position: int) -> str:
         return next(each.name for each, positions in self.positions.items() if position in positions)
 
-    @property
-    def _rtol(self) -> float:
-        return self.solver.rtol if isinstance(self.solver, Auto) else Auto().rtol
-
     def _found(self, run: Evaluation, estimate: Callable[[Pass], Any], gaps: Any, name: Callable[[int], str]) -> Any:
         """Along the steps of the user's solver, if that is a Runge-Kutta method; otherwise to within the tolerance.
 
-        Returns None where the estimates do not agree, and the values are few enough for differences between runs.
+        Returns None where the steps cannot tell, and the values are few enough for differences between runs.
         """
         kept, smooth = run.kept, run.family.smooth
+        if self._untaped and not run.chaotic:
+            return None
         plain = kept.implicit is None or kept.implicit.diagonal == kept.implicit.position_diagonal
         if not isinstance(self.solver, Auto) and not kept.multistep and plain:
             return estimate(kept)
@@ -185,17 +186,20 @@ class Sensitivity:
         if len(self._slopes.get(run, ())) == len(self.start):
             return None
 
-        def estimates(implicit: bool) -> Iterator[Any]:
-            steps = max(len(run.timeline.times), run.statistics.steps // 8)
-            for level in range(max(3, min(_LEVELS, (_MOST_STEPS // steps).bit_length()))):
-                chosen = controlled(self._rtol, smooth, level)
+        def estimates(implicit: bool, levels: int) -> Iterator[Any]:
+            for level in range(levels):
+                chosen = controlled(self.rtol, smooth, level)
                 yield estimate(chosen._replace(explicit=None) if implicit else chosen)
 
         # Error control lets explicit steps be unstable for a stiff motion that is at rest, so its changes explode.
         # Exponential steps never find out whether there is one.
-        for implicit in (True,) if run.stiff else (False, True) if kept.multistep == "exponential" else (False,):
+        _, steps, _, implicit_steps, _ = run.statistics
+        most = max(3, min(_LEVELS, (_MOST_STEPS // max(len(run.timeline.times), steps // 8)).bit_length()))
+        explicit = most if not run.stiff else 3 if implicit_steps < steps / 10 else 0
+        for implicit, levels in ((False, explicit), (True, most * (run.stiff or kept.multistep == "exponential"))):
             try:
-                return agreed(estimates(implicit), gaps, self._rtol, smooth)
+                if levels:
+                    return agreed(estimates(implicit, levels), gaps, self.rtol, smooth)
             except Unsettled as error:
                 entry, gap = error.args
         if len(self.start) > differences.MOST:

@@ -228,18 +228,26 @@ def step(run: Context, own: Recorder, _: int) -> int:
         _note_before(run, own)
     if run.events.probe >= 0:
         return 0
-    now, moment = own.values + run.places.size, _moment(run)
-    execute(guards.program, run.work, now)
-    _present(run, own)
-    instant(tape, GUARDS, run.work, 0.0)
-    execute(guards.program, _apart(run, own, run.state, run.clock.elapsed, moment), own.values)
+    execute(guards.program, run.work, own.values + run.places.size)
+    for moment in (_moment(run), -_moment(run)):
+        _find_shifts(run, own, moment)
+    return 0
+
+
+@jit
+def _find_shifts(run: Context, own: Recorder, earlier: float) -> None:
+    """Of the guards that were negative a moment `earlier`, or will be. On its other side a guard may be flat."""
+    tape, guards, now, found = own.tape, run.events.guards, own.values + run.places.size, False
     for i in range(guards.size):
-        if crossed(guards.values[i], now[i]) and not own.crossed[i]:
-            own.crossed[i] = own.crossed[guards.size] = 1.0
+        if crossed(guards.values[i], now[i]) and (now[i] < 0) == (earlier < 0) and not own.crossed[i]:
+            if not found:
+                execute(guards.program, _apart(run, own, run.state, run.clock.elapsed, earlier), own.values)
+                _present(run, own)
+                instant(tape, GUARDS, own.work, 0.0)
+            own.crossed[i], own.crossed[guards.size], found = 1.0, 1.0, True
             assign(tape, own.shifts + i, 1)
             if abs(own.values[i] - now[i]) > 0:
-                term(tape, tape.out + run.kept + i, moment / (own.values[i] - now[i]))
-    return 0
+                term(tape, tape.out + run.kept + i, earlier / (own.values[i] - now[i]))
 
 
 @inline

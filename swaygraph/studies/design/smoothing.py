@@ -19,6 +19,7 @@ from swaygraph.studies.design.runs import OVER, Runs
 _MISSED = 5e-4  # the share of a peak that the output times may miss
 _FINEST = 8  # output times in place of one
 _LATE, _LONGER_TAILS = 0.02, (1, 4, 16, 64)
+_SLOPES = 1e-3  # their tolerance; a design is judged by its true cost in the end
 _NEGLIGIBLE = 1e-9  # of a case's weight in the gradient
 
 
@@ -61,7 +62,9 @@ class Smoothed:
             if drive.tail and isinstance(slot, tuple) and slot[1] in (given := inputs.get(slot[0], {})):
                 given[slot[1]] = Given(pieces, given[slot[1]].spacing)
         run = inputs["ground"] or None, inputs["force"] or None, loading.duration, dt
-        return Sensitivity(self._model, self.runs.names, self._ports, *run, chosen(self.runs.solver))
+        case = Sensitivity(self._model, self.runs.names, self._ports, *run, chosen(self.runs.solver))
+        case.rtol = max(case.rtol, _SLOPES)
+        return case
 
     def _resolved(self, drive: Drive, design: np.ndarray) -> Sensitivity:
         """With output times close enough for the peaks. They miss up to an eighth of a second difference."""
