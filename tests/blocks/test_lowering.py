@@ -56,6 +56,62 @@ def test_the_error_function():
     np.testing.assert_allclose(graph_of(lax.erf, 1)(x[:, None])[:, 0], special.erf(x), rtol=1e-14, atol=0)
 
 
+def test_tails_keep_their_digits_and_their_slopes():
+    x = np.linspace(-700, 700, 2801)
+    graph = graph_of(jax.nn.sigmoid, 1)
+    np.testing.assert_allclose(graph(x[:, None])[:, 0], special.expit(x), rtol=1e-14)
+    (law,) = graph.expressions([variable("x")])
+    assert evaluate(derivative(law, "x"), {"x": np.array([-1e4, 0, 1e4])}).tolist() == [0, 0.25, 0]
+    np.testing.assert_allclose(graph_of(lax.erfc, 1)(x[:, None] / 28)[:, 0], special.erfc(x / 28), rtol=2e-8)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: (jnp.where(jnp.isfinite(1 / x), 1, 2), jnp.isinf(1 / x), jnp.nan_to_num(x / jnp.abs(x))),
+        lambda x: (jnp.isnan(jnp.sqrt(x).sum()), jnp.nanmean(jnp.sqrt(x)), jnp.fmax(0.1, jnp.sqrt(x))),
+        lambda x: (jnp.fmax(jnp.sqrt(x), 0.1), jnp.fmin(jnp.sqrt(x), x)),
+        lambda x: (np.ones(2, bool) @ (x > 0), (x > 0) @ (x > -1)),
+    ],
+    ids=["infinities", "nan", "fmax", "products of conditions"],
+)
+def test_guards_and_conditions(function):
+    agrees(function, np.array([[1.0, 0], [-1, 4], [0, 0], [2, 3]]))
+
+
+def test_layers_of_softplus_have_no_guards():
+    graph = graph_of(eqx.nn.MLP(2, 1, 3, 3, jax.nn.softplus, key=KEYS[0]), 2)
+    assert all(item.op != "equal" for s in graph.stages if isinstance(s, Elementwise) for item in s.law.nodes)
+
+
+@pytest.mark.parametrize(
+    ("function", "words"),
+    [
+        (lambda x: jnp.sin(jax.random.normal(KEYS[0], (3, 2)) @ x).sum(), "Random draws"),
+        (lambda x: eqx.nn.Dropout()(jnp.arange(16.0) * x[0], key=KEYS[0]).sum(), "Random draws"),
+        (lambda x: x[0] / (jnp.abs(x[0]) + jnp.finfo(x.dtype).eps), "finfo"),
+        (lambda x: x[0].astype(jnp.bfloat16), "bfloat16"),
+        (lambda x: (x[0] > 0).astype(jnp.uint8) - 1, "uint8"),
+        (lambda x: jnp.interp(x[0], jnp.arange(3.0), jnp.ones(3)), "in interp"),
+    ],
+    ids=range(6),
+)
+def test_what_a_block_would_compute_differently_is_refused(function, words):
+    with pytest.raises(sg.Error, match=words):
+        sg.Network(function)
+
+
+def test_rounding_in_float32_is_no_reason_to_refuse():
+    agrees(lambda x: (jnp.sqrt(1 + x * x) - 1, jnp.sin(1e5 * x), (x**6) ** 0.1, jnp.floor(1 - x * x), jnp.exp(9 * x)))
+
+
+def test_a_block_keeps_its_own_copy_of_numpy_weights():
+    weights = np.ones(2)
+    block = sg.Network(jax.tree_util.Partial(jnp.dot, weights))
+    weights[0] = 5
+    assert block.module(jnp.ones(2)) == block.force(1.0, 1.0) == 2
+
+
 def stepped(w, x):
     carry, seen = lax.scan(lambda h, row: (jnp.tanh(w @ h + row), h.sum()), x, w[:3], reverse=True)
     return carry, seen, lax.fori_loop(0, 3, lambda i, h: h.at[i].set(jnp.sin(h[i + 1])), x)

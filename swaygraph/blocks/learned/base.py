@@ -43,8 +43,9 @@ class Learned(Block):
                 raise Error(
                     f"{kind} takes one Equinox module, such as equinox.nn.MLP(...), not {module!r:.60}.", block=kind
                 )
-            from swaygraph.blocks.learned.lowering.module import graph_of
+            from swaygraph.blocks.learned.lowering.module import detached, graph_of
 
+            module = detached(module)
             try:
                 fields["graph"], vars(self)["module"] = graph_of(module, width), module
             except Error as error:

@@ -22,6 +22,7 @@ from swaygraph.laws.expression import ROUGH, SMOOTH, Expr, expression, parameter
 MOST_STAGES = 2000
 MOST_WEIGHTS = 4_000_000
 _LONGEST_LAW, _MOST_VARIABLES = 200, 8  # a larger law becomes a stage, so that kernels compile quickly
+_SINGULAR = {"power", "sqrt", "exp", "log"}
 _COSTLY = {"divide", "power", "sqrt", "exp", "log", "tanh", "sin", "cos", "arctan"}
 
 
@@ -53,6 +54,24 @@ class Builder:
         """For each leaf, the array of constants that it reads, or None for the wires, and its indices there."""
         self._computed: dict[Expr, Expr] = {}
         """The laws whose values are on wires already, each with the leaf that reads them."""
+        self._finite = np.ones(inputs, dtype=bool)
+        """Which wires are known to hold neither NaN nor an infinity."""
+        self.calls: list[str] = []
+        """The names of the functions whose bodies are being lowered, from the outermost on."""
+
+    def is_finite(self, value: Varying) -> bool:
+        """Whether finite inputs and weights of any ordinary size are sure to give finite entries."""
+        for item in walk(value.law):
+            if item.op in ("variable", "parameter"):
+                source, index = self._reads[item.value]
+                finite = self._finite[index].all() if source is None else is_traced(source) or np.isfinite(source).all()
+            elif item.op == "divide":
+                finite = item.args[1].op == "constant" and item.args[1].value != 0
+            else:
+                finite = np.isfinite(item.value) if item.op == "constant" else item.op not in _SINGULAR
+            if not finite:
+                return False
+        return True
 
     def on(self, wires: Ids) -> Varying:
         return Varying(self._leaf(None, wires), wires.shape)
@@ -119,6 +138,7 @@ class Builder:
         table = np.array(reads, dtype=np.int64).reshape(-1, size)
         stage = Elementwise(renamed(own.law, names), table, np.zeros((len(rows), size)))
         wires = self._add(stage, jnp.stack(rows) if rows else jnp.zeros((0, size))).reshape(own.shape)
+        self._finite[wires] = self.is_finite(own)
         if own.law.variables:
             self._computed[own.law] = self._computed[value.law] = self._leaf(None, wires)
         return wires
@@ -139,6 +159,7 @@ class Builder:
             raise Error(f"the module has over {MOST_STAGES:,} stages. Use fewer layers, or work on whole arrays.")
         self._stages.append((stage, constants))
         self._size += stage.width
+        self._finite = np.append(self._finite, np.full(stage.width, self._finite[stage.reads].all()))
         return np.arange(self._size - stage.width, self._size)
 
     def finish(self, outputs: Ids) -> tuple[Graph, list[Any]]:

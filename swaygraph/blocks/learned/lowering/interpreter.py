@@ -13,12 +13,17 @@ from jax.extend.core import Literal
 
 from swaygraph.blocks.learned.lowering import primitives
 from swaygraph.blocks.learned.lowering.builder import Builder, Varying, is_traced, unsupported
-from swaygraph.blocks.learned.lowering.primitives import BITS, LAWS, LOGICAL
+from swaygraph.blocks.learned.lowering.primitives import BITS, IF_FINITE, LAWS, LOGICAL
 from swaygraph.errors import Error
+from swaygraph.laws.functions import where
 
 LONGEST_SCAN = 256
 
 _CALLS = {"jit", "closed_call", "call", "core_call", "remat2", "checkpoint", "custom_jvp_call", "custom_vjp_call"}
+_UNGUARDED = {"logaddexp", "logaddexp2", "softplus"}
+"""These do without their tests for NaN and infinity, which serve only for infinite operands."""
+_DROPPING_NAN = {"fmax", "fmin"}
+"""These rely on a comparison with NaN being false, so their choice must not become a `maximum` or a `minimum`."""
 _REARRANGING = dict.fromkeys(
     ("reshape", "transpose", "squeeze", "broadcast_in_dim", "rev", "tile", "slice", "split", "unstack"), slice(1)
 )
@@ -58,14 +63,25 @@ def _apply(builder: Builder, equation: Any, args: list[Any]) -> list[Any]:
     varying = [i for i, arg in enumerate(args) if isinstance(arg, Varying)]
     if not varying:
         return _bind(equation, args)
-    if any(jnp.issubdtype(atom.aval.dtype, jnp.complexfloating) for atom in equation.outvars):
-        raise unsupported(name, "complex numbers")
+    for dtype in (atom.aval.dtype for atom in equation.outvars):
+        if jnp.issubdtype(dtype, jnp.complexfloating):
+            raise unsupported(name, "complex numbers")
+        if jnp.issubdtype(dtype, jnp.unsignedinteger) or (jnp.issubdtype(dtype, jnp.number) and dtype.itemsize < 4):
+            raise Error(
+                f"the module computes in {dtype}, whose rounding or wrapping around a block does not follow. Use "
+                "float or int for the values that depend on its input."
+            )
     if name in _CALLS:
-        return run(builder, settings["jaxpr" if "jaxpr" in settings else "call_jaxpr"], args)
+        return _call(builder, settings, args)
     if name == "cond":
         return _cond(builder, settings["branches"], *args)
     if name == "scan":
         return _scan(builder, equation, args)
+    finite = (builder.is_finite(args[i]) for i in varying)
+    if name in IF_FINITE and (_UNGUARDED.intersection(builder.calls) or all(finite)):
+        return [builder.elementwise(IF_FINITE[name], args)]
+    if name == "select_n" and _DROPPING_NAN.intersection(builder.calls) and not all(finite):
+        return [builder.elementwise(where, [args[0], args[2], args[1]])]
     if law := _law(equation):
         if name in ("sign", BITS):  # the solvers can tell that a sign is harmless only if it is that of a variable
             builder.wires(args[0])
@@ -77,13 +93,29 @@ def _apply(builder: Builder, equation: Any, args: list[Any]) -> list[Any]:
         if not set(varying) <= set(data):
             raise unsupported(name, "an index that depends on its input")
         if name in _ADDING or any(is_traced(arg) for i, arg in enumerate(args) if i not in data):
-            return [_affine(builder, equation, args, varying)]
+            return [_summed(builder, equation, _affine(builder, equation, args, varying))]
         return _rearranged(builder, equation, args, data)
     if name == "dot_general" and len(varying) == 2:
-        return [_dot(builder, args[0], args[1], settings["dimension_numbers"])]
+        return [_summed(builder, equation, _dot(builder, args[0], args[1], settings["dimension_numbers"]))]
     if (name in _LINEAR and len(varying) == 1) or (name in _SOLVING and varying == [len(args) - 1]):
-        return [_linear(builder, equation, args, varying)]
+        return [_summed(builder, equation, _linear(builder, equation, args, varying))]
     raise unsupported(name)
+
+
+def _call(builder: Builder, settings: Any, args: list[Any]) -> list[Any]:
+    jaxpr = settings["jaxpr" if "jaxpr" in settings else "call_jaxpr"]
+    builder.calls.append(name := getattr(jaxpr, "jaxpr", jaxpr).debug_info.func_name.strip("_"))
+    try:
+        return run(builder, jaxpr, args)
+    except Error as error:
+        raise Error(f"in {name}, " * (len(builder.calls) == 1), error) from None
+    finally:
+        builder.calls.pop()
+
+
+def _summed(builder: Builder, equation: Any, total: Varying) -> Varying:
+    """A sum of conditions holds if any of them does."""
+    return builder.elementwise(operator.gt, [total, 0.5]) if _kind(equation.outvars[0]) == "bool" else total
 
 
 def _bind(equation: Any, args: Sequence[Any], **changes: Any) -> list[Any]:

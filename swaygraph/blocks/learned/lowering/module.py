@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from swaygraph.blocks.learned.graph import Graph, MatrixProduct
+from swaygraph.blocks.learned.lowering.agreement import check_agreement
 from swaygraph.blocks.learned.lowering.builder import Builder, is_traced
 from swaygraph.blocks.learned.lowering.interpreter import run
 from swaygraph.errors import Error
@@ -45,7 +46,17 @@ def graph_of(module: Any, inputs: int) -> Graph:
     for stage in graph.stages:  # a law may hold an infinity, as a mask or as a limit that is not used
         if np.isnan(stage.constants).any() or (isinstance(stage, MatrixProduct) and np.isinf(stage.weights).any()):
             raise Error("the module's weights, or values that it computes from them, are not finite. Give finite ones.")
+    if not isinstance(module, GraphModule):
+        with jax.core.eval_context():
+            check_agreement(graph, functools.partial(_as_given, structure, weights, graph))
     return graph
+
+
+def detached(module: Any) -> Any:
+    """The module with its own copies of any NumPy arrays, which their owner could change in place."""
+    if not any(isinstance(leaf, np.ndarray) for leaf in jax.tree.leaves(module)) or isinstance(module, GraphModule):
+        return module
+    return jax.tree.map(lambda leaf: leaf.copy() if isinstance(leaf, np.ndarray) else leaf, module)
 
 
 def fold(module: Any, inputs: int) -> list[Any]:
@@ -131,20 +142,36 @@ def _split(module: Any, inputs: int) -> tuple[_Skeleton, list[Any]]:
     return _Skeleton(tree, leaves, inputs), list(filter(equinox.is_inexact_array, leaves))
 
 
+def _as_given(structure: _Skeleton, weights: list[Any], graph: Graph, points: np.ndarray) -> Any:
+    """The module's results for rows of inputs, at JAX's present precision and with its weights in their own types."""
+    try:
+        return _once(_batched, structure, weights, None)(weights, points)
+    except Error:  # the module runs in float64 alone, so there is nothing else that it could mean
+        return graph(points)
+
+
+def _batched(structure: _Skeleton) -> Callable[..., Any]:
+    return jax.jit(jax.vmap(lambda weights, x: jnp.concatenate(structure.call(weights, x), dtype=float), (None, 0)))
+
+
 def _lowered(structure: _Skeleton, weights: list[Any], double: bool) -> tuple[Graph, Callable[..., list[Any]]]:
+    return _once(_lower, structure, weights, double)
+
+
+def _once(make: Callable[[_Skeleton], Any], structure: _Skeleton, weights: list[Any], double: bool | None) -> Any:
     """A plain function has no weights and may read variables that have changed, so it is traced each time."""
     try:
-        known = _known(structure, double) if weights else []
+        known = _known(make, structure, double) if weights else []
     except (TypeError, ValueError):  # the module holds something that cannot be compared
         known = []
     if not known:
-        known.append(_lower(structure))
+        known.append(make(structure))
     return known[0]
 
 
-@functools.lru_cache(maxsize=64)
-def _known(structure: _Skeleton, double: bool) -> list[Any]:
-    """The place for a structure's lowering at one precision, which is empty at first."""
+@functools.lru_cache(maxsize=128)
+def _known(make: Callable[..., Any], structure: _Skeleton, double: bool | None) -> list[Any]:
+    """The place for what is made of a structure at one precision, which is empty at first."""
     return []
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from swaygraph.laws.expression import ONE, ZERO, Expr, expression, fold, named, node, rebuilt
+from swaygraph.laws.expression import ONE, ZERO, Expr, exceptional, expression, fold, named, node, rebuilt
 from swaygraph.laws.functions import arctan, copysign, exp, log, maximum, minimum, sign, sqrt, tanh, where
 
 BITS = "bitcast_convert_type"
@@ -27,6 +27,22 @@ def _erf(x: Expr) -> Expr:
     return tanh(x * functools.reduce(lambda total, c: total * s + c, reversed(_ERF), ZERO))
 
 
+def _erfc(x: Expr) -> Expr:
+    """In the tail, where 1 - erf(x) has lost its digits, this is Laplace's continued fraction in x^2."""
+    far = maximum(3.5, x)
+    square, rest = far * far, ZERO
+    for k in range(5, 0, -1):
+        rest = k * (k - 0.5) / (square + (2 * k + 0.5) - rest)
+    return exceptional(far == x, far * exp(-square) / (math.sqrt(math.pi) * (square + 0.5 - rest)), 1 - _erf(x))
+
+
+def _logistic(x: Expr) -> Expr:
+    """1 / (1 + exp(-x)), with an exponent that is never positive, so that neither it nor its slope overflows."""
+    negative = minimum(0.0, x) == x  # the solvers would take a `<` for a jump
+    small = exp(exceptional(negative, x, -x))
+    return exceptional(negative, small, ONE) / (1 + small)
+
+
 def _log1p(x: Expr) -> Expr:
     """The second term gives back what rounding takes from 1 + x."""
     return log(1 + x) - (((1 + x) - 1) - x) / (1 + x)
@@ -43,7 +59,7 @@ def _atan2(y: Expr, x: Expr) -> Expr:
 
 
 def _equal(a: Expr, b: Expr) -> Expr:
-    """A run's values are finite, so the tests for NaN and infinity in JAX's functions have known answers."""
+    """For finite values, the tests for NaN and infinity have known answers."""
     if a is b:
         return ONE
     return ZERO if any(x.op == "constant" and not math.isfinite(x.value) for x in (a, b)) else a == b
@@ -150,9 +166,9 @@ LAWS |= {
     "rsqrt": lambda x: 1 / sqrt(x),
     "exp2": lambda x: exp(math.log(2) * x),
     "log1p": _log1p,
-    "logistic": lambda x: 0.5 + 0.5 * tanh(0.5 * x),
+    "logistic": _logistic,
     "erf": _erf,
-    "erfc": lambda x: 1 - _erf(x),
+    "erfc": _erfc,
     "atan": arctan,
     "atan2": _atan2,
     "asin": lambda x: 2 * arctan(x / (1 + sqrt((1 - x) * (1 + x)))),
@@ -164,16 +180,22 @@ LAWS |= {
     "min": _extreme("minimum", math.inf),
     "clamp": lambda low, x, high: named("clip", x, low, high),
     "select_n": select,
-    "eq": _equal,
-    "ne": lambda a, b: ~_equal(a, b),
+    "eq": operator.eq,
+    "ne": operator.ne,
     "lt": operator.lt,
     "le": operator.le,
     "gt": operator.gt,
     "ge": operator.ge,
-    "is_finite": lambda x: ONE,
+    "is_finite": functools.partial(named, "isfinite"),
     BITS: lambda x: node(BITS, x),
     "shift_right_arithmetic": _shifted,
 }
+IF_FINITE: dict[str, Callable[..., Any]] = {
+    "eq": _equal,
+    "ne": lambda a, b: ~_equal(a, b),
+    "is_finite": lambda x: ONE,
+}
+"""Shorter laws for operands that are known to be finite."""
 LOGICAL: dict[str, Callable[..., Any]] = {
     "and": operator.mul,
     "or": _extreme("maximum", 0),
