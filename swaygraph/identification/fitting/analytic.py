@@ -13,6 +13,7 @@ from swaygraph.identification.fitting.collinear import told_by_noise
 from swaygraph.identification.fitting.coordinates import limits
 from swaygraph.identification.fitting.device import Device
 from swaygraph.identification.fitting.inference import SIGNIFICANT, errors, refine
+from swaygraph.identification.fitting.jumps import across_jumps, leeways, thresholds
 from swaygraph.identification.fitting.marquardt import Point, visit
 from swaygraph.identification.fitting.progress import Progress
 from swaygraph.identification.fitting.results import Fit, estimate
@@ -54,7 +55,8 @@ def fitted(
         blank = request.holding(blank, fixed) if fixed and isinstance(fixed, Mapping) else blank
         problem = _problem(blank, motions, forces, held, ranges)
         active = problem.active(offset, initial_state)
-        trials.append((_search(problem, active, given, rng, watch), problem, active))
+        point = across_jumps(problem, _search(problem, active, given, rng, watch), active, watch)
+        trials.append((point, problem, active))
     price = 1 + SIGNIFICANT / sum(map(len, forces))  # of one more parameter
     point, problem, active = min(trials, key=lambda trial: trial[0].cost * price ** len(trial[1].coordinates))
     if point.cost == math.inf:
@@ -101,7 +103,9 @@ def _problem(block: Element, motions: list[Any], forces: list[np.ndarray], held:
         raise Error(f"fit: no parameter of {block!r:.80} is left to fit. To score a block, use nrmse.")
     if sum(map(len, forces)) <= free + len(forces):
         raise Error(f"fit: {sum(map(len, forces))} samples are too few for {free} parameters. Give a longer test.")
-    return Device(block, terms, motions, forces)
+    problem = Device(block, terms, motions, forces)
+    problem.jumps = thresholds(problem)
+    return problem
 
 
 def _search(problem: Device, active: np.ndarray, given: bool, rng: np.random.Generator, watch: Progress) -> Point:
@@ -123,7 +127,7 @@ def summary(
     problem: Device, point: Point, active: np.ndarray, tests: Sequence[Measurement], blind: np.ndarray | bool = False
 ) -> Fit:
     """The result at a point. `blind` marks the parameters that are already known to be undetermined."""
-    found, problem.every = errors(problem, point, active), 1
+    found, problem.every = errors(problem, point, active, leeways(problem, point, active)), 1
     found = found._replace(blind=found.blind | blind)
     whole = len(point.records[0].residual) == len(tests[0])
     residuals = [record.residual for record in (point if whole else visit(problem, point.x, point.cost, False)).records]

@@ -1,7 +1,7 @@
 """What a least-squares fit says beyond its optimum: the weight of each record, what to leave out, and the errors."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from swaygraph.identification.fitting.marquardt import Point, Problem, marquardt
 SIGNIFICANT = 9.0
 """In variances of one residual: a coordinate that lowers the sum of squares by less is not needed."""
 _BATCHES = 16
+_DIVERGED = 1e24  # a curvature at which a change in the twelfth digit would undo the whole fit
 
 
 def samples(point: Point) -> int:
@@ -85,10 +86,15 @@ class Errors(NamedTuple):
     """The standard errors without what a coefficient owes to the exponent in its units."""
 
 
-def errors(problem: Problem, point: Point, active: np.ndarray) -> Errors:
-    """From the curvature or, where residuals are correlated, from how the gradient varies along the data."""
-    free, size = np.flatnonzero(active), len(problem.coordinates)
-    curvatures, directions = np.linalg.eigh(normal_equations(problem, point)[0][free[:, None], free])
+def errors(problem: Problem, point: Point, active: np.ndarray, leeways: Mapping[int, np.ndarray] = {}) -> Errors:
+    """From the curvature or, where residuals are correlated, from how the gradient varies along the data.
+
+    A coordinate in `leeways` is uncertain by that change of x, whatever its slopes say.
+    """
+    gram, size = normal_equations(problem, point)[0], len(problem.coordinates)
+    active = active & (gram.diagonal() < _DIVERGED)  # slopes that have blown up say nothing of a parameter
+    free = np.array([i for i in np.flatnonzero(active) if i not in leeways], int)
+    curvatures, directions = np.linalg.eigh(gram[free[:, None], free])
     flat = curvatures < problem.blur(curvatures.max(initial=1e-2))
     blind, inverse = ~active, np.zeros((len(active),) * 2)
     blind[free] = np.sum(directions[:, flat] ** 2, axis=1) > 1e-4
@@ -100,6 +106,8 @@ def errors(problem: Problem, point: Point, active: np.ndarray) -> Errors:
         robust = scores.T @ scores * (len(scores) / max(1, len(scores) - 1))
         widen = np.sqrt(np.maximum(1, robust.diagonal() / (covariance.diagonal() + 1e-300)))
         covariance, freedom = covariance * np.outer(widen, widen), min(freedom, max(2, len(scores) - 1))
+    for place, change in leeways.items():
+        covariance, blind[place] = covariance + np.outer(change, change), False
     slopes = problem.coordinates.slopes(point.x[:size])
     covariance = covariance[:size, :size]
     own = np.abs(slopes.diagonal()) * np.sqrt(np.abs(covariance.diagonal()))

@@ -1,7 +1,7 @@
 """Levenberg-Marquardt within bounds, on normal equations that are summed record by record."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -59,6 +59,8 @@ class Problem:
     """Whether slopes cost so little more than a residual that every trial should have them."""
     longest = 1.5
     """The largest change of any coordinate in one step."""
+    jumps: Sequence[int] = ()
+    """The coordinates along which the misfit may jump, so that it cannot be extrapolated."""
 
     def records(self, x: np.ndarray, cost: float, slopes: bool) -> list[Misfit] | None:
         """At an accuracy that suits a fit of about this `cost`; None where the model refuses x."""
@@ -169,7 +171,7 @@ def marquardt(
                 return point
             saving = step.saving
             last, close = saving < enough * point.cost, saving < near**2 / samples * point.cost
-            if (close or (done and saving < point.cost / 4)) and not step.cut:
+            if (close or (done and saving < point.cost / 4)) and not step.cut and not problem.jumps:
                 short = step.change.dot(step.change) < 0.1 * near * math.sqrt(point.cost)
                 if short and problem.allows(step.end.copy()):
                     reached = _extrapolated(problem, point, step.change)

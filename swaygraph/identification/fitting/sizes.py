@@ -52,7 +52,7 @@ class Sizes(NamedTuple):
 
 @functools.cache
 def _powers(laws: Laws) -> tuple[Expr, ...]:
-    nodes = walk(laws.force, *laws.rates, *laws.settle)
+    nodes = walk(laws.force, *laws.rates, *laws.settle, *laws.start)
     return tuple(item.args[1] for item in nodes if item.op == "power" and not item.args[1].variables)
 
 
@@ -78,7 +78,7 @@ def _solve(laws: Laws, names: tuple[str, ...], powers: tuple[float, ...]) -> np.
     forms: dict[int, np.ndarray] = {}
     equations = [_FAINT * (unit[name] - unit["d"]) for name in laws.states]
     equations += [_FAINT**2 * unit[name] for name in names]
-    for item in walk(laws.force, *laws.rates, *laws.settle):
+    for item in walk(laws.force, *laws.rates, *laws.settle, *laws.start):
         args, form = [forms[id(arg)] for arg in item.args], one
         if item.op == "constant":
             form = one if _plain(item) or not item.value else math.log(abs(item.value)) * unit["_e"]
@@ -102,7 +102,8 @@ def _solve(laws: Laws, names: tuple[str, ...], powers: tuple[float, ...]) -> np.
     for name, rate in zip(laws.states, laws.rates):
         if rate.op != "constant":
             equations.append(forms[id(rate)] - unit[name] - unit["v"] + unit["d"])
-    equations += [forms[id(law)] - unit[name] for name, law in zip(laws.states, laws.settle) if law.op != "constant"]
+    for given in (laws.settle, laws.start):
+        equations += [forms[id(law)] - unit[name] for name, law in zip(laws.states, given) if law.op != "constant"]
     matrix = np.array(equations)
     return np.linalg.lstsq(matrix[:, : len(names)], -matrix[:, len(names) :], rcond=1e-13)[0].round(5)
 

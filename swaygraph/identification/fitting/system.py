@@ -79,7 +79,7 @@ class ModelUpdating(Problem):
             return [row for test in self.tests for row in histories(model, test, RK4(substeps)).values()]
 
         if not all(plan_for(model, forced(test.drive.forces)).plain for test in self.tests):
-            self.substeps = 2 * _MOST_SUBSTEPS
+            self.substeps, self.jumps = 2 * _MOST_SUBSTEPS, range(len(self.coordinates))
         coarse = run(self.substeps) if self.substeps <= _MOST_SUBSTEPS else []
         while self.substeps <= _MOST_SUBSTEPS:
             fine = run(2 * self.substeps)

@@ -11,7 +11,7 @@ from swaygraph.identification.fitting.coordinates import Axis, Coordinates, axis
 from swaygraph.identification.fitting.recipes import RECIPES
 from swaygraph.identification.fitting.sizes import Scale, Sizes, exponents, sizes
 from swaygraph.identification.freerun.force import Specimen
-from swaygraph.identification.freerun.laws import Laws, laws_of
+from swaygraph.identification.freerun.laws import Laws, laws_of, leaves
 from swaygraph.laws.expression import ZERO
 
 _OPEN = (-math.inf, math.inf)
@@ -25,7 +25,10 @@ class Leaf:
     def __init__(self, prefix: str, block: Element, laws: Laws | None, scale: Scale) -> None:
         self.prefix, self.block, self.values, self.recipe = prefix, block, block.parameters(), RECIPES.get(type(block))
         if laws is None and self.values:
-            laws = Laws(block.inputs, block.states, block.law("force")[0], block.law("rates"), block.law("settle"), ())
+            laws = Laws(
+                block.inputs, block.states, block.law("force")[0], *map(block.law, ("rates", "settle", "start"))
+            )
+        self.laws = laws
         self.scale = scale._replace(inputs={name: scale.inputs[prefix + name] for name in block.inputs})
         self.exponents = exponents(laws) if laws else []
         self.sizes = sizes(laws, self.values, self.scale) if laws else Sizes({}, {})
@@ -83,6 +86,16 @@ def _leaves(prefix: str, block: Element, scale: Scale) -> Iterator[Leaf]:
             yield Leaf(f"{prefix}{label}.", part, laws_of(part), scale)
 
 
+def _started(laws: Laws, free: set[str]) -> list[str]:
+    """The states whose start is left to a `free` parameter, from which a fitted initial state would take its effect."""
+    own = free - set(leaves("parameter", laws.force, *laws.rates, *laws.settle))
+    return [
+        name
+        for name, law in zip(laws.states, laws.start)
+        if (free if law.op == "parameter" else own).intersection(leaves("parameter", law))
+    ]
+
+
 class Term:
     """Names here are the term's own; `prefix` makes them the sum's."""
 
@@ -107,7 +120,7 @@ class Term:
                 if name not in fixed and (name in bounds or not leaf.recipe or key not in leaf.recipe.held(leaf.block)):
                     self.axes.append(leaf.axis(key, bounds.get(name)))
         if laws:
-            virgin = self.recipe.virgin if self.recipe else ()
+            virgin = self.recipe.virgin if self.recipe else _started(laws, {each.name for each in self.axes})
             moving = (name for name, rate in zip(laws.states, laws.rates) if rate is not ZERO and name not in virgin)
             self.states = {name: math.exp(self.leaves[0].sizes.logs[name]) for name in moving}
 
