@@ -97,3 +97,11 @@ def test_the_peak_after_a_late_blow_or_a_short_burst_counts(oscillator, force):
     t = np.linspace(0, 8, 16_001)
     response = signal.lsim(([1], [1, best.parameters["e.c"], 40]), force(t), t)[1]
     assert best.value == pytest.approx(np.abs(response).max(), rel=1e-3)
+
+
+@pytest.mark.parametrize(("k", "c"), [(1e3, 1e3), (1e6, 1e5), (0.2, 1e6), (1e6, 0.1)])
+def test_ranges_from_zero_may_be_far_too_wide(tuned, k, c):
+    """Warburton's optimum for white noise at the ground."""
+    best = sg.optimise(tuned, {"tmd.link.k": (0, k), "tmd.link.c": (0, c)}, minimise="m.x", measure="noise")
+    damping = math.sqrt(MU * (1 - MU / 4) / (4 * (1 + MU) * (1 - MU / 2)))
+    assert ratios(best) == pytest.approx((math.sqrt(1 - MU / 2) / (1 + MU), damping), rel=2e-3)

@@ -22,6 +22,8 @@ _FEW, _MANY = 4, 12  # free parameters: the simplex is quick for the first, and 
 _POWERS, _BEFORE_SIMPLEX = (16, 64, 256, 1024, 4096), (64, 1024)
 _MARGINS = (1e-4, 1e-3, 1e-2)  # by which a descent keeps clear of the limits
 _MOST_ITERATIONS = 100
+_SMALL = 1e-2  # a value below this share of its range is too fine for a search of the whole range
+_SHARES = _SMALL ** np.arange(1, 5)[:, None]
 _RULED_OUT = 1e3  # a cost in units of a typical one, which makes a line search step back
 
 
@@ -52,7 +54,37 @@ class DesignSearch:
         return self.values[-1]
 
     def run(self, present: np.ndarray, seed: int) -> None:
-        """`present` holds the model's own values."""
+        """`present` holds the model's own values. Where the best values are small, narrower ranges are searched too."""
+        self._search(present, seed)
+        space = self.space
+        for _ in range(6 if space.spanning.any() else 0):
+            before, small = min(self.values), self._small(present)
+            if not small.any():
+                break
+            best = space.values(self.best)
+            inner = DesignSearch(self.costs, space.within(np.where(small, 10 * np.abs(best), np.inf)))
+            inner.judge([inner.space.point(best)])
+            inner._search(best, seed)
+            self.points += map(space.point, inner.space.values(np.array(inner.points)))
+            self.values += inner.values
+            if before - min(self.values) <= 1e-4 * abs(before):
+                break
+
+    def _small(self, present: np.ndarray) -> np.ndarray:
+        """Try far smaller values, together and one at a time. Return which are best when small, but not at 0."""
+        space, best = self.space, self.space.values(self.best)
+        alone, widths = np.eye(len(best), dtype=bool), space.slopes(self.best)
+        groups = alone[space.spanning & ((len(best) <= _MANY) | (np.abs(best) < _SMALL * widths))]
+        tried = [np.where(group, _SHARES * widths, best) for group in (space.spanning, *groups)]
+        self.judge([*map(space.point, np.unique(np.vstack([present, *tried]), axis=0))])
+        best, cost = space.values(self.best), min(self.values)
+        small = space.spanning & (best != 0) & (np.abs(best) < _SMALL * widths)
+        if small.any():
+            self.judge([*map(space.point, np.where(alone[small], 0, best))])
+            small[small] = np.array(self.values[-small.sum() :]) > cost
+        return small & (space.values(self.best) != 0)
+
+    def _search(self, present: np.ndarray, seed: int) -> None:
         space, free = self.space, len(self.space.directions)
         power = 4 + min(free, 4) if free <= _MANY else 4
         if len(space.rows) or free > _FEW:  # a sample is thin in many dimensions, so the even layout joins it
@@ -61,6 +93,8 @@ class DesignSearch:
             sample = qmc.Sobol(len(space.names), rng=seed).random_base2(power)
             self.judge(space.scattered(sample) if free <= _MANY else space.central(sample))
         descended = bool(free) and isinstance(self.costs, Runs) and self._by_gradients(self.costs)
+        if not math.isfinite(min(self.values)) and space.spanning.any():
+            self._small(present)
         if not math.isfinite(min(self.values)):
             raise Error(
                 f"optimise: each of {len(self.values)} designs across the ranges passes a limit, diverges or never "

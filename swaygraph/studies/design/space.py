@@ -22,7 +22,7 @@ class DesignSpace:
     """
 
     def __init__(self, model: Model, parameters: Any, budget: Any) -> None:
-        self.bounds = _bounds(model, parameters)
+        self.bounds, self._model, self._budget = _bounds(model, parameters), model, budget
         self.names, (low, high) = list(self.bounds), np.array(list(self.bounds.values())).T
         self._weights, self._sums = weights, sums = _budgets(model, self.names, budget)
         self.budgeted = (weights != 0).any(axis=0)
@@ -30,6 +30,8 @@ class DesignSpace:
         low = ends[:, 0].max(axis=0)
         high = np.maximum(ends[:, 1].min(axis=0), low)
         self._low, self._high, self._logarithmic = low, high, (low > 0) & ~self.budgeted
+        self.spanning = (low <= 0) & (high >= 0) & ~self.budgeted
+        """Which ranges hold 0, and so say nothing of how small the best value may be."""
         self._ratio = np.divide(high, low, out=np.ones(len(low)), where=self._logarithmic)
         sizes = np.maximum(np.abs(weights) @ np.maximum(np.abs(low), np.abs(high)), 1e-300)
         rows, totals = weights * (high - low) / sizes[:, None], (sums - weights @ low) / sizes
@@ -57,6 +59,11 @@ class DesignSpace:
         point = np.divide(values - low, high - low, out=np.zeros(len(low)), where=high > low)
         point[curved] = np.log(values[curved] / low[curved]) / np.log(self._ratio[curved])
         return self.nearest(point)
+
+    def within(self, reach: np.ndarray) -> "DesignSpace":
+        """The designs in which no value is further from 0 than its `reach`."""
+        ends = np.array(list(self.bounds.values())).clip(-reach[:, None], reach[:, None])
+        return DesignSpace(self._model, dict(zip(self.names, ends.tolist())), self._budget)
 
     def allows(self, values: np.ndarray) -> bool:
         low, high = np.array(list(self.bounds.values())).T
