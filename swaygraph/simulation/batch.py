@@ -143,6 +143,11 @@ def _in_lanes(model: Model, names: tuple[str, ...], drives: Sequence[Drive], wan
     plan = plan_for(model, names)
     if preloads(plan) or plan.circuit.dashpots:  # each case needs a run beforehand
         return False
+    if any(each.last is not None for drive in drives for each in loading_for(plan, *drive).pieces):
+        # A held signal's last value acts for an instant, so the peaks that lanes find inside the steps would miss it.
+        read = plan.system.upstream(np.array([*map(plan.signal, wanted.ports)], dtype=np.int64))
+        if read[[*plan.circuit.sources]].any():
+            return False
     if isinstance(solver, Auto) or solver.only_pass.explicit:
         return plan.plain and not plan.circuit.kinks
     if not solver.only_pass.multistep or not plan.multistep:
