@@ -19,7 +19,7 @@ from swaygraph.signals.waveform import Waveform
 
 Ids = np.ndarray
 Ports = dict[str, Ids]
-THRESHOLD, DISSIPATED = "threshold", "dissipated"
+THRESHOLD, DISSIPATED, SWITCH = "threshold", "dissipated", "switch"
 """The kinds of state that belong to the solver."""
 
 

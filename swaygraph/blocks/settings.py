@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from swaygraph.blocks.circuit import Application, Argument, Circuit, Ids, Latch, Ports, Setting
+from swaygraph.blocks.circuit import SWITCH, Application, Argument, Circuit, Ids, Latch, Ports, Setting
 from swaygraph.laws import dense
 from swaygraph.laws.calculus import substitute
 from swaygraph.laws.expression import Expr, fold, parameter, rebuilt, variable, walk
@@ -75,7 +75,7 @@ def located(
     if hides_jump(law, values):
         circuit.hidden_jumps.append(names[0])
     law, switches = held_between_events(law, values, held)
-    ports = ports | {each.name: circuit.state(names, "switch", "switch")[0] for each in switches}
+    ports = ports | {each.name: circuit.state(names, "switch", SWITCH)[0] for each in switches}
     for name, value, guards in switches:
         circuit.latches.append(Latch(ports[name], follow(circuit, names, "switch", value, ports, arguments, False)))
         circuit.guards += [follow(circuit, names, "events", guard, ports, arguments) for guard in guards]

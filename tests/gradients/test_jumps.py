@@ -65,3 +65,24 @@ def test_limits_that_meet_keep_their_own_sides(u, expected):
     model = sg.Model().add("u", sg.Constant(u)).add("s", sg.Saturation(0, 0)).wire("u.y", "s.u")
     for found in last_slopes(model, ["s.low", "s.high"], "s.y", 1.0):
         np.testing.assert_allclose(found, expected, atol=1e-12)
+
+
+def test_calibrate_finds_a_friction_that_chatters_at_rest():
+    class Signum(sg.Element):
+        friction: float
+
+        def force(self, v):
+            return self.friction * np.sign(v)
+
+    # A ramp of 1 N/s frees a mass of 1 kg once it reaches the friction.
+    model = sg.Model().add("m", sg.Mass(1)).add("e", Signum(0.4), between=("ground", "m"))
+    t = np.linspace(0, 2, 201)
+    measured = {"m.x": sg.Signal(np.maximum(t - 0.6, 0) ** 3 / 6, 0.01)}
+    result = sg.calibrate(model, ["e.friction"], measured, forces={"m": sg.Signal(t, 0.01)}, offset=False)
+    assert result.values["e.friction"] == pytest.approx(0.6, rel=1e-2)
+
+
+def test_float32_values_that_are_the_models_own_keep_their_digits():
+    model = sg.Model().add("u", sg.Step(2.0, start=0.1)).add("g", sg.Gain(3.0)).wire("u.y", "g.u")
+    f = sg.differentiable(model, ["u.start"], ["g.y"], duration=0.3, dt=0.1)
+    np.testing.assert_array_equal(f(f.values)["g.y"], [0, 6, 6, 6])

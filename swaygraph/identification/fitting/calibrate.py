@@ -243,9 +243,14 @@ def _search(
     if point.cost == math.inf:
         raise Error("calibrate: the model diverges at its present values. Start from values at which it runs.")
     for i in range(2 if learned else 4):
+        coarser = problem.solver
         if not problem.mesh(point.x, max(1e-6, 0.05 * math.sqrt(point.cost))) and not learned:
             break
-        point = marquardt(problem, point.x, active, point.cost, (steps + i + 1) // 3 if learned else steps, watch)
+        finer = marquardt(problem, point.x, active, point.cost, (steps + i + 1) // 3 if learned else steps, watch)
+        if finer.cost == math.inf:  # as with a law that chatters, which error control cannot follow so closely
+            problem.solver = coarser
+            break
+        point = finer
     return point
 
 

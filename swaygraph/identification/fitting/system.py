@@ -100,16 +100,17 @@ class ModelUpdating(Problem):
 
     def records(self, x: np.ndarray, cost: float, slopes: bool) -> list[Misfit] | None:
         size, runs, found = len(self.coordinates), list[np.ndarray](), list[np.ndarray]()
+        known = [self._runs(test) for test in self.tests]  # what can have no slopes is refused here, by name
         try:
             model, values = self.built(x), np.array([*self.coordinates.named(x).values()])
-            for test in self.tests:
+            for test, own in zip(self.tests, known):
                 if isinstance(self.solver, Auto):
                     runs += histories(model, test, self.solver).values()
                 else:
-                    columns = self._runs(test).run(values).outputs[test.first :].T
+                    columns = own.run(values).outputs[test.first :].T
                     runs += [column[: len(series)] for column, series in zip(columns, test.measured.values())]
                 if slopes:
-                    found += list(self._runs(test).push(values, np.eye(size))[test.first :].transpose(1, 2, 0))
+                    found += list(own.push(values, np.eye(size))[test.first :].transpose(1, 2, 0))
         except Stopped:
             raise
         except Error:

@@ -29,10 +29,8 @@ EXACT = Accuracy(1e-8)
 @functools.lru_cache(maxsize=64)
 def _numbered(laws: Laws, by: tuple[str, ...]) -> tuple[tuple[Expr, ...], list[str], list[str]]:
     """The force and its slopes `by` some names, in numbered leaves; the motion's variables; and the parameters."""
-    moved, names = (
-        [name for name in leaves("variable", laws.force) if name not in laws.states],
-        leaves("parameter", laws.force),
-    )
+    moved = [name for name in leaves("variable", laws.force) if name not in laws.states]
+    names = leaves("parameter", laws.force)
     numbers = {variable(name): variable(str(i)) for i, name in enumerate((*moved, *laws.states))}
     numbers |= {parameter(name): parameter(f"c{i}") for i, name in enumerate(names)}
     force, renamed = substitute(laws.force, numbers), {old.value: new.value for old, new in numbers.items()}
@@ -134,11 +132,10 @@ class Specimen:
             return self.force(dataclasses.replace(path, held=False))[levels]
         if self.laws is not None and (not self.laws.states or motion.complete(self.laws.inputs)):
             values = self.block.parameters()
-            force = (
-                self.slopes(values, None, [motion], EXACT)
-                if self.laws.states
-                else self.forces(values, 1, [motion], EXACT)
-            )[0]
+            if self.laws.states:
+                (force,) = self.slopes(values, None, [motion], EXACT)
+            else:  # NumPy needs nothing compiled
+                (force,) = self.forces(values, 1, [motion], EXACT)
             if np.isfinite(force).all():
                 return force
         force = self._exact(self.block, motion, EXACT.tolerance)  # it copes with stiffness, or names what diverged

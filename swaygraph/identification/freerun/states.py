@@ -29,7 +29,7 @@ from swaygraph.solvers.methods import Pass
 from swaygraph.solvers.plan import Plan
 from swaygraph.solvers.snapshot import Snapshot
 from swaygraph.solvers.steppers.tableaus import THREE_EIGHTHS
-from swaygraph.solvers.workspace import borrowed
+from swaygraph.solvers.workspace import Workspace, borrowed
 
 _CREDIT = 4000  # steps that may be taken beyond the allowance, for a hard stretch
 
@@ -123,33 +123,34 @@ class Follower:
         With `slopes`, also those as (samples, states, directions): along each parameter, and then each state's start.
         """
         origin, kept, count = self._origin.at(values), self.plan.layout.kept, len(self._places)
-        chosen, changes = Pass(THREE_EIGHTHS, tolerance=accuracy.tolerance), np.zeros((0, 0))
+        changes = np.zeros((0, 0))
         if slopes:
             changes = self._origin.changes(values, np.eye(len(values), len(values) + count))
             changes[self._places, len(values) + np.arange(count)] = 1
-        found: list[Any] = []
+        found = []
         with borrowed(self.plan) as workspace:
             for motion, shift in zip(motions, shifts):
                 (loading, timeline), start = self._course(motion, every), origin[:kept, None].copy()
                 start[self._places, 0] += shift
                 workspace.load(loading.varied(start, origin[kept:], {}), timeline)
                 workspace.most_steps = _CREDIT + accuracy.allowance * len(motion.d)
-                rows = len(timeline.outputs)
-                try:
-                    if slopes:
-                        sweeps = sweeps_of(workspace, self._signals, [])
-                        found.append((sweeps.record(), sweeps.push(chosen, workspace.unscaled, False, changes)))
-                        continue
-                    workspace.keep_history(history := aligned(rows, kept, fill=None))
-                    if workspace.attempt(chosen, workspace.unscaled)[0] == DONE:
-                        found.append((history[:, self._places], np.zeros((rows, count, 0))))
-                        continue
-                except Stopped:
-                    raise
-                except Error:
-                    pass
-                found.append((np.full((rows, count), np.nan), np.zeros((rows, count, changes.shape[1]))))
+                found.append(self._pass(workspace, Pass(THREE_EIGHTHS, tolerance=accuracy.tolerance), changes))
         return found
+
+    def _pass(self, workspace: Workspace, chosen: Pass, changes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        shape = len(workspace.timeline.outputs), len(self._places)
+        try:
+            if changes.size:
+                sweeps = sweeps_of(workspace, self._signals, [])
+                return sweeps.record(), sweeps.push(chosen, workspace.unscaled, False, changes)
+            workspace.keep_history(history := aligned(shape[0], self.plan.layout.kept, fill=None))
+            if workspace.attempt(chosen, workspace.unscaled)[0] == DONE:
+                return history[:, self._places], np.zeros((*shape, 0))
+        except Stopped:
+            raise
+        except Error:
+            pass
+        return np.full(shape, np.nan), np.zeros((*shape, changes.shape[1]))
 
     def many(self, values: np.ndarray, motion: Motion, accuracy: Accuracy, every: int) -> np.ndarray:
         """The states as (states, cases, samples), for `values` with a column for each case."""

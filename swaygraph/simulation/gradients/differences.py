@@ -48,9 +48,8 @@ def beyond_tape(plan: Plan) -> str | None:
         return f"The law of {name} may jump where a divisor is zero, as x / abs(x) does. Write it with sign or where."
     names = [name for group in plan.circuit.elements if isinstance(group.block, Coulomb) for name in group.names]
     if len(names) > 1:
-        rows = plan.layout.placed(np.array([plan.lowered.signal(f"{name}.d") for name in names])).matrix(
-            plan.layout.size
-        )
+        strokes = np.array([plan.lowered.signal(f"{name}.d") for name in names])
+        rows = plan.layout.placed(strokes).matrix(plan.layout.size)
         if np.linalg.matrix_rank((rows @ rows.T).toarray(), hermitian=True) < len(names):
             return (
                 f"Sliders such as {names[0]} lie side by side or in a ring, and share a load in no one way. Join them."

@@ -32,7 +32,7 @@ class Family:
     ) -> None:
         """`start` gives the states at t = 0, where they are not those that the blocks say."""
         chosen = {key: place for each, positions in variables.items() for key, place in each.chosen(positions).items()}
-        self.plan = plan = Plan(case.model, tuple(case.forces), chosen=chosen)
+        self.plan = plan = Plan(case.model, tuple(case.forces), chosen=chosen if variables else None)
         self._loading = loading_for(plan, case.ground, case.forces, duration, dt)
         self.origin = Origin(plan, start(plan) if start else self._loading.start)
         self.outputs = joined([np.array(plan.signals(port), dtype=np.int64) for port in outputs])
@@ -87,10 +87,11 @@ class Family:
 class Evaluation(Solution):
     """The run of a family `at` some values. `outputs` is an array (times, outputs)."""
 
+    outputs: np.ndarray
+
     def __init__(self, family: Family, at: np.ndarray, solver: Solver) -> None:
         self.family, self.at = family, at
         super().__init__(family.loading(at), solver)
-        self.outputs = self._written
         if not np.isfinite(self.outputs).all():
             row, column = np.argwhere(~np.isfinite(self.outputs))[0]
             raise Error(
@@ -100,5 +101,5 @@ class Evaluation(Solution):
 
     def workspace(self) -> Workspace:
         workspace = super().workspace()
-        self._written = self.family.sweeps(workspace).record()
+        vars(self).setdefault("outputs", self.family.sweeps(workspace).record())  # the first is the run's own
         return workspace

@@ -39,6 +39,8 @@ def _primitive(name: str, function: Callable[[Sensitivity, np.ndarray, np.ndarra
 
     def compute(*arguments: Any, runs: Sensitivity) -> np.ndarray:
         result, values, rows = shape(*arguments, runs=runs), *(np.asarray(arguments[i], float) for i in (0, -1))
+        # The model's own values keep all their digits, so that a step at 0.1 s still comes at the output time 0.1 s.
+        values = np.where(values == runs.start.astype(result.dtype), runs.start, values)
         found = np.empty(result.shape, result.dtype)
         for index in np.ndindex(values.shape[:-1]):
             own = tuple(slice(None) if length == 1 else i for i, length in zip(index, values.shape))

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from swaygraph.blocks.circuit import SWITCH
 from swaygraph.errors import Error, caution
 from swaygraph.graphs.model import Model
 from swaygraph.simulation.gradients import differences
@@ -110,7 +111,17 @@ class Sensitivity:
         solver = self.solver
         if isinstance(solver, Auto) and family.smooth:  # an error in the outputs is one in the gradient of a loss too
             solver = Auto(max(solver.rtol / 10, 1e-13))
-        self._last = run = Evaluation(family, np.array(values), solver)
+        try:
+            self._last = run = Evaluation(family, np.array(values), solver)
+        except Stalled:
+            if len(self.start) > differences.MOST or not any(
+                each.kind == SWITCH for each in family.plan.circuit.states
+            ):
+                raise
+            # A law that jumps back and forth makes an event of each jump. An ordinary plan steps across them.
+            self._apart = set(self.positions)
+            self._family = self._planned(values)
+            return self.run(values)
         for port in self.ports:
             for signal in family.plan.signals(port):
                 run.check_port(port, signal)
@@ -175,15 +186,14 @@ class Sensitivity:
         Returns None where the steps cannot tell, and the values are few enough for differences between runs.
         """
         kept, smooth = run.kept, run.family.smooth
-        if self._untaped and not run.chaotic:
-            return None
+        untaped = self._untaped or len(self._apart) == len(self.positions)
         plain = kept.implicit is None or kept.implicit.diagonal == kept.implicit.position_diagonal
         if not isinstance(self.solver, Auto) and not kept.multistep and plain:
-            return estimate(kept)
+            return None if untaped else estimate(kept)
         if run.chaotic or (run.convergence and run.convergence.chatters):
             what = "is chaotic" if run.chaotic else "has a law that jumps back and forth at every step"
             raise Error(f"This run {what}, so it has no derivative that can be found. Shorten it, or smooth the model.")
-        if len(self._slopes.get(run, ())) == len(self.start):
+        if untaped or len(self._slopes.get(run, ())) == len(self.start):
             return None
 
         def estimates(implicit: bool, levels: int) -> Iterator[Any]:
