@@ -38,6 +38,7 @@ _SPELLINGS = (
     (r"met(er|re)s?", "m"),
     (r"inch(es)?", "in"),
     (r"newtons?", "n"),
+    (r"^千牛[顿頓]?$", "kn"),
     (r"/s/s$|/ss$|\.?s[-\u2212]2$", "/s2"),
     (r"(?<=..)\.?s[-\u2212]1$", "/s"),
     (r"^([mu]?g|m?gal|kip|k?lb|mil)'?s(?=$|/)", r"\1"),

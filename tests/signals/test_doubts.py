@@ -282,7 +282,7 @@ def test_steps_that_are_labelled_with_words(file):
 
 
 @pytest.mark.parametrize(
-    "header", ["M (NM)", "Mass (Mg)", "Force (t)", "Force (千牛)", "Force (kN tension +)", "Units: t\nForce"]
+    "header", ["M (NM)", "Mass (Mg)", "Force (t)", "Force (吨)", "Force (kN tension +)", "Units: t\nForce"]
 )
 def test_a_signal_in_a_unit_that_is_not_known(file, header):
     path = file(header, VALUES)

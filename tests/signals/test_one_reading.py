@@ -52,13 +52,24 @@ def tdms(tmp_path):
 @pytest.mark.parametrize(
     "heading",
     [
-        *("Torque (Nm)", "M [N m]", "M (N*m)", "Torque_Nm", "Moment_kip_in", "M_kN_mm"),
-        *("Strain mm/mm", "Stiffness kN/mm", "k kN per mm", "Vel_mm_min", "Voltage_in", "Analog In", "Force_H"),
-        *("Force (H)", "Load_min", "Load (min)", "Load (g)", "mass_g", "Force_x_in", "Torque in lb", "Rate deg/min"),
+        *("Torque (Nm)", "M [N m]", "M (N*m)", "Torque_Nm"),
+        *("Strain mm/mm", "Voltage_in", "Analog In", "Force_H"),
+        *("Force (H)", "Load_min", "Load (min)", "Load (g)", "mass_g", "Force_x_in"),
     ],
 )
 def test_a_heading_without_a_sure_unit_keeps_its_numbers(csv, heading):
     assert sg.read_signal(csv(f"Time (s);{heading}", T, A)).values == pytest.approx(A)
+
+
+@pytest.mark.parametrize(
+    "heading",
+    ["Moment_kip_in", "M_kN_mm", "Stiffness kN/mm", "k kN per mm", "Vel_mm_min", "Torque in lb", "Rate deg/min"],
+)
+def test_a_compound_unit_other_than_si_is_asked_for(csv, heading):
+    path = csv(f"Time (s);{heading}", T, A)
+    with pytest.raises(sg.Error, match="units="):
+        sg.read_signal(path)
+    assert sg.read_signal(path, units="SI").values == pytest.approx(A)
 
 
 @pytest.mark.parametrize(

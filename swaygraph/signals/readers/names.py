@@ -23,7 +23,12 @@ _PLACES = re.compile(
     r"(?i)(?<![a-z])(sensor|level|floor|store?y|point|node|joint|station|site|ga[u]?ge|ch|chan|channel|line|grid|axis"
     r"|column|beam|wall|pier|frame|specimen|test|run|case|type|location|transducer|lvdt|accelerometer)$"
 )
-_also_a_word = re.compile(r"(?i)in|min|[ghmns]|us|(?-i:TF|LB|FT|CM|MN)").fullmatch
+also_a_word = re.compile(r"(?i)in|min|[ghmns]|us|(?-i:TF|LB|FT|CM|MN)").fullmatch
+is_unconverted = re.compile(
+    r"(?i:(?:kilo)?(?:ton(?:ne)?s?|gram(?:me)?s?|pounds?)|kgs?|kn[mc]{1,2}|[kmg]pa|[kp]si|deg(?:rees?)?|feet"
+    r"|(?:micro|[u\u03bc])strain)|Nmm|mrad|mV|[吨噸]|公斤|千克|[毫厘]米"
+).fullmatch
+"""Whether a word is a unit that is not converted, and whose numbers cannot be kept as SI either."""
 _OTHER_BRACKETS = (
     r"[<{【〔〈《«]([^<>{}]+?)[>}】〕〉》»]",  # noqa: RUF001
     r"(?<=\w)\.\.?(\w+)\.$(?<!\.[Mm]in\.)(?<!\w\.\w\.)",  # R writes a dot for each space and bracket
@@ -94,7 +99,7 @@ def is_label(name: str, word: str) -> bool:
     """Whether a `word` that stands where a unit does is a label, as in "Force (H)" or "Voltage (in)"."""
     if word in ("H", "S"):
         return bool(name) and not agrees(name, word)
-    return bool(_also_a_word(word)) and contradicts(name, word)
+    return bool(also_a_word(word)) and contradicts(name, word)
 
 
 def ends_in_unit(stem: str, gap: str, suffix: str) -> bool:
@@ -104,17 +109,19 @@ def ends_in_unit(stem: str, gap: str, suffix: str) -> bool:
     before, agreed = re.split(r"[ _/*.\xb7-]+", stem)[-1], agrees(stem, suffix)
     if before != stem and (recognised(before) or before == "per"):  # a compound, as in "kip_in" or "kN/mm"
         preposition = before == "in" and not re.match(r"(?i)k?lb|kip", suffix)
-        if not (_also_a_word(before) and (agreed or preposition)):
+        if not (also_a_word(before) and (agreed or preposition)):
             return False
     if gap in (" in ", " / ", ", "):
         return True
     if gap == "/":
-        return agreed or (before == stem and not _also_a_word(suffix))
+        return agreed or (before == stem and not also_a_word(suffix))
     if (len(stem) < 2 and suffix.lower() in ("g", "in")) or suffix.lower() == "ug":
         return False  # a_g and "acc ug" are the ground's, and u_in is an input
+    if gap in ("-", ":"):
+        return agreed and before == stem and not also_a_word(suffix)
     if _PLACES.search(stem) and suffix.isalpha() and (len(suffix) == 1 or suffix.isupper()):
         return False  # as in "Sensor G"
-    return suffix != "H" and (agreed or not _also_a_word(suffix))
+    return suffix != "H" and (agreed or not also_a_word(suffix))
 
 
 def hints_at_unit(name: str) -> bool:
@@ -122,13 +129,46 @@ def hints_at_unit(name: str) -> bool:
     if re.search(r"\w\w[ _]g$", name) and not contradicts(name, "g"):
         return True
     words = re.findall(r"(?<=[(\[])[^()\[\]]+(?=[)\]])", name)
-    words += [word for word in re.split(r"[ _]", name)[:-1] if not _also_a_word(word)]
+    words += [word for word in re.split(r"[ _]", name)[:-1] if not also_a_word(word)]
     pairs = [(name, word) for word in words]
     for word in re.findall(r"[^\W\d_]{4,30}", name):  # the unit may be joined to the quantity, as in "ForcekN"
         cuts = [(word[:j], word[j:]) for j in range(3, len(word) - 1)]
-        pairs += [(stem, unit) for stem, unit in cuts if not _also_a_word(unit) and unit.lower() != "ug"]
-    pairs += [(name, word) for word in re.findall(r"(?<=\.)[^\W\d_]{2,}", name) if not _also_a_word(word)]
+        pairs += [(stem, unit) for stem, unit in cuts if not also_a_word(unit) and unit.lower() != "ug"]
+    pairs += [(name, word) for word in re.findall(r"(?<=\.)[^\W\d_]{2,}", name) if not also_a_word(word)]
     return any((recognised(unit) or ["time"])[0] != "time" and agrees(stem, unit) for stem, unit in pairs)
+
+
+def is_unit_alone(name: str) -> bool:
+    """Whether a whole heading is surely a unit, as "kN" and "kips" are. "ug" and "Ft" are symbols too."""
+    return (recognised(name) or ["time"])[0] != "time" and (len(name) > 2 or name in ("kN", "mm"))
+
+
+def names_non_si_unit(text: str, name: str) -> bool:
+    """Whether a word of `text` is a unit other than SI, which may be that of the column called `name`."""
+    text = normalised(text).strip(' ,;".')
+    if text == name and re.search(r"(?i)(force|load|shear|weight|kraft)\w*?[\W_]+[tk]$", name):
+        return True
+    # A setting's name, as in "kp = 160", is no unit, and a ratio such as mm/mm needs no conversion.
+    words = re.sub(r"^\W*\w+ ?= ?[-+.]?\d|(?<![^\W_])([a-z]+)/\1(?![\w/])", "0", text)
+    for match in re.finditer(r"(\d ?)?(%?[A-Za-z\u03bc]+|[^\W\d_A-Za-z]+)", words):
+        amount, word = match[1] and text != name, match[2]
+        if text == name:  # the unit may be joined to the quantity, as in "LoadTonnes"
+            word = re.sub(r"^[A-Za-z][a-z]{3,}(?=[A-Z])", "", word)
+        if also_a_word(word) or word in ("t", "k", "ug"):
+            # Such a word counts only where it stands as the value of a label, as in "EU: g".
+            label = words[: match.start(2)]
+            if match.end() < len(words) or not (re.search(r"[:=,;] ?$|\w-$", label) or text == "g"):
+                continue
+            if word in ("t", "k") and text != name:
+                return True
+            if contradicts(name, word) or (label.endswith("-") and not agrees(name, word)):
+                continue
+        if unit := recognised(word):
+            if unit[0] != "time" and unit[1] != 1 and not (amount and contradicts(name, word)):
+                return True
+        elif is_unconverted(word) and not amount:
+            return True
+    return False
 
 
 def admits(name: str, unit: str) -> bool:

@@ -13,10 +13,10 @@ from swaygraph.signals.readers.agencies import agency_tables, check_acceleration
 from swaygraph.signals.readers.clock import check_no_clock, grid_of, is_counter, rises, time_columns
 from swaygraph.signals.readers.formats import table_format
 from swaygraph.signals.readers.grid import GIVE_STEP, Grid
-from swaygraph.signals.readers.names import admits, names_no_seconds
+from swaygraph.signals.readers.names import admits, is_unit_alone, names_no_seconds
 from swaygraph.signals.readers.notes import stated_unit
 from swaygraph.signals.readers.pairing import check_one_clock, clocks_of
-from swaygraph.signals.readers.remarks import heed, stray_unit, unknown_unit
+from swaygraph.signals.readers.remarks import heed, non_si_remark, stray_unit, unknown_unit
 from swaygraph.signals.readers.seismic import seismic_format, seismic_tables
 from swaygraph.signals.readers.source import reading
 from swaygraph.signals.readers.table import Column, Table, listing
@@ -74,16 +74,19 @@ def read_signal(
     """One column of a table, such as a force, as a Signal; in SI if the file or `units` gives a unit."""
     path = as_path(path)
     with reading(path) as content, np.errstate(all="ignore"):
-        column, grid = _series([_tidied(read_table(path, content, sheet), channel)], dt, channel, None)
+        table = _tidied(read_table(path, content, sheet), channel)
+        column, grid = _series([table], dt, channel, None)
         unit = recognised(column.unit if units is None else str(units))
+        if unit is None:
+            check_no_tons(column.unit or column.name if units is None else str(units))
+        if units is None and not column.unit and (words := non_si_remark(table, column)):
+            column.question(words)
         if unit is None and units is None and column.questioned:
             raise Error(
                 f"the file says {column.doubt!r}, which may or may not give the unit of this column. Give ",
                 Code("units="),
                 ' for the numbers as they stand, or "SI" to keep them.',
             )
-        if unit is None:
-            check_no_tons(column.unit or column.name if units is None else str(units))
         if unit is None and units is None and not _in_si(column.unit):
             raise Error(
                 f"the units {column.unit!r} of column {column.name!r} are unknown. Give ",
@@ -129,6 +132,8 @@ def _tidied(table: Table, channel: Any) -> Table:
         stray = word
     clocks = functools.cache(lambda: time_columns(table.columns) if len(table.columns) > 1 else [])
     for column in table.columns:
+        if not column.unit and is_unit_alone(column.name):
+            column.unit = column.name
         if (unit or stray) and not (column.unit or column.questioned or column in clocks() or is_counter(column)):
             if unit and admits(column.name, unit):
                 column.unit = unit

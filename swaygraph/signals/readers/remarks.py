@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from swaygraph.signals.readers.factors import differs, has_factor, is_factor, states_factor, units_in
+from swaygraph.signals.readers.names import names_non_si_unit
 from swaygraph.signals.readers.notes import StatedStep, stated_step
 from swaygraph.signals.readers.source import NUMBER, to_number
 from swaygraph.signals.readers.table import Column, Table
@@ -65,6 +66,11 @@ def stray_unit(table: Table) -> str:
         if any(recognised(word) and not seconds(word) for word in words + units_in(declared[1] if declared else "")):
             return line
     return ""
+
+
+def non_si_remark(table: Table, column: Column) -> str:
+    """The column's name or a line of the header, if it holds a unit other than SI."""
+    return next((text for text in [column.name, *_lines(table)] if names_non_si_unit(text, column.name)), "")
 
 
 def _lines(table: Table) -> list[str]:

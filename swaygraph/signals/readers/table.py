@@ -130,7 +130,7 @@ def headed(heading: str, load: Callable[[], np.ndarray], unit: str = "") -> Colu
         others = [bracketed[2], *re.findall(r"[(\[]([^()\[\]]{2,}|g)[)\]]", name)]
         doubtful = raw or differs(unit, others) or (not recognised(bracketed[2]) and has_factor(bracketed[2]))
     elif not recognised(unit):
-        for gap in re.finditer(r" in |[ _,/]+", heading):
+        for gap in re.finditer(r" in |[ _,/]+|[-:](?! )", heading):
             stem, suffix = heading[: gap.start()], re.sub(r"[ _]per[ _]|_", "/", heading[gap.end() :])
             prefix = "/" in suffix and has_factor(suffix.partition("/")[0])  # time_milli_s is not in m/s
             if ends_in_unit(stem, gap[0], suffix) and not prefix:

@@ -10,6 +10,7 @@ from swaygraph.signals.readers.instruments import tdms_table, uff_table
 from swaygraph.signals.readers.matlab import mat_table
 from swaygraph.signals.readers.notes import StatedStep, stated_step
 from swaygraph.signals.readers.table import Table, unpair
+from swaygraph.signals.readers.unit_columns import apply_unit_columns
 from swaygraph.signals.readers.workbook import workbook_table
 
 
@@ -26,4 +27,5 @@ def read_table(path: Path, content: bytes, sheet: Any) -> Table:
     if (step := stated_step(table.notes, table.comma)) != StatedStep():
         table.step = step
     unpair(table.columns)
+    apply_unit_columns(table.columns)
     return table
