@@ -88,15 +88,19 @@ class System:
             ordered = [layers[key][depth] for depth in sorted(layers[key])]
             yield Stage(ordered, np.flatnonzero(rank[self.unknowns] == key), key < 2 * size)
 
-    def phases(self, states: Ids, values: Ids) -> Ids:
-        """The order in which to latch `states`, so that each one's value sees the new values of those upstream."""
+    def phases(self, states: Ids, values: Ids) -> tuple[Ids, int]:
+        """The order in which to latch `states`, so that each one's value sees the new values of those upstream.
+
+        Those in a loop share a phase. The number that is returned too counts the states of each loop, less one.
+        """
         among = self.computed.copy()
         among[states] = True
         graph, read = self._graph(among), self.rows.take(values)
         graph.add_nodes_from(states.tolist())
         graph.add_edges_from(zip(read.columns.tolist(), states[read.rows].tolist()))
-        phase = {member: depth for depth, members in _generations(graph) for member in members}
-        return np.unique([phase[state] for state in states.tolist()], return_inverse=True)[1]
+        place = {member: (depth, members[0]) for depth, members in _generations(graph) for member in members}
+        places = [place[state] for state in states.tolist()]
+        return np.unique([depth for depth, _ in places], return_inverse=True)[1], len(places) - len(set(places))
 
     @functools.cached_property
     def kernels(self) -> dict[int, tuple[Application, int]]:

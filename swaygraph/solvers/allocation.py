@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from swaygraph.blocks.circuit import Ids, Latch
+from swaygraph.blocks.circuit import Latch
 from swaygraph.graphs.rows import joined
 from swaygraph.native.jit import Entry
 from swaygraph.native.memory import WIDTH, aligned
@@ -93,10 +93,7 @@ class Allocation:
             self.guards = self.reading(plan.readout(plan.guards))
         if plan.ticks:
             ordered = sorted(plan.ticks, key=lambda latch: not latch.visible)
-            ticks, visible = self._latches(ordered), [latch for latch in ordered if latch.visible]
-            phases: Ids = plan.system.phases(
-                *(joined([getattr(latch, name) for latch in visible]) for name in ("states", "values"))
-            )
+            ticks, (phases, _) = self._latches(ordered), plan.tick_phases
             hidden = np.full(ticks.count - len(phases), phases.max(initial=-1) + 1)
             ticks.phases = np.concatenate([phases, hidden]).astype(np.int64)
             own.set(ticks=ticks, tick=compiled(events.tick).address, last_phase=int(ticks.phases.max()))

@@ -163,6 +163,12 @@ class Plan:
         pairs = (pair for latch in self.limits for pair in zip(latch.states.tolist(), latch.values.tolist()))
         return {state: value for state, value in pairs if self.layout.place[state] < self.layout.moving}
 
+    @functools.cached_property
+    def tick_phases(self) -> tuple[Ids, int]:
+        """`System.phases` of the sampled states that other blocks read."""
+        seen = [latch for latch in self.ticks if latch.visible]
+        return self.system.phases(joined([each.states for each in seen]), joined([each.values for each in seen]))
+
     def readout(self, *segments: Ids) -> Readout:
         key = tuple(ids.tobytes() for ids in segments)
         if key not in self._readouts:

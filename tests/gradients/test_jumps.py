@@ -1,5 +1,6 @@
 """Derivatives through jumps, however they are spelled, against closed forms."""
 
+import numba
 import numpy as np
 import pytest
 
@@ -86,3 +87,47 @@ def test_float32_values_that_are_the_models_own_keep_their_digits():
     model = sg.Model().add("u", sg.Step(2.0, start=0.1)).add("g", sg.Gain(3.0)).wire("u.y", "g.u")
     f = sg.differentiable(model, ["u.start"], ["g.y"], duration=0.3, dt=0.1)
     np.testing.assert_array_equal(f(f.values)["g.y"], [0, 6, 6, 6])
+
+
+def test_a_zero_that_keeps_sampled_blocks_out_of_a_loop_is_refused():
+    def ring(feedthrough):
+        model = sg.Model().add("one", sg.Constant(1)).add("hold", sg.SampleHold(0.1))
+        model.add("c", sg.DiscreteStateSpace([[0.5]], [[1, 0]], [[2.0]], [[0.0, feedthrough]], period=0.1))
+        return model.wire(["one.y", "hold.y"], "c.u").wire("c.y", "hold.u")
+
+    # After n ticks, y = C (1 - A^n) / (1 - A), and the hold shows it at once.
+    for slopes in last_slopes(ring(0.0), ["c.C", "c.D[0, 0]"], "hold.y", 1.0):
+        assert slopes == pytest.approx([2 * (1 - 0.5**10), 1])
+    for feedthrough in (0.0, 0.3):
+        runs = Sensitivity(ring(feedthrough), ["c.D[0, 1]"], ["hold.y"], None, None, 1.0, 0.1, sg.Auto())
+        with pytest.raises(sg.Error, match=r"A zero in c.D\[0, 1\] keeps sampled blocks from forming a loop"):
+            runs.run(np.zeros(1))
+
+
+def test_a_linear_dashpot_may_be_given_a_lower_exponent():
+    model = sg.Model().add("m", sg.Mass(1, v0=1)).add("e", sg.Viscous(1, 1.0), between=("ground", "m"))
+    runs = Sensitivity(model, ["e.exponent"], ["m.v"], None, None, 2.0, 0.1, sg.Auto())
+    speeds = np.maximum(1 - 0.7 * runs.t, 0) ** (1 / 0.7)
+    assert runs.run(np.array([0.3])).outputs[:, 0] == pytest.approx(speeds, abs=1e-4)
+
+
+def test_two_estimates_that_agree_by_luck_at_kinks_are_not_enough():
+    quake, steps = sg.el_centro().trimmed(0, 4), 4000
+    ground = quake(np.arange(200 * steps) * 0.02 / steps)
+
+    @numba.njit
+    def squares(k):
+        """Leapfrog steps, with the yielding force clipped after each."""
+        h, x, z, total = 0.02 / steps, 0.0, 0.0, 0.0
+        v = ground[0] * h / 2
+        for i in range(len(ground)):
+            v = (v * (1 - 0.15 * h) - h * ((40 + 0.05 * k) * x + z + ground[i])) / (1 + 0.15 * h)
+            x, z = x + h * v, min(max(z + 0.95 * k * h * v, -0.95 * 0.493), 0.95 * 0.493)
+            total += x**2 * (i % steps == steps - 1)
+        return total
+
+    model = sg.Model().add("m", sg.Mass(1)).add("e", sg.Spring(40) + sg.Damper(0.3), between=("ground", "m"))
+    model.add("brace", sg.Bilinear(183, 0.493, 0.05), between=("ground", "m"))
+    runs = Sensitivity(model, ["brace.k"], ["m.x"], quake, None, None, None, sg.Auto())
+    found = runs.pull(runs.start, 2 * runs.run(runs.start).outputs)
+    assert found == pytest.approx((squares(183.1) - squares(182.9)) / 0.2, rel=1e-2)

@@ -61,7 +61,8 @@ class Viscous(Element):
     def attach(self, group: Group, ports: Ports) -> Ports:
         """Implicit steps need a slope that they can follow, so the solver chooses where the law turns linear."""
         circuit = group.circuit
-        if self.k is None and (group["exponent"] < 1).any():
+        may_change = bool(circuit.chosen) and (group.argument("exponent").positions >= 0).any()
+        if self.k is None and (may_change or (group["exponent"] < 1).any()):
             if circuit.impulsive and type(self) is Viscous and (group["exponent"] <= 1).all():
                 force = circuit.dissipator(group.names, ports["v"], group["c"][:, 0], group["exponent"][:, 0])
                 return self._enter(group, ports | {"force": force})

@@ -29,7 +29,7 @@ def agreed(estimates: Iterable[T], gaps: Callable[[T, T], np.ndarray], rtol: flo
         if before is not None:
             gap = np.nan_to_num(gaps(before, estimate), nan=math.inf)
             most, loose = gap.max(initial=0), rtol * (0 if smooth else ROUGH)
-            close = most <= loose / 2 and earlier <= 2 * loose
+            close = most <= loose / 2 and earlier <= loose
             if most <= rtol or (close and earlier <= _QUICK * most):
                 return estimate
             earlier = most

@@ -108,6 +108,7 @@ class Sensitivity:
         key, family = self._family
         if key != self._key(values):
             key, family = self._family = self._planned(values)
+        self._check_loops(family, values)
         solver = self.solver
         if isinstance(solver, Auto) and family.smooth:  # an error in the outputs is one in the gradient of a loss too
             solver = Auto(max(solver.rtol / 10, 1e-13))
@@ -130,6 +131,19 @@ class Sensitivity:
                 self._said.add(message)
                 caution(message)
         return run
+
+    def _check_loops(self, family: Family, values: np.ndarray) -> None:
+        """A family's plan has a wire for each value, even for a zero. In a loop, sampled blocks read older values."""
+        if values.all() or not (family.plan.ticks and family.plan.tick_phases[1]):
+            return
+        model, _, forces = self.case(values)
+        if plan_for(model, tuple(forces)).tick_phases[1] != family.plan.tick_phases[1]:
+            names = [each.name for each, positions in self.positions.items() if not values[positions].all()]
+            raise Error(
+                f"A zero in {' or '.join(names)} keeps sampled blocks from forming a loop. With any other value they "
+                "would read each other's values from before the tick, so the outputs jump here. Leave that entry "
+                "out, or put a UnitDelay in the loop."
+            )
 
     def pull(self, values: np.ndarray, adjoints: np.ndarray) -> np.ndarray:
         """The gradient of the sum of the outputs times `adjoints`."""
@@ -239,8 +253,8 @@ class Sensitivity:
 def _unsettled(name: str, gap: float) -> Error:
     return Error(
         f"The derivative by {name} cannot be found: the two finest estimates differ by {gap:.2g} of it. The outputs "
-        "jump or turn sharply at this value, as where a stop is only just touched. Move the value a little, smooth "
-        "that law, or use a larger Auto(rtol=...).",
+        "jump or turn sharply at this value, as where a stop is only just touched, or after thousands of undamped "
+        "cycles. Move the value a little, smooth that law, shorten the run, or use a larger Auto(rtol=...).",
         parameter=name,
     )
 
