@@ -15,6 +15,7 @@ from swaygraph.identification.fitting.marquardt import Point, marquardt, visit
 from swaygraph.identification.fitting.modules.descent import adam, lbfgs
 from swaygraph.identification.fitting.modules.problem import ROUGH, Training, plain_cost, ports_of
 from swaygraph.identification.fitting.modules.starts import fresh_starts, sizes_of, thinned
+from swaygraph.identification.fitting.modules.trust import trust_region
 from swaygraph.identification.fitting.modules.units import scaled
 from swaygraph.identification.fitting.modules.weights import ModuleWeights
 from swaygraph.identification.fitting.progress import Progress
@@ -26,6 +27,7 @@ MOST_FOR_LEAST_SQUARES = 300
 """Weights. A step of Levenberg-Marquardt costs a run for each, and a step on the gradient costs about three in all."""
 _STEPS, _GRADIENT_STEPS = 100, 1000
 _ROUND = 20  # steps of least squares, after which the tolerance, the offsets and the coordinates are chosen anew
+_FEW = 30  # weights, which may be physical parameters in a form that hides their units
 _FELT = 0.1  # the least NRMSE that a unit of a signal block's weights should cause
 _NUDGE = 0.1
 _FAINT = 1e-5  # an offset below this share of a series' spread is the solver's error
@@ -43,7 +45,8 @@ class Trainer:
     ) -> None:
         self.models, self.tests, self.axes = list(models), tests, axes
         self.modules = [ModuleWeights(path, models[0][path]) for path in paths]
-        self._large = sum(len(each.values) for each in self.modules) > MOST_FOR_LEAST_SQUARES
+        count = sum(len(each.values) for each in self.modules)
+        self._few, self._large = count <= _FEW, count > MOST_FOR_LEAST_SQUARES
         self.offsets = np.zeros(sum(len(test.measured) for test in tests))
         self._shifted = np.zeros(len(self.offsets), dtype=bool)
 
@@ -56,7 +59,7 @@ class Trainer:
 
     def begin(self, guide: Guide, rng: np.random.Generator) -> None:
         """Choose each module's units, and other weights for a `Network` whose own explain nothing."""
-        for each in self.modules:
+        for each in (each for each in self.modules if len(each.values)):
             models = self._with_weights()
             cost = plain_cost(models, self.tests)
             without = isinstance(each.block, Network) and [model.replace(each.path, stand_in()) for model in models]
@@ -118,6 +121,8 @@ class Trainer:
                 point = _by_gradient(problem, x, active, left == steps, steps, left, counted)
             else:
                 point = marquardt(problem, x, active, point.cost, min(_ROUND, left), counted)
+                if point.converged or self._few:
+                    point = trust_region(problem, point, active, min(2 * _ROUND, left), counted)
             left, cost = min(left, had - 1), point.cost
             self._keep(problem, point.x)
             settled = cost > 0.98 * before and (had < steps if large else point.converged)

@@ -5,7 +5,7 @@ as its unit, and a weight in which a result is linear has that result's size. Sc
 count, since the sizes are read off its graph. Multiplying fresh weights by these units folds the data's scales in.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -48,7 +48,7 @@ def scaled(weights: ModuleWeights, inputs: np.ndarray, sizes: np.ndarray, fresh:
                 own = np.copysign(0.5, values[group]) if weights.scalar[group].all() else values[group]
                 values[group] = (np.abs(own) if positive else own) / effect
         results = weights.graph(values)(inputs)
-        for leaf in map(np.ravel, weights.leaves):  # any other unit follows the leaf's size and its effect
+        for leaf in _free(weights.leaves):  # any other unit follows the leaf's size and its effect
             if (units[leaf] == 1).all():
                 units[leaf] = np.maximum(1, rms(values[leaf]))
                 nudged = _with(values, leaf, values[leaf] + _SMALL * units[leaf] * _signs(leaf))
@@ -61,9 +61,14 @@ def _groups(weights: ModuleWeights, width: int) -> Iterator[np.ndarray]:
     """The sets of weights that may belong to one entry of a vector of at most this width."""
     for leaf in weights.leaves:
         if leaf.ndim == 1:
-            yield from leaf[:, None] if len(leaf) <= max(width, _FEW) else [leaf]
+            yield from _free(leaf[:, None] if len(leaf) <= max(width, _FEW) else [leaf])
         elif leaf.ndim == 2:
-            yield from (line for lines in (leaf.T, leaf) if len(lines) <= width for line in lines)
+            yield from _free(line for lines in (leaf.T, leaf) if len(lines) <= width for line in lines)
+
+
+def _free(groups: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    """The groups without their frozen weights."""
+    return (group[group >= 0] for group in groups if (group >= 0).any())
 
 
 def _with(values: np.ndarray, group: np.ndarray, new: np.ndarray) -> np.ndarray:

@@ -20,7 +20,10 @@ def _is_weight(leaf: Any) -> bool:
 
 
 class ModuleWeights:
-    """`values` are the weights so far, and `units` say what a large change of each is. All is in float64."""
+    """`values` are the weights so far, and `units` say what a large change of each is. All is in float64.
+
+    A weight that no derivative reaches, as behind `stop_gradient`, is frozen: it is not among the `values`.
+    """
 
     def __init__(self, path: str, block: Learned) -> None:
         self.path, self.block = path, block
@@ -31,12 +34,15 @@ class ModuleWeights:
                 f"{block!r} has no weights to train. Keep them in the fields of an Equinox module, as floating-point "
                 "arrays such as jnp.array(1.0); a Python float is a setting."
             )
-        self.values = np.concatenate([np.ravel(leaf) for leaf in self._given], dtype=float)
+        self._all = np.concatenate([np.ravel(leaf) for leaf in self._given], dtype=float)
         ends = np.cumsum([leaf.size for leaf in self._given])
-        self.leaves = [np.arange(end - leaf.size, end).reshape(leaf.shape) for leaf, end in zip(self._given, ends)]
-        """Each leaf's positions in the vector, in the leaf's shape."""
+        self._places = [np.arange(end - leaf.size, end).reshape(leaf.shape) for leaf, end in zip(self._given, ends)]
+        self._free = self._reached()
+        self.values, positions = self._all[self._free], np.where(self._free, np.cumsum(self._free) - 1, -1)
+        self.leaves = [np.asarray(positions[places]) for places in self._places]
+        """Each leaf's positions in the vector, in the leaf's shape, with -1 for a frozen weight."""
         self.units = np.ones(len(self.values))
-        self.scalar = np.concatenate([np.full(leaf.size, not leaf.ndim) for leaf in self.leaves])
+        self.scalar = np.concatenate([np.full(leaf.size, not leaf.ndim) for leaf in self.leaves])[self._free]
         """Which weights are single numbers, as physical parameters are. These change by factors."""
         self._folded, self._flat = jax.jit(self.folded), jax.jit(self._joined)
         self._slopes = jax.jit(jax.jacfwd(self._joined))
@@ -45,10 +51,25 @@ class ModuleWeights:
     def _module(self, leaves: Sequence[Any]) -> Any:
         return equinox.combine(jax.tree.unflatten(self._tree, leaves), self._rest)
 
+    def _reached(self) -> np.ndarray:
+        """Which weights have a slope. A slope may vanish by chance, as that of p^2 at zero, so others are tried too."""
+        rng, reached = np.random.default_rng(0), np.zeros(len(self._all), dtype=bool)
+        adjoints = [rng.normal(size=each.shape) for each in self.block.graph.constants]
+        near = rng.uniform(0.1, 0.9, len(reached))
+        with jax.enable_x64(True):
+            pulled = jax.jit(lambda weights: jax.vjp(self._fold_all, weights)[1](adjoints)[0])
+            for weights in (self._all, near, -near, self._all + near, self._all - near, self._all / near):
+                slopes = np.asarray(pulled(weights))
+                reached |= (slopes != 0) & ~np.isnan(slopes)
+        return reached
+
+    def _fold_all(self, weights: Any) -> list[Any]:
+        leaves = [weights[places.min() : places.max() + 1].reshape(places.shape) for places in self._places]
+        return fold(self._module(leaves), self.block.graph.inputs)
+
     def folded(self, values: Any) -> list[Any]:
         """The graph's constants, as JAX code."""
-        leaves = [values[leaf.min() : leaf.max() + 1].reshape(leaf.shape) for leaf in self.leaves]
-        return fold(self._module(leaves), self.block.graph.inputs)
+        return self._fold_all(values if self._free.all() else jnp.asarray(self._all).at[self._free].set(values))
 
     def _joined(self, values: Any) -> Any:
         return jnp.concatenate([jnp.ravel(each) for each in self.folded(values)])
@@ -81,9 +102,11 @@ class ModuleWeights:
 
     def trained(self) -> Learned:
         """The block with the present weights, in leaves of the type and precision that the user gave."""
+        weights = self._all.copy()
+        weights[self._free] = self.values
         with jax.enable_x64(True):
             leaves = [
-                (jnp if isinstance(given, jax.Array) else np).asarray(self.values[leaf], dtype=given.dtype)
-                for leaf, given in zip(self.leaves, self._given)
+                (jnp if isinstance(given, jax.Array) else np).asarray(weights[places], dtype=given.dtype)
+                for places, given in zip(self._places, self._given)
             ]
         return self.block.replace(module=self._module(leaves))

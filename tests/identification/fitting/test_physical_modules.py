@@ -1,0 +1,100 @@
+"""Modules with frozen weights, or with a few that are far from their values. The forces are closed forms."""
+
+from collections.abc import Callable
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax.lax import stop_gradient
+
+import swaygraph as sg
+
+T = np.arange(201) * 0.02
+D, V = 0.01 * (np.sin(3 * T) + np.sin(9 * T)), 0.01 * (3 * np.cos(3 * T) + 9 * np.cos(9 * T))
+
+
+class Law(eqx.Module):
+    p: object
+    law: Callable = eqx.field(static=True)
+
+    def __call__(self, x):
+        return self.law(self.p, x)
+
+
+def measured(force):
+    return sg.Measurement(0.02, d=D, v=V, force=force)
+
+
+def grey(p, x):
+    return stop_gradient(p[0]) * x[0] + p[1] * x[1]
+
+
+def masked(p, x):
+    return jnp.where(np.array([True, False]), stop_gradient(p), p) @ x
+
+
+@pytest.mark.parametrize("k", [2e4, 1e3])
+@pytest.mark.parametrize("law, leaves", [(grey, lambda p: list(map(jnp.array, p))), (masked, jnp.array)])
+def test_a_frozen_stiffness_stays_and_the_damping_is_fitted(law, leaves, k):
+    force = 2e4 * D + 2e4 * V
+    found = sg.fit(Law(leaves([k, 1.0]), law), measured(force), offset=False).block.module.p
+    assert found[0] == k
+    assert found[1] == pytest.approx(V @ (force - k * D) / (V @ V), rel=1e-4)
+
+
+def test_calibrate_leaves_a_frozen_weight():
+    def model(element):
+        return sg.Model().add("m", sg.Mass(1e3)).add("e", element, between=("ground", "m"))
+
+    quake = sg.el_centro().trimmed(0, 2)
+    response = sg.simulate(model(sg.Spring(2e4) + sg.Damper(2e4)), ground=quake)["m.x"]
+    start = model(sg.Network(Law([jnp.array(2e4), jnp.array(1.0)], grey)))
+    k, c = sg.calibrate(start, ["e"], {"m.x": response}, ground=quake).model["e"].module.p
+    assert k == 2e4 and c == pytest.approx(2e4, rel=1e-3)
+
+
+def test_frozen_features_stay_and_their_readout_is_fitted():
+    features = jax.random.uniform(jax.random.key(0), (6, 2)) * jnp.array([100.0, 10.0])
+    readout = 1e3 * np.arange(1.0, 7.0)
+    module = Law((features, jnp.zeros(6)), lambda p, x: p[1] @ jnp.tanh(stop_gradient(p[0]) @ x))
+    found = sg.fit(module, measured(readout @ np.tanh(np.asarray(features) @ [D, V]))).block.module.p
+    np.testing.assert_array_equal(found[0], features)
+    np.testing.assert_allclose(found[1], readout, rtol=1e-3)
+
+
+def test_a_frozen_cap_stays():
+    module = Law((jnp.array(300.0), jnp.array([0.3, -0.2])), lambda p, x: stop_gradient(p[0]) * jnp.tanh(p[1] @ x))
+    cap, inner = sg.fit(module, measured(300 * np.tanh(80 * D + 5 * V))).block.module.p
+    assert cap == 300
+    np.testing.assert_allclose(inner, [80, 5], rtol=1e-4)
+
+
+def test_an_element_is_fitted_beside_a_module_that_is_all_frozen():
+    module = Law(jnp.array(2e4), lambda p, x: stop_gradient(p) * x[0])
+    result = sg.fit([sg.Damper, sg.Network(module)], measured(2e4 * D + 3e3 * V))
+    damper, network = result.block.parts.values()
+    assert network.module.p == 2e4 and damper.c == pytest.approx(3e3, rel=1e-4)
+
+
+@pytest.mark.parametrize("leaves", [jnp.array, lambda p: list(map(jnp.array, p))])
+@pytest.mark.parametrize("form, start", [(jnp.exp, 0.0), (jnp.square, 1.0)])
+def test_positive_duffing_parameters_are_found_from_decades_away(form, start, leaves):
+    module = Law(leaves([start] * 3), lambda p, x: form(jnp.array(p)) @ jnp.array([x[0], x[1], x[0] ** 3]))
+    found = sg.fit(module, measured(2e5 * D + 4e3 * V + 3e8 * D**3)).block.module.p
+    np.testing.assert_allclose(form(jnp.array(found)), [2e5, 4e3, 3e8], rtol=1e-4)
+
+
+@pytest.mark.parametrize("noise", [0, 0.01])
+@pytest.mark.parametrize("size", [1e4, 1e6, 1e8])
+def test_a_zener_model_is_found_from_logarithms_of_zero(size, noise):
+    def zener(p, x):
+        k1, rate, k0 = jnp.exp(p)
+        return k1 * x[2] + k0 * x[0], x[1] - rate * x[2]
+
+    z = sum(0.01 * w * (5 * np.cos(w * T) + w * np.sin(w * T) - 5 * np.exp(-5 * T)) / (25 + w * w) for w in (3, 9))
+    force = size * (2 * z + D)
+    force += noise * force.std() * np.random.default_rng(0).normal(size=len(T))
+    found = sg.fit(sg.Network(Law(jnp.zeros(3), zener), states=1), measured(force)).block.module.p
+    np.testing.assert_allclose(np.exp(found), [2 * size, 5, size], rtol=1e-4 + 2 * noise)
