@@ -51,6 +51,16 @@ def test_activations_are_exact_and_known_to_be_continuous(name):
     assert evaluate(derivative(law, "x"), {"x": np.zeros(1)}) == pytest.approx(expected, abs=2e-6)
 
 
+@pytest.mark.parametrize("ends", [{}, {"left": "extrapolate"}, {"right": "extrapolate"}])
+def test_interp_is_exact_and_known_to_be_continuous(ends):
+    knots, values = np.array([-1, 0, 0.5, 2]), np.array([-40.0, 0, 10, 5])
+    agrees(lambda x: jnp.interp(x, knots, values, **ends))
+    graph = agrees(lambda x: jnp.interp(x[0], knots, values, **ends), np.linspace(-3, 3, 25)[:, None])
+    assert not any(may_jump(stage.law, {}) for stage in graph.stages if isinstance(stage, Elementwise))
+    (law,) = graph.expressions([variable("x")])
+    assert evaluate(derivative(law, "x"), {"x": np.zeros(1)}) == pytest.approx((40 + 20) / 2)
+
+
 def test_the_error_function():
     x = np.r_[np.linspace(-9, 9, 20001), np.logspace(-300, 300, 601)]
     np.testing.assert_allclose(graph_of(lax.erf, 1)(x[:, None])[:, 0], special.erf(x), rtol=1e-14, atol=0)
@@ -92,9 +102,11 @@ def test_layers_of_softplus_have_no_guards():
         (lambda x: x[0] / (jnp.abs(x[0]) + jnp.finfo(x.dtype).eps), "finfo"),
         (lambda x: x[0].astype(jnp.bfloat16), "bfloat16"),
         (lambda x: (x[0] > 0).astype(jnp.uint8) - 1, "uint8"),
-        (lambda x: jnp.interp(x[0], jnp.arange(3.0), jnp.ones(3)), "in interp"),
+        (lambda x: jnp.interp(x[0], jnp.arange(3.0), jnp.ones(3), period=4.0), "in interp"),
+        (lambda x: jnp.searchsorted(jnp.arange(3.0), x[0]), "searches a table"),
+        (lambda x: jnp.interp(x[0], jnp.array([0.0, 1, 1]), jnp.arange(3.0)), "increasing knots"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_what_a_block_would_compute_differently_is_refused(function, words):
     with pytest.raises(sg.Error, match=words):

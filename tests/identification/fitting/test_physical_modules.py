@@ -98,3 +98,11 @@ def test_a_zener_model_is_found_from_logarithms_of_zero(size, noise):
     force += noise * force.std() * np.random.default_rng(0).normal(size=len(T))
     found = sg.fit(sg.Network(Law(jnp.zeros(3), zener), states=1), measured(force)).block.module.p
     np.testing.assert_allclose(np.exp(found), [2 * size, 5, size], rtol=1e-4 + 2 * noise)
+
+
+def test_a_table_is_fitted_on_frozen_knots():
+    knots, values = jnp.array([-0.02, -0.005, 0.005, 0.02]), [-3e3, -2e3, 1e3, 4e3]
+    module = Law((knots, jnp.zeros(4)), lambda p, x: jnp.interp(x[0], stop_gradient(p[0]), p[1]))
+    found = sg.fit(module, measured(np.interp(D, knots, values)), check_sign=False).block.module.p
+    np.testing.assert_array_equal(found[0], knots)
+    np.testing.assert_allclose(found[1], values, rtol=1e-4)

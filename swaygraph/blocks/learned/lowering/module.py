@@ -45,7 +45,10 @@ def graph_of(module: Any, inputs: int) -> Graph:
                 graph = blank.with_constants(constants([np.asarray(w, dtype=_wide(w)) for w in weights]))
     for stage in graph.stages:  # a law may hold an infinity, as a mask or as a limit that is not used
         if np.isnan(stage.constants).any() or (isinstance(stage, MatrixProduct) and np.isinf(stage.weights).any()):
-            raise Error("the module's weights, or values that it computes from them, are not finite. Give finite ones.")
+            raise Error(
+                "the module's weights, or values that it computes from them, are not finite. Give finite ones, and "
+                "increasing knots to any jnp.interp."
+            )
     if not isinstance(module, GraphModule):
         with jax.core.eval_context():
             check_agreement(graph, functools.partial(_as_given, structure, weights, graph))
