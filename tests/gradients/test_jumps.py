@@ -131,3 +131,33 @@ def test_two_estimates_that_agree_by_luck_at_kinks_are_not_enough():
     runs = Sensitivity(model, ["brace.k"], ["m.x"], quake, None, None, None, sg.Auto())
     found = runs.pull(runs.start, 2 * runs.run(runs.start).outputs)
     assert found == pytest.approx((squares(183.1) - squares(182.9)) / 0.2, rel=1e-2)
+
+
+class Signed(sg.Block):
+    inputs, outputs = ("u",), ("y",)
+    times_size: bool
+
+    def output(self, u):
+        return np.sign(u) * (np.log1p(abs(u)) if self.times_size else 1)
+
+
+def pushed_through(block):
+    model = sg.Model().add("one", sg.Constant(1)).add("g", sg.Gain(0)).add("b", block).add("m", sg.Mass(1))
+    return model.wire("one.y", "g.u").wire("g.y", "b.u").wire("b.y", "m.force")
+
+
+@pytest.mark.parametrize("block", [sg.DeadZone(0, 0), sg.Saturation(0, 1), Signed(True)])
+def test_a_zero_that_holds_a_signal_on_a_kink_has_the_slope_of_a_rise(block):
+    for slopes in last_slopes(pushed_through(block), ["g.k"], "m.v", 2.0):
+        assert slopes == pytest.approx([2.0], rel=1e-4)
+
+
+def test_a_zero_that_holds_a_signal_on_a_jump_is_refused():
+    with pytest.raises(sg.Error, match=r"jump as soon as a zero in g\.k rises"):
+        last_slopes(pushed_through(Signed(False)), ["g.k"], "m.v", 2.0)
+
+
+def test_stops_without_a_gap_answer_a_force_of_zero_as_a_spring_does():
+    model = sg.Model().add("m", sg.Mass(1)).add("e", sg.Gap(4, 0, side="both"), between=("ground", "m"))
+    runs = Sensitivity(model, ["m.force"], ["m.x"], None, {"m": sg.Signal(np.zeros(11), 0.1)}, 1.0, 0.1, sg.Auto())
+    assert runs.pull(runs.start, np.eye(11)[:, -1:]).sum() == pytest.approx((1 - np.cos(2)) / 4, rel=1e-4)

@@ -88,6 +88,8 @@ class Evaluation(Solution):
     """The run of a family `at` some values. `outputs` is an array (times, outputs)."""
 
     outputs: np.ndarray
+    raised: "Evaluation | None" = None
+    """The same run with the zeros among its values raised a little, once that has been needed."""
 
     def __init__(self, family: Family, at: np.ndarray, solver: Solver) -> None:
         self.family, self.at = family, at

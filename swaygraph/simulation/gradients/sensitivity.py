@@ -28,6 +28,7 @@ _LEVELS = 8
 _MOST_STEPS = 3_000_000  # of the finest pass that is tried, roughly
 _ABREAST = 256  # directions
 _NOISE = 1e-9
+_TINY = 1e-30  # far below any physical size, and its powers do not underflow
 
 
 class Sensitivity:
@@ -152,7 +153,7 @@ class Sensitivity:
         run, units = self.run(values), np.where(self._single & (values != 0), np.abs(values), 1.0)
         noise = np.where(self._single & (values != 0), _NOISE * np.abs(adjoints * run.outputs).sum() / units, 0.0)
 
-        def estimate(chosen: Pass) -> np.ndarray:
+        def estimate(run: Evaluation, chosen: Pass) -> np.ndarray:
             return run.family.pull(run, chosen, adjoints) + np.array([0 * noise, noise])
 
         def gaps(before: np.ndarray, after: np.ndarray) -> np.ndarray:
@@ -173,18 +174,16 @@ class Sensitivity:
 
         def gaps(before: np.ndarray, after: np.ndarray) -> np.ndarray:
             """In each direction, over all times. A port is measured against its own size first."""
-            weights = shares(
-                np.ones(1), np.linalg.norm(run.outputs, axis=0) + np.linalg.norm(after, axis=0).max(1) * _NOISE
-            )
+            ports = np.linalg.norm(run.outputs, axis=0) + np.linalg.norm(after, axis=0).max(1) * _NOISE
             change, size = (
-                np.nan_to_num(weights[:, None] * np.linalg.norm(each, axis=0)) for each in (after - before, after)
+                np.nan_to_num(shares(np.linalg.norm(each, axis=0), ports[:, None])) for each in (after - before, after)
             )
             return shares(change, np.maximum(size, 0.01 * size.max(axis=0)) + _NOISE * size.max()).max(axis=0)
 
         def name(column: int) -> str:
             return self._name(int(np.abs(directions[:, column]).argmax()))
 
-        found = self._found(run, lambda chosen: run.family.push(run, chosen, directions), gaps, name)
+        found = self._found(run, lambda run, chosen: run.family.push(run, chosen, directions), gaps, name)
         changes = np.zeros((*run.outputs.shape, len(directions.T))) if found is None else found
         apart = self.positions if found is None else self._apart
         for position, slopes in self._by_differences(run, apart, np.count_nonzero(directions, axis=1) > 0):
@@ -194,7 +193,24 @@ class Sensitivity:
     def _name(self, position: int) -> str:
         return next(each.name for each, positions in self.positions.items() if position in positions)
 
-    def _found(self, run: Evaluation, estimate: Callable[[Pass], Any], gaps: Any, name: Callable[[int], str]) -> Any:
+    def _off_kinks(self, run: Evaluation) -> Evaluation:
+        """The run with each zero raised a little. A zero may hold a signal on a kink, where slopes mean nothing."""
+        zeros = run.at == 0
+        for each in self._apart:
+            zeros[self.positions[each]] = False
+        if run.family.smooth or not zeros.any():
+            return run
+        if run.raised is None:
+            try:
+                run.raised = Evaluation(run.family, np.where(zeros, _TINY, run.at), run.solver)
+            except Stalled:  # a relay that was at rest chatters about the tiny motion
+                return run
+        if np.linalg.norm(run.raised.outputs - run.outputs) > 0.1 * np.linalg.norm(run.outputs) + _TINY**0.5:
+            names = " or ".join(each.name for each, positions in self.positions.items() if zeros[positions].any())
+            raise Error(f"The outputs jump as soon as a zero in {names} rises. Move it a little, or smooth that law.")
+        return run.raised
+
+    def _found(self, run: Evaluation, estimate: Callable[[Evaluation, Pass], Any], gaps: Any, name: Any) -> Any:
         """Along the steps of the user's solver, if that is a Runge-Kutta method; otherwise to within the tolerance.
 
         Returns None where the steps cannot tell, and the values are few enough for differences between runs.
@@ -203,17 +219,18 @@ class Sensitivity:
         untaped = self._untaped or len(self._apart) == len(self.positions)
         plain = kept.implicit is None or kept.implicit.diagonal == kept.implicit.position_diagonal
         if not isinstance(self.solver, Auto) and not kept.multistep and plain:
-            return None if untaped else estimate(kept)
+            return None if untaped else estimate(self._off_kinks(run), kept)
         if run.chaotic or (run.convergence and run.convergence.chatters):
             what = "is chaotic" if run.chaotic else "has a law that jumps back and forth at every step"
             raise Error(f"This run {what}, so it has no derivative that can be found. Shorten it, or smooth the model.")
         if untaped or len(self._slopes.get(run, ())) == len(self.start):
             return None
+        run = self._off_kinks(run)
 
         def estimates(implicit: bool, levels: int) -> Iterator[Any]:
             for level in range(levels):
                 chosen = controlled(self.rtol, smooth, level)
-                yield estimate(chosen._replace(explicit=None) if implicit else chosen)
+                yield estimate(run, chosen._replace(explicit=None) if implicit else chosen)
 
         # Error control lets explicit steps be unstable for a stiff motion that is at rest, so its changes explode.
         # Exponential steps never find out whether there is one.
