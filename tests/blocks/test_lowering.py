@@ -61,6 +61,39 @@ def test_interp_is_exact_and_known_to_be_continuous(ends):
     assert evaluate(derivative(law, "x"), {"x": np.zeros(1)}) == pytest.approx((40 + 20) / 2)
 
 
+KNOTS, TABLE = np.array([0.0, 1, 2]), np.array([[0.0, 1, 4], [1, 3, 2], [5, 0, 1]])
+
+
+def looked_up(x, values=TABLE[0]):
+    return jnp.interp(x, KNOTS, values)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: jax.grad(looked_up)(x[0]),
+        lambda x: jax.jvp(looked_up, (x[0],), (x[1],))[1],
+        lambda x: jax.vmap(looked_up, (None, 0))(x[0], TABLE).sum(),
+        lambda x: jax.vmap(looked_up)(x[0] * KNOTS, TABLE).sum(),
+        lambda x: jax.vmap(looked_up, 1)(x[0] * TABLE)[0, 1],
+    ],
+    ids=["grad", "jvp", "rows", "square", "transposed"],
+)
+def test_a_transformed_interp_is_not_taken_for_the_plain_one(function):
+    with pytest.raises(sg.Error, match=r"under jax\.grad, jax\.jvp or jax\.vmap"):
+        sg.Network(function)
+
+
+def test_interp_may_be_mapped_over_its_points():
+    agrees(jax.vmap(looked_up))
+
+
+@pytest.mark.parametrize("knots", [[0.0, 1, 1], [0.0, 2, 1]])
+def test_knots_that_do_not_increase_are_named(knots):
+    with pytest.raises(sg.Error, match=f"the knots must increase, but {knots[1]:g} is followed by 1"):
+        sg.Network(lambda x: jnp.interp(x[0], jnp.array(knots), TABLE[0]))
+
+
 def test_the_error_function():
     x = np.r_[np.linspace(-9, 9, 20001), np.logspace(-300, 300, 601)]
     np.testing.assert_allclose(graph_of(lax.erf, 1)(x[:, None])[:, 0], special.erf(x), rtol=1e-14, atol=0)

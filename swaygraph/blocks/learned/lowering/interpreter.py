@@ -14,7 +14,7 @@ from jax.extend.core import Literal
 from swaygraph.blocks.learned.lowering import primitives
 from swaygraph.blocks.learned.lowering.builder import Builder, Varying, is_traced, unsupported
 from swaygraph.blocks.learned.lowering.primitives import BITS, IF_FINITE, LAWS, LOGICAL
-from swaygraph.blocks.learned.lowering.tables import is_interp, ramps
+from swaygraph.blocks.learned.lowering.tables import ramps
 from swaygraph.errors import Error
 from swaygraph.laws.functions import where
 
@@ -70,7 +70,8 @@ def _apply(builder: Builder, equation: Any, args: list[Any]) -> list[Any]:
         if jnp.issubdtype(dtype, jnp.unsignedinteger) and "searchsorted" in builder.calls:
             raise Error(
                 "the module searches a table, as jnp.searchsorted does, and jnp.interp with numbers for left, right or "
-                "period, or with a table that depends on the input. Use plain jnp.interp(x, xp, fp) and jnp.where."
+                "period, with a table that depends on the input, or under jax.grad, jax.jvp or jax.vmap. Use plain "
+                "jnp.interp(x, xp, fp), once for each table, and jnp.where."
             )
         if jnp.issubdtype(dtype, jnp.unsignedinteger) or (jnp.issubdtype(dtype, jnp.number) and dtype.itemsize < 4):
             raise Error(
@@ -112,8 +113,8 @@ def _call(builder: Builder, settings: Any, args: list[Any]) -> list[Any]:
     jaxpr = settings["jaxpr" if "jaxpr" in settings else "call_jaxpr"]
     builder.calls.append(name := getattr(jaxpr, "jaxpr", jaxpr).debug_info.func_name.strip("_"))
     try:
-        if name == "interp" and is_interp(jaxpr) and not any(isinstance(arg, Varying) for arg in args[1:]):
-            jaxpr = ramps(jaxpr)
+        if name == "interp" and not any(isinstance(arg, Varying) for arg in args[1:]):
+            jaxpr = ramps(jaxpr, args) or jaxpr
         return run(builder, jaxpr, args)
     except Error as error:
         raise Error(f"in {name}, " * (len(builder.calls) == 1), error) from None
