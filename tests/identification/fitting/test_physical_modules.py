@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax.lax import stop_gradient
+from scipy.signal import lsim
 
 import swaygraph as sg
 
@@ -106,3 +107,21 @@ def test_a_table_is_fitted_on_frozen_knots():
     found = sg.fit(module, measured(np.interp(D, knots, values)), check_sign=False).block.module.p
     np.testing.assert_array_equal(found[0], knots)
     np.testing.assert_allclose(found[1], values, rtol=1e-4)
+
+
+class Dashpot(eqx.Module):
+    k: jax.Array
+    log_c: jax.Array
+
+    def __call__(self, x):
+        return stop_gradient(self.k) * x[0] + jnp.exp(self.log_c) * x[1]
+
+
+def test_a_trial_step_that_makes_the_model_stiff_does_not_hold_up_calibration():
+    quake = sg.el_centro().trimmed(0, 6)
+    x = lsim(([-1], [1, 1.5, 50]), quake.values, np.arange(len(quake.values)) * quake.dt)[1]
+    network = sg.Network(Dashpot(jnp.array(1e6), jnp.array(0.0)))
+    model = sg.Model().add("m", sg.Mass(3e4)).add("n", network, between=("ground", "m"))
+    found = sg.calibrate(model, ["n", "m.m"], {"m.x": x}, ground=quake)
+    assert found.values["m.m"] == pytest.approx(1e6 / 50, rel=1e-3)
+    assert np.exp(found.model["n"].module.log_c) == pytest.approx(1.5 * 1e6 / 50, rel=1e-3)

@@ -13,7 +13,7 @@ from swaygraph.identification.fitting import request
 from swaygraph.identification.fitting.analytic import Data, fitted, is_inertial, ranges_of
 from swaygraph.identification.fitting.coordinates import Axis
 from swaygraph.identification.fitting.inference import errors
-from swaygraph.identification.fitting.modules.problem import ports_of
+from swaygraph.identification.fitting.modules.problem import Switching, ports_of
 from swaygraph.identification.fitting.modules.trainer import Trainer
 from swaygraph.identification.fitting.progress import Progress
 from swaygraph.identification.fitting.responses import DynamicTest
@@ -24,7 +24,6 @@ from swaygraph.identification.freerun.force import free_run, require_rate_indepe
 from swaygraph.identification.freerun.motion import motion_of
 from swaygraph.identification.freerun.stroke import on_ram
 from swaygraph.simulation.cases import Drive
-from swaygraph.solvers.methods import RK43
 
 _NAME = "specimen"
 _FORCE = f"{_NAME}.force"
@@ -64,7 +63,7 @@ def trained(
 
     def guide(models: Sequence[Model], path: str) -> list[np.ndarray]:
         """The network must bear what the other parts leave."""
-        found = [ports_of(m, run, [f"{path}.d", f"{path}.v", _FORCE], RK43()) for m, run in zip(models, runs)]
+        found = [ports_of(m, run, [f"{path}.d", f"{path}.v", _FORCE], Switching()) for m, run in zip(models, runs)]
         shared = _is_sum(block, paths)
         return [np.column_stack([rows[:, :2], force - shared * rows[:, 2]]) for rows, force in zip(found, forces)]
 

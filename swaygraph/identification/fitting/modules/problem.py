@@ -15,11 +15,22 @@ from swaygraph.simulation.gradients.sensitivity import Sensitivity
 from swaygraph.simulation.preload import loading_for
 from swaygraph.simulation.solution import Solution
 from swaygraph.solvers.loading import forced
-from swaygraph.solvers.methods import RK43, Solver
+from swaygraph.solvers.methods import ESDIRK, RK43, Pass, Solver
 from swaygraph.solvers.plan import plan_for
 
 ROUGH = 1e-4
 """The tolerance on each step while the misfit is large."""
+
+
+class Switching(RK43):
+    """Turns to implicit steps where a run is stiff.
+
+    One trial step can raise a damping written as exp(p) by ten decades, and explicit steps would shrink as much.
+    """
+
+    @property
+    def only_pass(self) -> Pass:
+        return super().only_pass._replace(implicit=ESDIRK().only_pass.implicit)
 
 
 def ports_of(model: Model, test: DynamicTest, ports: Sequence[str], solver: Solver) -> np.ndarray:
@@ -61,7 +72,7 @@ class Training(Problem):
         counts = [len(axes), len(self.series), *(len(each.values) for each in modules)]
         self.named, self.offsets, *self.places = np.split(np.arange(sum(counts)), np.cumsum(counts)[:-1])
         self.extend(sum(counts[1:]))
-        names, self.solver = [*self.coordinates.names, *(f"{each.path}.module" for each in modules)], RK43(rtol)
+        names, self.solver = [*self.coordinates.names, *(f"{each.path}.module" for each in modules)], Switching(rtol)
         self._runs = [
             Sensitivity(model, names, list(test.measured), *test.drive[:4], self.solver)
             for model, test in zip(models, tests)

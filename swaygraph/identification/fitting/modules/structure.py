@@ -10,13 +10,13 @@ from swaygraph.errors import Error
 from swaygraph.graphs.model import Model
 from swaygraph.identification.fitting.coordinates import Axis
 from swaygraph.identification.fitting.marquardt import Point
-from swaygraph.identification.fitting.modules.problem import Training, plain_cost, ports_of
+from swaygraph.identification.fitting.modules.problem import Switching, Training, plain_cost, ports_of
 from swaygraph.identification.fitting.modules.starts import sizes_of
 from swaygraph.identification.fitting.modules.trainer import Trainer
 from swaygraph.identification.fitting.progress import Progress
 from swaygraph.identification.fitting.request import stand_in
 from swaygraph.identification.fitting.responses import DynamicTest
-from swaygraph.solvers.methods import RK43, Auto
+from swaygraph.solvers.methods import Auto
 
 _DECADES = 10.0 ** np.arange(-12, 19)
 _FELT = 0.03  # the share by which a spring must change the motion across it
@@ -69,4 +69,4 @@ def _linear_guide(tests: Sequence[DynamicTest], models: Sequence[Model], path: s
     start = min(trials, key=cost)
     options = {"initial_simplex": start + 0.5 * np.eye(3, 2), "maxfev": 30}
     found = linear(*np.exp(minimize(cost, start, method="Nelder-Mead", options=options).x))
-    return [ports_of(model, test, ports, RK43()) for model, test in zip(found, tests)]
+    return [ports_of(model, test, ports, Switching()) for model, test in zip(found, tests)]

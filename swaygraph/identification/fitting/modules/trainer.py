@@ -13,7 +13,7 @@ from swaygraph.identification.fitting.coordinates import Axis
 from swaygraph.identification.fitting.inference import SIGNIFICANT, samples, white
 from swaygraph.identification.fitting.marquardt import Point, marquardt, visit
 from swaygraph.identification.fitting.modules.descent import adam, lbfgs
-from swaygraph.identification.fitting.modules.problem import ROUGH, Training, plain_cost, ports_of
+from swaygraph.identification.fitting.modules.problem import ROUGH, Switching, Training, plain_cost, ports_of
 from swaygraph.identification.fitting.modules.starts import fresh_starts, sizes_of, thinned
 from swaygraph.identification.fitting.modules.trust import trust_region
 from swaygraph.identification.fitting.modules.units import scaled
@@ -21,7 +21,7 @@ from swaygraph.identification.fitting.modules.weights import ModuleWeights
 from swaygraph.identification.fitting.progress import Progress
 from swaygraph.identification.fitting.request import stand_in
 from swaygraph.identification.fitting.responses import DynamicTest
-from swaygraph.solvers.methods import RK43, Auto
+from swaygraph.solvers.methods import Auto
 
 MOST_FOR_LEAST_SQUARES = 300
 """Weights. A step of Levenberg-Marquardt costs a run for each, and a step on the gradient costs about three in all."""
@@ -73,7 +73,7 @@ class Trainer:
                 each.values = given
             if cost < math.inf:
                 ports = [f"{each.path}.{port}" for port in (*each.block._read, *each.block.states)]
-                rows = np.vstack([ports_of(m, test, ports, RK43(ROUGH)) for m, test in zip(models, self.tests)])
+                rows = np.vstack([ports_of(m, test, ports, Switching(ROUGH)) for m, test in zip(models, self.tests)])
                 rows = thinned(rows, rng)
                 sizes = sizes_of(each.block.graph(rows))
                 each.units = scaled(each, rows, sizes, fresh=False)[1]
@@ -169,7 +169,7 @@ class Trainer:
         models = self._with_weights()
         for path in (each.path for each in self.modules if isinstance(each.block, Network)):
             ports = [f"{path}.d", f"{path}.v"]
-            rows = np.vstack([ports_of(model, test, ports, RK43()) for model, test in zip(models, self.tests)])
+            rows = np.vstack([ports_of(model, test, ports, Switching()) for model, test in zip(models, self.tests)])
             block = models[0][path].replace(trained_range=np.column_stack([rows.min(axis=0), rows.max(axis=0)]))
             models = [model.replace(path, block) for model in models]
         problem, x, active = self._posed(models, self.modules if self.axes and not self._large else (), 0.0)
