@@ -91,6 +91,7 @@ class Allocation:
         own.set(guards=NOTHING, settling=_NO_LATCHES, loops=len(flags), loop_flags=np.array(flags, dtype=np.int64))
         if len(plan.guards):
             self.guards = self.reading(plan.readout(plan.guards))
+            own.first_kink = sum(map(len, plan.circuit.guards))
         if plan.ticks:
             ordered = sorted(plan.ticks, key=lambda latch: not latch.visible)
             ticks, (phases, _) = self._latches(ordered), plan.tick_phases

@@ -305,6 +305,8 @@ class Events(Part):
 
     locate: int
     guards: Reading
+    first_kink: int
+    """The guards from this one on mark narrow bumps of laws, where nothing jumps."""
     settling: Latches
     loops: int
     loop_flags: Ints

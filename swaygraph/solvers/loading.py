@@ -4,7 +4,7 @@ import copy
 import dataclasses
 import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -58,6 +58,8 @@ class Loading:
     """The finest input's spacing."""
     settings = np.zeros(0)
     """The part of the work array that holds the plan's settings, if it has any."""
+    _echoes: Sequence[Pieces] = ()
+    """Sources as delays hand them on. Steps end on their joints, where a change of the samples would make a kink."""
 
     def __init__(
         self,
@@ -172,6 +174,7 @@ class Loading:
         if pieces:
             other.sources = [pieces.get(i, each) for i, each in enumerate(self.sources)]
             other.table = np.concatenate([*map(sources.row, other.sources)])
+            other._echoes = [_shifted(each, delay) for each in pieces.values() for delay in self.plan.delays]
         return other
 
     def nudged(self, factor: float) -> "Loading":
@@ -181,7 +184,8 @@ class Loading:
         return other
 
     def timeline(self, checked: bool) -> Timeline:
-        return timeline(self.pieces, self.first, self.end, self.dt, self.plan.periods, self.plan.delays, checked)
+        joined = [*self.pieces, *self._echoes] if self._echoes else self.pieces
+        return timeline(joined, self.first, self.end, self.dt, self.plan.periods, self.plan.delays, checked)
 
     def longest_step(self, chosen: Pass, timeline: Timeline) -> float:
         """The fixed step or, with a tolerance, the longest that can miss neither a wave nor a delay."""

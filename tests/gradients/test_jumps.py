@@ -161,3 +161,12 @@ def test_stops_without_a_gap_answer_a_force_of_zero_as_a_spring_does():
     model = sg.Model().add("m", sg.Mass(1)).add("e", sg.Gap(4, 0, side="both"), between=("ground", "m"))
     runs = Sensitivity(model, ["m.force"], ["m.x"], None, {"m": sg.Signal(np.zeros(11), 0.1)}, 1.0, 0.1, sg.Auto())
     assert runs.pull(runs.start, np.eye(11)[:, -1:]).sum() == pytest.approx((1 - np.cos(2)) / 4, rel=1e-4)
+
+
+def test_equal_samples_that_pass_through_a_delay():
+    model = sg.Model().add("m", sg.Mass(1)).add("k", sg.Spring(400), between=("ground", "m")).add("d", sg.Delay(0.033))
+    model.add("s", sg.Source(sg.Signal(np.zeros(50), 0.02, "hold"))).wire("s.y", "d.u").wire("d.y", "m.force")
+    runs = Sensitivity(model, ["s.signal"], ["m.x"], None, None, 1.4, 0.02, sg.Auto())
+    steps = (1 - np.cos(20 * (1.4 - 0.033 - 0.02 * np.arange(50)))) / 400
+    found = runs.pull(runs.start, np.eye(len(runs.t))[:, -1:])
+    assert found[:-1] == pytest.approx(-np.diff(steps), abs=1e-4 * np.abs(np.diff(steps)).max())

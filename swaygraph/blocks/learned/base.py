@@ -10,6 +10,7 @@ from swaygraph.blocks.block import Block, vector
 from swaygraph.blocks.circuit import Ids, Ports
 from swaygraph.blocks.group import Group
 from swaygraph.blocks.learned.graph import Graph, from_data
+from swaygraph.blocks.learned.spikes import spikes
 from swaygraph.errors import Error, count
 from swaygraph.laws.expression import Expr, variable
 
@@ -113,9 +114,17 @@ class Learned(Block):
     def law(self, method: str) -> tuple[Expr, ...]:
         """Every weight is written into these expressions, so a run does without them."""
         results = len(self.graph.outputs) - len(self.states)
+        if method == "_kinks":
+            return self._spikes
         if method == self._methods[0]:
             return self._expressions[:results]
         return self._expressions[results:] if method == self._methods[1] and self.states else ()
+
+    @functools.cached_property
+    def _spikes(self) -> tuple[Expr, ...]:
+        """Each narrow bump of a continuous law ends a step."""
+        read = self._read if self._methods[1] == "rates" else ()
+        return tuple(variable(name) - at for axis, name in enumerate(read) for at in spikes(self.graph, axis))
 
     @functools.cached_property
     def _expressions(self) -> tuple[Expr, ...]:
@@ -131,6 +140,7 @@ class Learned(Block):
         lowered = [
             self.graph.lower(circuit, *each, self._methods[1] == "rates") for each in zip(group.names, arguments)
         ]
+        circuit.kinks += [group.follow("events", law, dict(zip(self._read, read))) for law in self._spikes]
         values = list(np.transpose(lowered))
         results = len(values) - len(names)
         return dict(zip(names, states)), rates, values[:results], values[results:]

@@ -1,9 +1,11 @@
 """What happens at an instant, in a single case: events that end a step, and the ticks of sampled blocks."""
 
 from swaygraph.native.jit import entry, inline, jit
-from swaygraph.native.simd import larger, smaller
+from swaygraph.native.memory import Floats
+from swaygraph.native.simd import anywhere, larger, smaller
 from swaygraph.solvers.context import RESOLUTION, Context
-from swaygraph.solvers.driver.evaluation import look, refresh, taped
+from swaygraph.solvers.driver.control import trial_error
+from swaygraph.solvers.driver.evaluation import look, refresh, slack, taped
 from swaygraph.solvers.program.interpreter import copy, execute
 
 _PROBE = 1e-8
@@ -76,9 +78,23 @@ def _excursion(run: Context) -> float:
     return first
 
 
+@jit
+def _cut_badly(run: Context, early: Floats, late: Floats) -> bool:
+    """Whether a step that now ends on a narrow bump is inaccurate. The longer one may never have felt the bump."""
+    bump = False
+    for i in range(run.events.first_kink, run.events.guards.size):
+        bump |= crossed(early[i], late[i])
+    if not bump or not run.method.tolerance or run.control.taken <= 8 * slack(run):
+        return False
+    return anywhere(trial_error(run, run.errors) > run.method.tolerance)
+
+
 @entry
 def locate(run: Context) -> int:
-    """Shorten the step so that it ends just past the first guard to change sign, by the Illinois method."""
+    """Shorten the step so that it ends just past the first guard to change sign, by the Illinois method.
+
+    Returns 1 if the shorter step must be refused.
+    """
     found, share = _any_crossed(run), _excursion(run)
     if share < 1:
         _retake(run, share * run.control.taken)
@@ -109,6 +125,9 @@ def locate(run: Context) -> int:
             break
     if side < 0:
         _retake(run, high)
-    run.control.taken, run.events.probe = high, -_PROBE
+    run.control.taken = high
+    if _cut_badly(run, early, late):
+        return 1
+    run.events.probe = -_PROBE
     run.events.probing |= high < _PROBE * h
     return 0

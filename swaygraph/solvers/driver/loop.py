@@ -110,9 +110,8 @@ def _jump(run: Context, jumped: Each) -> None:
 @inline
 def _stands(run: Context) -> bool:
     """Cut a good step short at an event, and let the delays and the observer see it. Any of them may refuse it."""
-    if run.events.locate:
-        call(run.events.locate, run)
-    if run.delays.count and not call(run.delays.remember, run):
+    refused = call(run.events.locate, run) if run.events.locate else 0
+    if refused or (run.delays.count and not call(run.delays.remember, run)):
         control.halve(run)
         return False
     if run.observer.hook:
