@@ -22,8 +22,9 @@ import swaygraph as sg
 from examples.peng_zhou import LEVELS, TRUTH, noisy, shake
 from swaygraph.identification.ensemble import Ensemble, Hyperparameters
 from swaygraph.identification.fitting.marquardt import marquardt, visit
-from swaygraph.identification.sampled import _CHUNK, _Pass, _results, _set_numbers
+from swaygraph.identification.sampled import _results
 from swaygraph.identification.samples import pool
+from swaygraph.laws.tabulation import CHUNK, Tabulation, set_parameters
 from swaygraph.native.jit import entry
 from swaygraph.native.memory import Floats
 
@@ -113,13 +114,13 @@ def compare_job(name, job, seeds):
 
 
 @entry
-def _copy_rows(p: _Pass, rows: int, out: Floats) -> None:
-    _set_numbers(p)
-    for chunk in range(p.chunks):
-        results = _results(p, chunk)
+def _copy_rows(own: Tabulation, data: Floats, chunks: int, rows: int, out: Floats) -> None:
+    set_parameters(own)
+    for chunk in range(chunks):
+        results = _results(own, data, chunk)
         for row in range(rows):
-            for i in range(_CHUNK):
-                out[(row * p.chunks + chunk) * _CHUNK + i] = results[row * _CHUNK + i]
+            for i in range(CHUNK):
+                out[(row * chunks + chunk) * CHUNK + i] = results[row * CHUNK + i]
 
 
 def compare_training(hidden):
@@ -130,8 +131,8 @@ def compare_training(hidden):
     recipe = Hyperparameters(stall=0, goal=1.05 * NOISE, epochs=STEPS)
 
     def rows(state, count, x):
-        problem.x[:], out = x, np.empty((count, state.chunks * _CHUNK))
-        _copy_rows(state, count, out)
+        problem.x[:], out = x, np.empty((count, len(problem.data) * CHUNK))
+        _copy_rows(state, problem.data, len(problem.data), count, out)
         return out
 
     def theirs(start, method):
