@@ -1,5 +1,6 @@
 """An ensemble of multilayer perceptrons, each trained from its own random start."""
 
+import copy
 import dataclasses
 import functools
 import itertools
@@ -11,13 +12,17 @@ import numpy as np
 
 from swaygraph.blocks.learned.network import ACTIVATIONS, Network
 from swaygraph.errors import Error, count, unknown
-from swaygraph.identification.fitting.marquardt import Damping, Point, marquardt
+from swaygraph.identification.fitting.coordinates import Coordinates
+from swaygraph.identification.fitting.marquardt import Damping, Misfit, Point, Problem, marquardt
 from swaygraph.identification.sampled import SampledLaw
 from swaygraph.identification.samples import Samples
+from swaygraph.laws.calculus import finite, gradient
 from swaygraph.laws.expression import Expr, parameter, variable
+from swaygraph.laws.tabulation import tabulate, tabulation
 
 MAX_WEIGHTS = 5000
 _SMALL = 30  # weights
+_SLOPES = 50_000_000  # the most that are held at once; beyond that, samples are left out
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,6 +64,7 @@ class Member(NamedTuple):
     block: Network
     error: float
     """The RMS error on the held-out samples, over the force's standard deviation."""
+    parameters: np.ndarray
 
 
 def as_hidden(hidden: object, owner: str) -> tuple[int, ...]:
@@ -108,6 +114,35 @@ class _Stopping:
         return self.epoch - self.best_epoch >= self.recipe.patience or point.cost <= self.goal
 
 
+class Weights(Problem):
+    """The misfit of an ensemble's networks to all its samples in their order, with the slopes at each."""
+
+    centred = False
+
+    def __init__(self, ensemble: "Ensemble") -> None:
+        self.ensemble, self.coordinates = copy.copy(ensemble), Coordinates([])
+        for name in ("residual", "fitted", "held"):  # laws and machine code cannot be pickled
+            delattr(self.ensemble, name)
+        self.rows = np.ascontiguousarray(ensemble.rows[:, :: 1 + ensemble.rows.shape[1] * ensemble.size // _SLOPES])
+        self.weights = np.array([1 / self.rows.shape[1] / ensemble.spread**2])
+        self.extend(ensemble.size)
+
+    def records(self, x: np.ndarray, cost: float, slopes: bool) -> list[Misfit]:
+        residual = _residual(self.ensemble.widths, *self.ensemble.activations)
+        results = (residual, *(map(finite, gradient(residual, [f"c{i}" for i in range(len(x))])) if slopes else ()))
+        found = np.empty((len(results), self.rows.shape[1]))
+        tabulate(tabulation(results, len(self.rows), x.copy()), found.shape[1], self.rows, found)
+        return [Misfit(found[0], np.arange(len(x)), found[1:] if slopes else None)]
+
+    def built(self, x: np.ndarray) -> Network:
+        return unloaded(self.ensemble._network(x.copy()))
+
+
+def unloaded(block: Network) -> Network:
+    """With no force at rest."""
+    return block.replace(biases=(*block.biases[:-1], block.biases[-1] - block.force(0.0, 0.0)))
+
+
 class Ensemble:
     """Networks from [d, v] to the force. They train on values scaled to [-1, 1], and come out in the data's units."""
 
@@ -137,7 +172,7 @@ class Ensemble:
 
     def _member(self, random: np.random.Generator, recipe: Hyperparameters, judged: int) -> Member:
         best, least = self.descend(self.start(random, recipe.start), recipe)
-        return Member(self._network(best), math.sqrt(least / judged) / self.spread)
+        return Member(self._network(best), math.sqrt(least / judged) / self.spread, best)
 
     def split(self, order: np.ndarray, held: int) -> None:
         """Hold out the first samples in this order, and fit to the others."""

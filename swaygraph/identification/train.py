@@ -10,7 +10,8 @@ from swaygraph.blocks.learned.network import ACTIVATIONS, Network
 from swaygraph.display import Shown
 from swaygraph.errors import caution, count, strict, unknown
 from swaygraph.identification import hysteresis
-from swaygraph.identification.ensemble import Ensemble, Hyperparameters, as_hidden
+from swaygraph.identification.ensemble import Ensemble, Hyperparameters, Weights, as_hidden, unloaded
+from swaygraph.identification.fitting.draws import Doubt
 from swaygraph.identification.fitting.request import require_passive
 from swaygraph.identification.freerun.motion import motion_of
 from swaygraph.identification.learners.passive import passive_fit
@@ -40,6 +41,12 @@ class Trained(Shown):
     They are zero if no test reaches d = 0.
     """
     data: tuple[Measurement, ...]
+    _doubt: Doubt = dataclasses.field(compare=False)
+
+    @strict
+    def draws(self, count: int, seed: int | None = 0) -> list[Network]:
+        """So many networks that the data cannot tell from the best. They lie around each member that fits as well."""
+        return self._doubt.draws(count, seed)
 
     @property
     def offset(self) -> float:
@@ -105,17 +112,19 @@ def train(
     at_rest = np.zeros((4, _ANCHORS))
     at_rest[3] = np.sqrt(_AT_REST * len(samples.d) / _ANCHORS)
     anchored = Samples(*np.hstack([samples, at_rest]))
-    found = []
+    found, ensemble = [], Ensemble(anchored, widths, activation)
     with progress_bar("train", members, show=progress) as advance:
-        for member in Ensemble(anchored, widths, activation).members(members, seed, Hyperparameters()):
+        for member in ensemble.members(members, seed, Hyperparameters()):
             found.append(member)
             advance(1, f"least error {min(each.error for each in found):.3g}")
-    blocks = tuple(_unloaded(member.block) for member in found)
+    blocks = tuple(unloaded(member.block) for member in found)
     errors = tuple(member.error for member in found)
     best = int(np.argmin(errors))
+    ranked = [found[i].parameters for i in np.argsort(errors, kind="stable")]
+    doubt = Doubt(Weights(ensemble), ranked, errors[best] ** 2, np.full(ensemble.size, True))
     if len(tests) > 1:
         errors = tuple(_worst(block, samples, lengths) for block in blocks)
-    return Trained(blocks[best], errors[best], blocks, errors, tuple(offsets.tolist()), tuple(tests))
+    return Trained(blocks[best], errors[best], blocks, errors, tuple(offsets.tolist()), tuple(tests), doubt)
 
 
 def _shifted(test: Measurement, shift: float) -> Measurement:
@@ -127,7 +136,3 @@ def _worst(block: Network, samples: Samples, lengths: list[int]) -> float:
     rows = np.array([block.force(samples.d, samples.v) - samples.force, samples.force])
     tests = np.split(rows, np.cumsum(lengths)[:-1], axis=1)
     return max(float(np.sqrt(np.mean(misfit**2)) / force.std()) for misfit, force in tests)
-
-
-def _unloaded(block: Network) -> Network:
-    return block.replace(biases=(*block.biases[:-1], block.biases[-1] - block.force(0.0, 0.0)))

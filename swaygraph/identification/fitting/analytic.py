@@ -1,5 +1,6 @@
 """Fitting the parameters of analytic elements."""
 
+import copy
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -12,6 +13,7 @@ from swaygraph.identification.fitting import request
 from swaygraph.identification.fitting.collinear import told_by_noise
 from swaygraph.identification.fitting.coordinates import limits
 from swaygraph.identification.fitting.device import Device
+from swaygraph.identification.fitting.draws import Doubt
 from swaygraph.identification.fitting.inference import SIGNIFICANT, errors, refine
 from swaygraph.identification.fitting.jumps import across_jumps, leeways, thresholds
 from swaygraph.identification.fitting.marquardt import Point, visit
@@ -127,7 +129,8 @@ def summary(
     problem: Device, point: Point, active: np.ndarray, tests: Sequence[Measurement], blind: np.ndarray | bool = False
 ) -> Fit:
     """The result at a point. `blind` marks the parameters that are already known to be undetermined."""
-    found, problem.every = errors(problem, point, active, leeways(problem, point, active)), 1
+    doubt = Doubt(copy.copy(problem), [point.x], point.cost, active, leeways(problem, point, active))
+    found, problem.every = errors(problem, point, active, doubt.leeways), 1
     found = found._replace(blind=found.blind | blind)
     whole = len(point.records[0].residual) == len(tests[0])
     residuals = [record.residual for record in (point if whole else visit(problem, point.x, point.cost, False)).records]
@@ -135,6 +138,7 @@ def summary(
     own = point.x[problem.own] * [problem.spread, *problem.states.values()]
     return Fit(
         **estimate(problem, point, found, _sizes(problem, point), nrmse),
+        _doubt=doubt,
         block=problem.built(point.x),
         data=tuple(tests),
         fitted=tuple(test.force + residual for test, residual in zip(tests, residuals)),

@@ -12,6 +12,7 @@ from swaygraph.blocks.learned.memory import MemoryNetwork
 from swaygraph.errors import Error, caution, count, strict
 from swaygraph.graphs.model import Model, as_model
 from swaygraph.identification.fitting.coordinates import Axis, axis, limits
+from swaygraph.identification.fitting.draws import Doubt
 from swaygraph.identification.fitting.inference import errors, refine, white
 from swaygraph.identification.fitting.learned import weight_axes, with_constant_gains, with_range
 from swaygraph.identification.fitting.marquardt import Point, marquardt, visit
@@ -69,7 +70,7 @@ def calibrate(
     named, learned, modules = _chosen(model, parameters)
     with Progress("calibrate", progress) as watch:
         while True:
-            problem, point, active = _fitted(model, named, learned, modules, tests, offset, steps, rng, watch)
+            problem, point, active, doubt = _fitted(model, named, learned, modules, tests, offset, steps, rng, watch)
             if not warm_up or _steady(
                 problem, point, responses(model, measured, ground, forces, dt, 2 * warm_up, skip), offset
             ):
@@ -81,7 +82,9 @@ def calibrate(
                 )
             warm_up = min(max(4 * warm_up, 1), _LONGEST)
             tests = responses(model, measured, ground, forces, dt, warm_up, skip)
-    result = _summary(problem, point._replace(converged=point.converged or bool(learned)), active, named, learned)
+    result = _summary(
+        problem, point._replace(converged=point.converged or bool(learned)), active, doubt, named, learned
+    )
     if result.undetermined and not learned and not modules:
         caution(f"calibrate: these data cannot determine {', '.join(result.undetermined)}. Measure more, or fit less.")
     elif not result.converged:
@@ -99,8 +102,8 @@ def _fitted(
     steps: int | None,
     rng: np.random.Generator,
     watch: Progress,
-) -> tuple[Any, Point, np.ndarray]:
-    """The problem, its best point, and which coordinates were free there."""
+) -> tuple[Any, Point, np.ndarray, Doubt]:
+    """The problem, its best point, which coordinates were free there, and what gives the draws."""
     calm = model
     for path in modules:  # a network that has not been trained may diverge, which its training mends
         if isinstance(model[path], Element) and model[path].trained_range is None:
@@ -125,7 +128,7 @@ def _fitted(
     point = _search(problem, active, bool(learned), steps or _STEPS, rng, watch)
     if not learned:
         point, active = refine(problem, point, active, watch, alike=False)
-    return problem, point, active
+    return problem, point, active, Doubt(problem, [point.x], point.cost, active)
 
 
 def _steady(problem: ModelUpdating, point: Point, longer: Sequence[DynamicTest], offset: bool) -> bool:
@@ -277,13 +280,14 @@ def _scattered(problem: ModelUpdating, x: np.ndarray, rng: np.random.Generator) 
 
 
 def _summary(
-    problem: ModelUpdating, point: Point, active: np.ndarray, named: Mapping[str, Any], learned: list[str]
+    problem: ModelUpdating, point: Point, active: np.ndarray, doubt: Doubt, named: Mapping[str, Any], learned: list[str]
 ) -> Calibration:
     model, size = problem.built(point.x), len(problem.coordinates)
     runs = [_solved(model, test) for test in problem.tests] if learned else []
     for path in learned:
         d, v = (np.concatenate([_port(run, f"{path}.{port}") for run in runs]) for port in "dv")
         model = model.replace(path, with_range(model[path], d, v))
+    problem.model = model
     residuals, offsets = (
         iter(record.residual for record in point.records),
         iter(point.x[size:][: len(problem.spreads)] * problem.spreads),
@@ -301,6 +305,7 @@ def _summary(
     }
     return Calibration(
         **estimate(problem, point, errors(problem, point, active), sizes, math.sqrt(np.mean(relative**2))),
+        _doubt=doubt,
         model=model,
         t=tuple(test.start + test.dt * np.arange(max(map(len, test.measured.values()))) for test in problem.tests),
         measured=tuple(test.measured for test in problem.tests),

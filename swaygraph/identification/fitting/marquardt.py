@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -61,6 +61,12 @@ class Problem:
     """The largest change of any coordinate in one step."""
     jumps: Sequence[int] = ()
     """The coordinates along which the misfit may jump, so that it cannot be extrapolated."""
+    centred = True
+    """Whether the `coordinates` are zero at natural sizes, which are likelier than those many decades away."""
+
+    def built(self, x: np.ndarray) -> Any:
+        """The block or the model at x."""
+        raise NotImplementedError
 
     def records(self, x: np.ndarray, cost: float, slopes: bool) -> list[Misfit] | None:
         """At an accuracy that suits a fit of about this `cost`; None where the model refuses x."""

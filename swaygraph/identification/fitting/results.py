@@ -11,6 +11,7 @@ from swaygraph.blocks.element import Element
 from swaygraph.display import Shown
 from swaygraph.errors import Error, number, strict, unknown
 from swaygraph.graphs.model import Model
+from swaygraph.identification.fitting.draws import Doubt
 from swaygraph.identification.fitting.inference import Errors
 from swaygraph.identification.fitting.marquardt import Point, Problem
 from swaygraph.signals.measurement import Measurement
@@ -54,6 +55,12 @@ class Estimate(Shown):
     """The degrees of freedom of the standard errors."""
     geometric: tuple[str, ...]
     """The parameters that are uncertain by a factor, whose intervals are symmetric in the logarithm."""
+    _doubt: Doubt
+
+    @strict
+    def draws(self, count: int, seed: int | None = 0) -> list[Any]:
+        """So many blocks, or models for a calibration, that the data cannot tell from the fitted one."""
+        return self._doubt.draws(count, seed)
 
     @strict
     def interval(self, name: str, level: float = 0.95) -> tuple[float, float]:

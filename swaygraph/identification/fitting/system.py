@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -52,12 +53,16 @@ class ModelUpdating(Problem):
         self.weights = 1 / (sum(len(values) for _, values in self.series) * self.spreads**2)
         self.substeps, self._known = 1, dict[int, tuple[DynamicTest, Sensitivity]]()
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_known": {}}
+
     def built(self, x: np.ndarray) -> Model:
         return self.model.with_parameters(self.coordinates.named(x))
 
     def on(self, tests: Sequence[DynamicTest]) -> "ModelUpdating":
         """The same problem, on parts of its tests."""
         other = copy.copy(self)
+        other._known = self._known
         other.tests, other.series = tests, [each for test in tests for each in test.measured.items()]
         return other
 

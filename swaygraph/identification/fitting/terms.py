@@ -124,6 +124,13 @@ class Term:
             moving = (name for name, rate in zip(laws.states, laws.rates) if rate is not ZERO and name not in virgin)
             self.states = {name: math.exp(self.leaves[0].sizes.logs[name]) for name in moving}
 
+    def __getstate__(self) -> dict[str, Any]:
+        """What a fitted problem needs to run again. Laws and their machine code are not stored."""
+        return vars(self) | {"leaves": [], "specimen": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, specimen=Specimen(state["block"]))
+
     @property
     def recipe(self) -> Any:
         return RECIPES.get(type(self.block))

@@ -73,6 +73,10 @@ class Motion:
     Such a motion counts as `curved`, but its slope jumps at samples. Without `tangents` it is straight elsewhere.
     """
 
+    def __getstate__(self) -> dict[str, Any]:
+        fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        return fields | {"inputs": dict(self.inputs)}
+
     @functools.cached_property
     def a(self) -> np.ndarray:
         return derivative(self.v, self.dt)

@@ -71,7 +71,7 @@ def trained(
     trainer = Trainer(models, runs, axes, [f"{_NAME}.{path}".rstrip(".") for path in paths])
     trainer.begin(guide, rng)
     trainer.descend(offset, steps, watch)
-    problem, point, active = trainer.finish()
+    problem, point, active, doubt = trainer.finish(_NAME)
     block, offsets = problem.built(point.x)[_NAME], (point.x[problem.offsets] * problem.spreads).tolist()
     found = tuple(free_run(block, motion) + shift for motion, shift in zip(motions, offsets))
     nrmse = math.sqrt(np.mean((np.concatenate(found) - np.concatenate(forces)) ** 2)) / problem.spreads[0]
@@ -81,6 +81,7 @@ def trained(
     fields |= {key: ByName({_own(name): v for name, v in fields[key].items()}) for key in ("values", "stderr")}
     fields |= {key: tuple(map(_own, fields[key])) for key in ("undetermined", "geometric")}
     states = tuple(dict[str, float]() for _ in tests)
+    fields |= {"_doubt": doubt}
     return Fit(**fields, block=block, data=tests, fitted=found, offsets=tuple(offsets), initial_states=states)
 
 

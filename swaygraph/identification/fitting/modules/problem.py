@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -54,6 +55,8 @@ class Training(Problem):
     x holds the parameters, the offset of each measured series, and then each module's coordinates.
     """
 
+    part = ""
+
     def __init__(
         self,
         models: Sequence[Model],
@@ -86,9 +89,17 @@ class Training(Problem):
         x[self.named] = self.coordinates.locate(self.models[0].parameters())
         return x
 
-    def built(self, x: np.ndarray) -> Model:
-        """The first model, with the parameters at x."""
-        return self.models[0].with_parameters(self.coordinates.named(x))
+    def built(self, x: np.ndarray) -> Any:
+        """The first model or its `part`, with the parameters and the weights at x."""
+        model = self.models[0].with_parameters(self.coordinates.named(x))
+        for each, place in zip(self.modules, self.places):
+            if x[place].any():
+                model = model.replace(each.path, model[each.path].replace(module=each.at(each.moved(x[place])[0])))
+        return model[self.part] if self.part else model
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        given = self.models, self.tests, self.coordinates.axes, self.modules, self.solver.rtol
+        return Training, given, {"part": self.part}
 
     def on(self, tests: Sequence[DynamicTest]) -> "Training":
         """The same problem, on other tests."""

@@ -10,6 +10,7 @@ from swaygraph.blocks.learned.network import Network
 from swaygraph.errors import Error
 from swaygraph.graphs.model import Model
 from swaygraph.identification.fitting.coordinates import Axis
+from swaygraph.identification.fitting.draws import Doubt
 from swaygraph.identification.fitting.inference import SIGNIFICANT, samples, white
 from swaygraph.identification.fitting.marquardt import Point, marquardt, visit
 from swaygraph.identification.fitting.modules.descent import adam, lbfgs
@@ -161,10 +162,11 @@ class Trainer:
         self.offsets, self._shifted = self.offsets - wanted * means / problem.spreads, self._shifted | wanted
         return bool(wanted.any())
 
-    def finish(self) -> tuple[Training, Point, np.ndarray]:
-        """The problem on the trained models, its point by the default solver, and which coordinates are free.
+    def finish(self, part: str = "") -> tuple[Training, Point, np.ndarray, Doubt]:
+        """The problem on the trained models, its point by the default solver, the free coordinates and the doubt.
 
         The weights are among those if they are few, so that a standard error allows for what a module can stand in for.
+        The draws move all weights, and are of the block called `part` or else of the whole model.
         """
         models = self._with_weights()
         for path in (each.path for each in self.modules if isinstance(each.block, Network)):
@@ -179,7 +181,9 @@ class Trainer:
             for rough, exact in zip(visit(problem, x, 1.0, slopes=True).records, problem.misfits(x, outputs))
         ]
         cost = sum(weight * (r @ r) for weight, (r, _, _) in zip(problem.weights, records))
-        return problem, Point(x, float(cost), records), active
+        whole, start, free = self._posed(models, self.modules, cost)
+        whole.part = part
+        return problem, Point(x, float(cost), records), active, Doubt(whole, [start], float(cost), free)
 
 
 def _by_gradient(

@@ -48,6 +48,10 @@ class ModuleWeights:
         self._slopes = jax.jit(jax.jacfwd(self._joined))
         self._pulled = jax.jit(lambda values, adjoints: jax.vjp(self._joined, values)[1](adjoints)[0])
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A block is pickled without its module, whose class holds the constraints on the weights."""
+        return _restored, (self.path, self.block, self.block.module), {"values": self.values, "units": self.units}
+
     def _module(self, leaves: Sequence[Any]) -> Any:
         return equinox.combine(jax.tree.unflatten(self._tree, leaves), self._rest)
 
@@ -101,12 +105,20 @@ class ModuleWeights:
         return values, sizes * xp.cosh(angles)
 
     def trained(self) -> Learned:
-        """The block with the present weights, in leaves of the type and precision that the user gave."""
+        """The block with the present weights."""
+        return self.block.replace(module=self.at(self.values))
+
+    def at(self, values: np.ndarray) -> Any:
+        """The module with these weights, in leaves of the type and precision that the user gave."""
         weights = self._all.copy()
-        weights[self._free] = self.values
+        weights[self._free] = values
         with jax.enable_x64(True):
             leaves = [
                 (jnp if isinstance(given, jax.Array) else np).asarray(weights[places], dtype=given.dtype)
                 for places, given in zip(self._places, self._given)
             ]
-        return self.block.replace(module=self._module(leaves))
+        return self._module(leaves)
+
+
+def _restored(path: str, block: Learned, module: Any) -> ModuleWeights:
+    return ModuleWeights(path, block.replace(module=module))
