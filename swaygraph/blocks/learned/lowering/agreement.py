@@ -14,7 +14,7 @@ _TOLERANCE = 2e-4  # leaves room for the rounding in what the module computes fr
 _TRIALS, _MARGIN = 32, 10
 
 
-class _Rounding:
+class _SinglePrecision:
     """Stands for NumPy, and gives each result the range of float32 and a random error of a few of its last digits."""
 
     def __init__(self, random: np.random.Generator) -> None:
@@ -38,7 +38,7 @@ def check_agreement(graph: Graph, module: Callable[[np.ndarray], Any]) -> None:
     """Refuse a graph that differs from `module`, a function of rows of inputs, by more than rounding explains."""
     random = np.random.default_rng(0)
     points = (_SIZES[:, None] * random.normal(size=(len(_SIZES), graph.inputs))).astype(np.float32).astype(float)
-    theirs, rounding = np.asarray(module(points), dtype=float), _Rounding(random)
+    theirs, rounding = np.asarray(module(points), dtype=float), _SinglePrecision(random)
     with np.errstate(all="ignore"):
         ours = graph(points)
         apart = np.isfinite(theirs) & ~np.isclose(ours, theirs, rtol=_TOLERANCE, atol=1e-30)
