@@ -67,6 +67,7 @@ from .identification.boucwen_network import BoucWenNetwork as BoucWenNetwork
 from .identification.campaign import Campaign as Campaign
 from .identification.drive import drive as drive
 from .identification.drive import nrmse as nrmse
+from .identification.duty import Duty as Duty
 from .identification.experiment import Experiment as Experiment
 from .identification.fitting.calibrate import calibrate as calibrate
 from .identification.fitting.fit import fit as fit

@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,33 +11,43 @@ import numpy as np
 
 from swaygraph.blocks.element import Element
 from swaygraph.display import Shown
-from swaygraph.errors import Code, Error, caution, count, number, strict, unknown
+from swaygraph.errors import Code, Error, caution, number, strict, unknown
+from swaygraph.errors import count as whole
+from swaygraph.identification.belief import Belief, SmallAmplitudes
 from swaygraph.identification.choices import as_learner, as_strategy
+from swaygraph.identification.duty import Duty
 from swaygraph.identification.experiment import STATUSES, Experiment
 from swaygraph.identification.folder import Folder, same
-from swaygraph.identification.rigs import as_limits, breach, require_plausible
+from swaygraph.identification.learners.base import Result
+from swaygraph.identification.noise import Score
+from swaygraph.identification.rigs import as_limits, breach, require_plausible, sampled_inputs
 from swaygraph.identification.samples import timed_tests
 from swaygraph.identification.space import Space
 from swaygraph.identification.strategies.base import Exhausted, Situation
+from swaygraph.identification.strategies.forecast import Forecast
 from swaygraph.identification.validation import Validation, scores, validate
-from swaygraph.identification.verdict import diagnosis, flipped
+from swaygraph.identification.verdict import diagnosis, doubt_diagnosis, flipped, standing
 from swaygraph.signals.measurement import Measurement
 from swaygraph.signals.waveform import Waveform
+from swaygraph.solvers.interrupts import Stopped
 from swaygraph.studies.tables import table
 
 MAX_EXPERIMENTS = 10_000
+MAX_DRAWS = 10_000
 _PROGRESS = 0.9  # an error over this share of the best before it is no progress
-_RIG, _LEARNER = 0, 1  # streams of random numbers
-_BINDING = ("space", "mass", "strategy", "seed")  # the stored experiments make sense only with these
+_SMALL = 3.0  # times the tolerance: the doubt that may remain in the force at small amplitudes
+_RIG, _LEARNER, _RIVALS = range(3)  # streams of random numbers
+_BINDING = ("space", "mass", "strategy", "seed", "duty")  # the stored experiments make sense only with these
 _SETTINGS = (*_BINDING, "tolerance", "learner", "max_experiments", "pooled", "patience", "limits")
 
 
 class Campaign(Shown):
     """`ask` gives the next excitation, and `tell` takes what was measured under it.
 
-    - `test`: one or more measurements. They judge each block, and nothing is fitted to them.
+    - `test`: one or more measurements. They judge each block, and nothing is fitted to them. Or a `Duty`.
     - `mass`: what the specimen carries on the table; None where the rig imposes the displacement.
-    - `tolerance`: on the force NRMSE of every test set, above that set's noise floor.
+    - `tolerance`: on the force NRMSE of every test set, above that set's noise floor. With a duty it is on the
+      doubt: the NRMSE of the device's d that may remain in each run.
     - `pooled`: whether to learn from all measurements or from the last alone; by default as suits the strategy.
     - `patience`: how many experiments without progress make a plateau, which finishes the campaign.
     - `limits`: the rig's, such as `{"stroke": 0.2, "force": 5e3}`.
@@ -47,7 +57,7 @@ class Campaign(Shown):
     @strict
     def __init__(
         self,
-        test: Measurement | Sequence[Measurement],
+        test: Measurement | Sequence[Measurement] | Duty,
         space: Space,
         mass: float | None,
         folder: Any = None,
@@ -63,16 +73,22 @@ class Campaign(Shown):
     ) -> None:
         if not isinstance(space, Space):
             raise Error(f"space must be a Space, as in Space(Sine, amplitude=(1, 20), ...), not {space!r:.60}.")
-        self.tests, self.space = tuple(timed_tests(test, "The test set")), space
+        self.duty, self.space = test if isinstance(test, Duty) else None, space
+        self.tests = () if self.duty else tuple(timed_tests(test, "The test set"))
+        if self.duty and (differing := self.duty.inputs ^ set(space.fed)):
+            raise Error(
+                f"Only one of the space and the duty's {self.duty.element!r} has the input {min(differing)!r}. "
+                "Give the space its voltage, and the model a first guess that takes one, such as an MRDamper."
+            )
         self.mass = None if mass is None else number(mass, "Campaign: mass (None for an imposed displacement)", above=0)
         self.tolerance = number(tolerance, "Campaign: tolerance", above=0)
         self.strategy, self.learner = as_strategy(strategy), as_learner(learner)
-        self.max_experiments = count(max_experiments, "Campaign: max_experiments")
+        self.max_experiments = whole(max_experiments, "Campaign: max_experiments")
         if self.max_experiments > MAX_EXPERIMENTS:
             raise Error(f"Campaign: max_experiments is {max_experiments}; it must be at most {MAX_EXPERIMENTS:,}.")
-        self.seed = int(np.random.default_rng().integers(2**32)) if seed is None else count(seed, "seed", least=0)
-        self.pooled = self.strategy.pooled if pooled is None else bool(pooled)
-        self.patience = self.strategy.patience if patience is None else count(patience, "Campaign: patience")
+        self.seed = _seed(seed)
+        self.pooled = self.strategy.pooled or bool(self.duty) if pooled is None else bool(pooled)
+        self.patience = self.strategy.patience if patience is None else whole(patience, "Campaign: patience")
         self.limits = as_limits(limits, "Campaign")
         if sign := flipped(self.tests, "test set"):
             caution(sign)
@@ -80,10 +96,12 @@ class Campaign(Shown):
         self.pending: Experiment | None = None
         """The experiment that was asked for and has not been told."""
         self._exhausted = ""
+        self._beliefs: dict[int, Belief] = {}
         self._folder: Folder | None = None
         if folder is not None:
             self._folder = Folder(folder)
-            self._folder.create({name: getattr(self, name) for name in _SETTINGS}, self.tests)
+            settings = {name: getattr(self, name) for name in _SETTINGS if name != "duty" or self.duty}
+            self._folder.create(settings, self.tests)
             self._catch_up()
 
     @classmethod
@@ -98,18 +116,25 @@ class Campaign(Shown):
             if name not in _SETTINGS:
                 raise unknown("keyword", name, _SETTINGS, "Campaign.open")
         stored = Folder(folder)
-        campaign = cls(stored.tests(), **stored.settings(changes))
+        settings = stored.settings(changes)
+        campaign = cls(settings.pop("duty", None) or stored.tests(), **settings)
         stored.check({name: getattr(campaign, name) for name in changes if name in _BINDING})
         campaign._folder = stored
         campaign._catch_up()
         return campaign
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_beliefs": {}}
 
     @property
     def folder(self) -> Path | None:
         return self._folder.path if self._folder else None
 
     def ask(self) -> Waveform:
-        """The next excitation; the same one until it is told. Check `finished` to see whether one is needed."""
+        """The next excitation; the same one until it is told. Check `finished` to see whether one is needed.
+
+        If the space has a voltage, `pending.inputs` then holds it.
+        """
         with self._turn():
             if self.pending is None:
                 if len(self.experiments) >= self.max_experiments:
@@ -120,31 +145,40 @@ class Campaign(Shown):
                 self.pending = planned
             return self.pending.excitation
 
-    def _plan(self) -> Experiment:
+    def _situation(self, belief: Callable[[], Belief | None]) -> Situation:
         seen = self.space, self.tests, self.mass, self.limits, self.experiments, self.max_experiments, self.seed
+        return Situation(*seen, self.duty, self.learner.blind and not self.duty, belief)
+
+    def _plan(self) -> Experiment:
+        last = self._last if self.duty or (self.pooled and self.learner.memory) else None
         try:
-            point = np.asarray(self.strategy.propose(Situation(*seen)), dtype=float)
+            point = np.asarray(
+                self.strategy.propose(self._situation(lambda: self._belief(last) if last else None)), dtype=float
+            )
         except Exhausted as error:
             self._exhausted = str(error)
             raise
         if point.shape != (len(self.space.ranges),) or not np.all((point >= 0) & (point <= 1)):
             raise Error(f"{self.strategy!r} proposed {point}. It must give a number from 0 to 1 for each range.")
         parameters = self.space.at(point)
-        return Experiment(
-            len(self.experiments) + 1, tuple(point.tolist()), parameters, self.space.excitation(parameters)
-        )
+        excitation, inputs = self.space.excitation(parameters), self.space.inputs(parameters)
+        return Experiment(len(self.experiments) + 1, tuple(point.tolist()), parameters, excitation, inputs=inputs)
 
     @strict
     def tell(self, measurement: Measurement) -> Experiment:
-        """Store what was measured under the excitation last asked for, then learn from it."""
+        """Store what was measured under the excitation last asked for, then learn from it.
+
+        A voltage that was asked for and not measured is taken to have been as asked.
+        """
         if not isinstance(measurement, Measurement):
             raise Error(f"tell takes a Measurement, not {type(measurement).__name__}. read_measurement reads a file.")
         timed_tests(measurement, "The measurement")
         with self._turn():
-            twins = [each for each in self.experiments if each.measurement and same(each.measurement, measurement)]
+            twins = [e for e in self.experiments if e.measurement and same(e.measurement, _fed(measurement, e))]
             if twins and self.pending is None:
                 return twins[-1]  # told again after a crash
             pending = self._awaited("tell")
+            measurement = _fed(measurement, pending)
             require_plausible(measurement, pending.excitation, self.mass)
             if any(same(test, measurement) for test in self.tests):
                 caution("This measurement is a test set, so the test error no longer judges the block fairly.")
@@ -200,12 +234,10 @@ class Campaign(Shown):
         assert measured.measurement is not None
         tripped = breach(measured.measurement, self.limits)
         try:
-            blocks = self.learner.learn(self._data(measured), self.seed_of(measured.number, _LEARNER))
-            judged = [dataclasses.replace(measured, block=block, scores=scores(block, self.tests)) for block in blocks]
-            if not (judged := [each for each in judged if each.error < math.inf]):
-                raise Error("No block came out that gives a finite force on the test set.")
-            best = min(judged, key=lambda each: each.excess)
-            done = dataclasses.replace(best, status="tripped" if tripped else "ok", message=tripped or "")
+            judged = self._judged(measured)
+            done = dataclasses.replace(judged, status="tripped" if tripped else "ok", message=tripped or "")
+        except Stopped:
+            raise
         except Error as error:
             done = dataclasses.replace(measured, status="failed", message=f"Nothing was learned: {error}")
         self._add(done)
@@ -215,6 +247,36 @@ class Campaign(Shown):
             except Error as error:
                 caution("The measurement is stored, but its block will be learned again on opening. ", error)
         return done
+
+    def _judged(self, measured: Experiment) -> Experiment:
+        """With the best block that can be learned after it, and how good that is."""
+        result, found = self._learned(measured)
+        judged = dataclasses.replace(measured, block=result.block, scores=found)
+        belief = self._believe(judged, result)
+        return dataclasses.replace(judged, doubts=belief.doubts) if belief.goal else judged
+
+    def _learned(self, experiment: Experiment) -> tuple[Result, tuple[Score, ...]]:
+        """The learner's best result, and its scores on the test sets."""
+        data = self._data(experiment)
+        results = self.learner.results(data, self.seed_of(experiment.number, _LEARNER))
+        if self.duty:
+            return self.duty.choose(results, data), ()
+        scored = [(result, scores(result.block, self.tests)) for result in results]
+        if not (scored := [pair for pair in scored if all(score.error < math.inf for score in pair[1])]):
+            raise Error("No block came out that gives a finite force on the test set.")
+        return min(scored, key=lambda pair: max(score.excess for score in pair[1]))
+
+    def _believe(self, experiment: Experiment, result: Result) -> Belief:
+        belief = Belief(result, self._data(experiment), self.seed_of(experiment.number, _RIVALS), self.duty)
+        if not self.duty and self.pooled and self.learner.any_amplitude and experiment.excess <= self.tolerance:
+            belief.goal = SmallAmplitudes(self.tests, Forecast(self._situation(lambda: belief)).least_stroke())
+        kept = self.best.number if self.best else None
+        self._beliefs = {experiment.number: belief} | {n: each for n, each in self._beliefs.items() if n == kept}
+        return belief
+
+    def _belief(self, experiment: Experiment) -> Belief:
+        """What was held possible after an experiment. A folder keeps only the block, so it may be learned again."""
+        return self._beliefs.get(experiment.number) or self._believe(experiment, self._learned(experiment)[0])
 
     def _data(self, experiment: Experiment) -> list[Measurement]:
         """What an experiment's block is learned from."""
@@ -229,15 +291,26 @@ class Campaign(Shown):
         """The seed that a simulated rig gets for an experiment."""
         return int(np.random.SeedSequence([self.seed, number, stream]).generate_state(1)[0] >> 1)
 
+    def _met(self, experiment: Experiment) -> bool:
+        return experiment.excess <= self.tolerance and max(experiment.doubts, default=0) <= _SMALL * self.tolerance
+
     @property
     def converged(self) -> bool:
-        return any(each.excess <= self.tolerance for each in self.experiments)
+        return self.best is not None and self._met(self.best)
+
+    @property
+    def _last(self) -> Experiment | None:
+        return next((each for each in reversed(self.experiments) if each.block is not None), None)
 
     @property
     def best(self) -> Experiment | None:
-        """The experiment after which the best block was learned."""
+        """The experiment after which the best block was learned. With a duty that is the last, which knows most."""
+        if self.duty:
+            return self._last
         learned = [each for each in self.experiments if each.block is not None]
-        return min(learned, key=lambda each: each.excess, default=None)
+        return min(
+            learned, key=lambda e: (max(e.excess, self.tolerance), not self._met(e) and e.doubt, e.excess), default=None
+        )
 
     @property
     def block(self) -> Element:
@@ -248,8 +321,17 @@ class Campaign(Shown):
 
     @property
     def error(self) -> float:
-        """The best block's NRMSE on the worst test set."""
+        """The best block's NRMSE on the worst test set, or its doubt in the worst run of the duty."""
         return self.best.error if self.best else math.inf
+
+    @strict
+    def draws(self, count: int, seed: int | None = 0) -> list[Element]:
+        """So many blocks that the measurements cannot tell from the best one. They differ most where none has been."""
+        if whole(count, "draws: count") > MAX_DRAWS:
+            raise Error(f"draws: count is {count:,}, and the limit is {MAX_DRAWS:,}. Ask for fewer.")
+        if self.best is None:
+            raise Error(f"The campaign has no block. {self.reason}")
+        return self._belief(self.best).draws(int(count), _seed(seed))
 
     @property
     def finished(self) -> bool:
@@ -260,10 +342,10 @@ class Campaign(Shown):
     def _stop(self) -> str:
         if len(self.experiments) >= self.max_experiments:
             return f"It has used max_experiments={self.max_experiments}."
-        errors, patience = [each.excess for each in self.experiments if each.scores], self.patience or MAX_EXPERIMENTS
+        errors, patience = [each.excess for each in self.experiments if each.block], self.patience or MAX_EXPERIMENTS
         if len(errors) > patience and min(errors[-patience:]) > _PROGRESS * min(errors[:-patience]):
             return f"It is on a plateau: the last {patience} experiments gained less than {1 - _PROGRESS:.0%}."
-        if len(recent := self.experiments[-3 * patience :]) == 3 * patience and not any(e.scores for e in recent):
+        if len(recent := self.experiments[-3 * patience :]) == 3 * patience and not any(e.block for e in recent):
             return f"Nothing came of the last {len(recent)} experiments."
         return self._exhausted
 
@@ -275,12 +357,14 @@ class Campaign(Shown):
         if best is None:
             last = f"The last: {self.experiments[-1].message}" if self.experiments else ""
             return " ".join(filter(None, [f"{state} in {made}.", self._stop, last]))
-        floor = max(best.scores, key=lambda score: score.excess).floor
-        above = f", or {best.excess:.2g} above a noise floor of {floor:.2g}" * (floor > 0.1 * self.tolerance)
-        told = f"{state} in {made}: the test error is {best.error:.3g}{above}, for a tolerance of {self.tolerance:g}."
+        told = f"{state} in {made}: {standing(best, self.tolerance, _SMALL * self.tolerance)}"
         if self.converged or not self.finished:
             return told
-        return f"{told} {self._stop} {diagnosis(best, self._data(best), self.tests, self.learner, self.tolerance)}"
+        if best.doubts:
+            cause = doubt_diagnosis(best, self._data(best), self.duty, self.learner)
+        else:
+            cause = diagnosis(best, self._data(best), self.tests, self.learner, self.tolerance)
+        return f"{told} {self._stop} {cause}"
 
     @strict
     def validate(self, data: Measurement | Sequence[Measurement]) -> Validation:
@@ -292,7 +376,23 @@ class Campaign(Shown):
 
     def __repr__(self) -> str:
         listed = [*self.experiments, *filter(None, [self.pending])]
-        rows = [(e.number, *e.parameters.values(), e.status, e.error if e.scores else "") for e in listed]
-        lines = [table(["experiment", *self.space.ranges, "status", "test error"], rows)] if rows else []
+        rows = [(e.number, *e.parameters.values(), e.status, e.error if e.block else "") for e in listed]
+        lines = (
+            [table(["experiment", *self.space.ranges, "status", "doubt" if self.duty else "test error"], rows)]
+            if rows
+            else []
+        )
         block = [f"Block: {self.block!r}"] if self.best else []
         return "\n".join([f"Campaign over {self.space!r}", *lines, self.reason, *block])
+
+
+def _seed(seed: Any) -> int:
+    return int(np.random.default_rng().integers(2**32)) if seed is None else whole(seed, "seed", least=0)
+
+
+def _fed(test: Measurement, experiment: Experiment) -> Measurement:
+    """With the inputs that the experiment asked for, where they were not measured."""
+    if experiment.inputs.keys() <= test.inputs.keys():
+        return test
+    inputs = sampled_inputs(experiment.inputs, test.t) | dict(test.inputs)
+    return Measurement(test.dt, test.d, test.force, test.v if test.v_measured else None, inputs)

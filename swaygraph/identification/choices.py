@@ -16,7 +16,7 @@ LEARNERS = {
     "paper": "learners.networks:Paper",
     "network": "learners.networks:Perceptron",
     "polynomial": "learners.polynomial:Polynomial",
-    "memory": "learners.fitted:Memory",
+    "memory": "learners.fitted:Remembering",
     "grey": "learners.fitted:Grey",
 }
 STRATEGIES = {
@@ -26,7 +26,8 @@ STRATEGIES = {
     "lhs": "strategies.sampling:LatinHypercube",
     "sobol": "strategies.sampling:Sobol",
 }
-PLUGINS = LEARNERS | STRATEGIES | {"analytic": "learners.fitted:Analytic", "module": "learners.module:Module"}
+_OTHERS = {"analytic": "learners.fitted:Analytic", "module": "learners.module:Module", "bare": "learners.fitted:Memory"}
+PLUGINS = LEARNERS | STRATEGIES | _OTHERS
 """By the name that a folder stores."""
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Mapping
 
 from swaygraph.blocks.element import Element
 from swaygraph.identification.noise import Score
@@ -29,19 +30,29 @@ class Experiment:
     block: Element | None = None
     scores: tuple[Score, ...] = ()
     """The block on each test set."""
+    doubts: tuple[float, ...] = ()
+    """In each run of a duty. With a test set they are those of the force at small amplitudes, once that is met."""
+    inputs: Mapping[str, float | Waveform] = dataclasses.field(default_factory=dict)
+    """What the specimen is to be fed meanwhile, such as a voltage."""
+
+    @property
+    def doubt(self) -> float:
+        """The largest of the `doubts`; infinite if there are none."""
+        return max(self.doubts, default=math.inf)
 
     @property
     def error(self) -> float:
-        """The block's NRMSE on the worst test set; infinite if there is no block."""
-        return max((score.error for score in self.scores), default=math.inf)
+        """The block's NRMSE on the worst test set, or its doubt in a duty; infinite if there is no block."""
+        return max((score.error for score in self.scores), default=self.doubt)
 
     @property
     def excess(self) -> float:
         """The same above the test set's noise floor. The tolerance applies to this."""
-        return max((score.excess for score in self.scores), default=math.inf)
+        return max((score.excess for score in self.scores), default=self.doubt)
 
     def __repr__(self) -> str:
-        outcome = f"test error {self.error:.3g}" if self.scores else self.message
+        measure = "test error" if self.scores else "doubt"
+        outcome = f"{measure} {self.error:.3g}" if self.scores or self.doubts else self.message
         return f"Experiment {self.number} ({self.settings}): {', '.join(filter(None, [self.status, outcome]))}"
 
     @property

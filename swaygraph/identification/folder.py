@@ -19,7 +19,9 @@ from swaygraph.files import as_path, replacing, write_file
 from swaygraph.graphs.file import kinds
 from swaygraph.graphs.file.reading import decode, load
 from swaygraph.graphs.file.writing import encode
+from swaygraph.graphs.model import Model
 from swaygraph.identification import choices
+from swaygraph.identification.duty import Duty
 from swaygraph.identification.experiment import STATUSES, Experiment
 from swaygraph.identification.learners.base import Learner
 from swaygraph.identification.noise import Score
@@ -28,7 +30,7 @@ from swaygraph.identification.strategies.base import Strategy
 from swaygraph.signals.measurement import Measurement
 from swaygraph.signals.waveform import Waveform
 
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 2 << 30
 """Of one measurement, unpacked."""
 _INDEX = "campaign.json"
@@ -65,7 +67,7 @@ class Folder:
                 index = self._index()
                 changed = self._differing({name: settings[name] for name in settings if name not in _BUDGET})
                 changed += ["test"] * (len(tests) != index["tests"] or not all(map(same, tests, self.tests())))
-                self._refuse(changed)
+                self._refuse(list(dict.fromkeys(changed)))
                 if index["settings"] != stored:
                     _put_json(self.path / _INDEX, {"format_version": VERSION, **index, "settings": stored})
                 return
@@ -102,9 +104,9 @@ class Folder:
             )
         with _reading(self.path / _INDEX) as content:
             index = json.loads(content)
-            if index["format_version"] != VERSION:
+            if index["format_version"] not in range(1, VERSION + 1):
                 raise Error(
-                    f"its format version is {index['format_version']}, and this swaygraph reads version {VERSION}. "
+                    f"its format version is {index['format_version']}, and this swaygraph reads up to {VERSION}. "
                     "Install a newer swaygraph."
                 )
             return {"tests": int(index["tests"]), "settings": dict(index["settings"])}
@@ -113,7 +115,7 @@ class Folder:
         """`own` supplies those that are a user's code, which no file holds."""
         stored = self._index()["settings"]
         with _reading(self.path / _INDEX):
-            return {name: own[name] if name in own else _restored(value, name) for name, value in stored.items()}
+            return {name: _restored(value, name) for name, value in stored.items() if name not in own} | dict(own)
 
     def tests(self) -> list[Measurement]:
         return [_measurement(self.path / f"campaign-test-{i + 1}.npz") for i in range(self._index()["tests"])]
@@ -133,7 +135,12 @@ class Folder:
         if experiment.block is not None:
             write_file(self._file(experiment.number, "block.toml"), encode(experiment.block))
         scores = [score._asdict() for score in experiment.scores]
-        result = {"status": experiment.status, "message": experiment.message, "scores": scores}
+        result = {
+            "status": experiment.status,
+            "message": experiment.message,
+            "scores": scores,
+            "doubts": experiment.doubts,
+        }
         _put_json(self._file(experiment.number, "result.json"), result)
 
     @staticmethod
@@ -151,6 +158,7 @@ class Folder:
         with _reading(plan) as content:
             point, parameters = map(json.loads(content).__getitem__, ("point", "parameters"))
             found = Experiment(number, tuple(map(float, point)), parameters, space.excitation(parameters))
+            found = dataclasses.replace(found, inputs=space.inputs(parameters))
         done = result.exists()  # looked at first, since another process may be writing
         if measured.exists():
             found = dataclasses.replace(found, measurement=_measurement(measured))
@@ -160,10 +168,11 @@ class Folder:
             stored = json.loads(content)
             scores = tuple(Score(*(float(score[name]) for name in Score._fields)) for score in stored["scores"])
             status, message = STATUSES[STATUSES.index(stored["status"])], str(stored["message"])
-        if scores and found.measurement is None:
+            doubts = tuple(map(float, stored.get("doubts", ())))
+        if (scores or doubts) and found.measurement is None:
             raise Error(f"{measured} is missing. Restore it from a copy; the other files are untouched.")
-        block = load(self._file(number, "block.toml")) if scores else None
-        return dataclasses.replace(found, status=status, message=message, scores=scores, block=block)
+        block = load(self._file(number, "block.toml")) if scores or doubts else None
+        return dataclasses.replace(found, status=status, message=message, scores=scores, doubts=doubts, block=block)
 
 
 def _arrays(test: Measurement) -> dict[str, Any]:
@@ -212,11 +221,13 @@ def _stored(value: Any) -> Any:
         return {"type": "table", "items": [[_stored(key), _stored(item)] for key, item in value.items()]}
     if isinstance(value, Space):
         return {"type": "space", "kind": _stored(value.kind), "parameters": _stored(value.ranges | value.fixed)}
+    if isinstance(value, Duty):
+        return {"type": "duty", "arguments": _stored(value.arguments())}
     if isinstance(value, Learner | Strategy) and (name := choices.name_of(value)):
         return {"type": "plugin", "name": name, "settings": _stored(value.settings())}
     if isinstance(value, type) and issubclass(value, Block | Waveform):
         return {"type": "class", "name": kinds.name_of(value)}
-    if isinstance(value, Waveform | Block):
+    if isinstance(value, Waveform | Block | Model):
         kind, block = ("signal", Source(value)) if isinstance(value, Waveform) else ("block", value)
         return {"type": kind, "file": encode(block).decode("utf-8")}
     return {"type": "code", "name": getattr(value, "__qualname__", type(value).__qualname__)}
@@ -232,6 +243,8 @@ def _restored(value: Any, setting: str) -> Any:
             return dict(_restored(value["items"], setting))
         case "space":
             return Space(_restored(value["kind"], setting), **_restored(value["parameters"], setting))
+        case "duty":
+            return Duty(**_restored(value["arguments"], setting))
         case "plugin":
             return choices.plugin(value["name"])(**_restored(value["settings"], setting))
         case "class":

@@ -9,7 +9,8 @@ import numpy as np
 from swaygraph.display import Shown
 from swaygraph.errors import Error, caution, count, strict
 from swaygraph.identification.campaign import Campaign
-from swaygraph.identification.rigs import Tripped, as_limits, require_plausible
+from swaygraph.identification.duty import Duty
+from swaygraph.identification.rigs import Rig, Tripped, as_limits, require_plausible
 from swaygraph.identification.samples import timed_tests
 from swaygraph.identification.space import Space
 from swaygraph.identification.strategies.base import Exhausted
@@ -23,7 +24,7 @@ from swaygraph.studies.progress import progress_bar
 @strict
 def identify(
     rig: Any,
-    test: Measurement | Sequence[Measurement],
+    test: Measurement | Sequence[Measurement] | Duty,
     space: Space,
     tolerance: float = 0.01,
     strategy: Any = None,
@@ -37,9 +38,10 @@ def identify(
     folder: Any = None,
     progress: bool | None = None,
 ) -> Campaign:
-    """Run experiments from `space` on `rig` until a learned block is within `tolerance` on `test`.
+    """Run experiments from `space` on `rig` until a learned block is within `tolerance` on `test`, or in a `Duty`.
 
-    A rig has `.mass`, `.run(excitation, seed=)` and perhaps `.limits`. `Campaign` describes the other arguments.
+    A rig has `.mass`, `.run(excitation, seed=)` and perhaps `.limits`. If the space has a voltage, `run` gets it as
+    `inputs=`. `Campaign` describes the other arguments.
     """
     goal: dict[str, Any] = {"tolerance": tolerance, "max_experiments": max_experiments, "patience": patience}
     means: dict[str, Any] = {"strategy": strategy, "learner": learner, "pooled": pooled, "seed": seed}
@@ -54,6 +56,8 @@ def _conduct(rig: Any, test: Any, space: Space, progress: bool | None, limits: A
         raise Error(f"A rig has .mass and .run(excitation, seed=), as a ShakeTable does; {rig!r:.60} has not.")
     own, given = as_limits(getattr(rig, "limits", None), "The rig"), as_limits(limits, "identify")
     tightest = {name: min(limit, own.get(name, limit)) for name, limit in (own | given).items()}
+    if isinstance(rig, Rig) and isinstance(space, Space):
+        rig.fed(dict.fromkeys(space.fed, 0.0), "identify")
     campaign = Campaign(test, space, rig.mass or None, limits=tightest, **settings)
     with progress_bar("identify", campaign.max_experiments, len(campaign.experiments), progress) as advance:
         while not campaign.finished:
@@ -62,13 +66,14 @@ def _conduct(rig: Any, test: Any, space: Space, progress: bool | None, limits: A
             except Exhausted:
                 break
             _run(rig, excitation, campaign)
-            advance(1, f"least test error {campaign.error:.3g}")
+            advance(1, f"{'doubt' if campaign.duty else 'least test error'} {campaign.error:.3g}")
     return campaign
 
 
 def _run(rig: Any, excitation: Waveform, campaign: Campaign) -> None:
+    fed = {"inputs": campaign.pending.inputs} if campaign.pending and campaign.pending.inputs else {}
     try:
-        measurement = rig.run(excitation, seed=campaign.seed_of(len(campaign.experiments) + 1))
+        measurement = rig.run(excitation, seed=campaign.seed_of(len(campaign.experiments) + 1), **fed)
         if isinstance(measurement, Measurement):
             timed_tests(measurement, "The measurement")
             require_plausible(measurement, excitation, campaign.mass)
@@ -93,7 +98,7 @@ class Unstored(Error):
 
 
 class Trials(Shown):
-    """For each of many campaigns: how many `experiments` it made, whether it `converged`, and its test error."""
+    """For each of many campaigns: how many `experiments` it made, whether it `converged`, and its error."""
 
     def __init__(self, outcomes: Sequence[tuple[int, bool, float]]) -> None:
         self.experiments, self.converged, self.errors = map(np.array, zip(*outcomes))
@@ -121,7 +126,7 @@ class Trials(Shown):
 @strict
 def repeat_campaigns(
     rig: Any,
-    test: Measurement | Sequence[Measurement],
+    test: Measurement | Sequence[Measurement] | Duty,
     space: Space,
     seeds: int | Iterable[int] = 100,
     *,

@@ -8,7 +8,10 @@ from typing import Any
 import numpy as np
 
 from swaygraph.errors import Code, Error, number, strict, unknown
+from swaygraph.identification.rigs import Input, as_input
 from swaygraph.signals.waveform import Waveform, waveform
+
+_INPUTS = ("voltage",)
 
 
 class Space:
@@ -16,6 +19,8 @@ class Space:
 
     The kind is `Sine`, `Chirp`, `Multisine`, `APRBS` or a function that returns a signal. It may also be a record or
     any other signal, whose one parameter is `scale`, as in `Space(el_centro(), scale=(1, 20))`.
+
+    `voltage` goes to the specimen: a range from which each experiment holds one level, a fixed level, or a signal.
     """
 
     @strict
@@ -25,10 +30,12 @@ class Space:
         self.kind = kind
         self.name = repr(kind) if isinstance(kind, Waveform) else getattr(kind, "__name__", type(kind).__name__)
         accepted = inspect.signature(self._maker).parameters
+        self.fed = [name for name in _INPUTS if name in parameters and name not in accepted]
+        """The parameters that are inputs of the specimen."""
         if not any(each.kind is each.VAR_KEYWORD for each in accepted.values()):
             for name in parameters:
-                if name not in accepted:
-                    raise unknown("parameter", name, accepted, f"Space of {self.name}")
+                if name not in (*accepted, *self.fed):
+                    raise unknown("parameter", name, [*accepted, *_INPUTS], f"Space of {self.name}")
             for name, each in accepted.items():
                 if name not in parameters and each.default is each.empty:
                     raise Error(
@@ -42,7 +49,8 @@ class Space:
             )
         self._whole = {name for name, each in accepted.items() if each.annotation in (int, "int")}
         for corner in (0.0, 1.0):
-            self.excitation(self.at(np.full(len(self.ranges), corner)))
+            self.excitation(values := self.at(np.full(len(self.ranges), corner)))
+            self.inputs(values)
 
     @property
     def _maker(self) -> Callable[..., Waveform]:
@@ -59,10 +67,15 @@ class Space:
 
     def excitation(self, parameters: Mapping[str, float]) -> Waveform:
         """The excitation with these values of the searched parameters."""
-        made = waveform(self._maker(**self.fixed, **parameters), f"Space: what {self.name} returns")
+        given = {name: value for name, value in {**self.fixed, **parameters}.items() if name not in self.fed}
+        made = waveform(self._maker(**given), f"Space: what {self.name} returns")
         if not math.isfinite(made.pieces.end):
             raise Error(f"Space: a {type(made).__name__} never ends. Use an excitation with a duration.")
         return made
+
+    def inputs(self, parameters: Mapping[str, float]) -> dict[str, Input]:
+        """What the specimen is fed with these values of the searched parameters."""
+        return {name: as_input({**self.fixed, **parameters}[name], f"Space: {name}") for name in self.fed}
 
     def __repr__(self) -> str:
         ranges = [f"{name}=({low:g}, {high:g})" for name, (low, high) in self.ranges.items()]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from swaygraph.identification import hysteresis
+from swaygraph.identification.duty import Duty
 from swaygraph.identification.experiment import Experiment
 from swaygraph.identification.freerun.force import free_run
 from swaygraph.identification.freerun.motion import motion_of
@@ -22,6 +23,43 @@ def flipped(data: Sequence[Measurement], name: str) -> str:
     if any(np.cov(test.force, test.d)[0, 1] < 0 and np.cov(test.force, test.v)[0, 1] < 0 for test in data):
         return f"In the {name} the force opposes both d and v, so its sign looks flipped. Tension is positive."
     return ""
+
+
+def standing(best: Experiment, tolerance: float, small: float) -> str:
+    """How a block compares with the tolerance, and with the doubt that may remain at `small` amplitudes."""
+    if not best.scores:
+        return f"the doubt in the device's stroke is {best.doubt:.3g}, for a tolerance of {tolerance:g}."
+    floor = max(best.scores, key=lambda score: score.excess).floor
+    above = f", or {best.excess:.2g} above a noise floor of {floor:.2g}" * (floor > 0.1 * tolerance)
+    told = f"the test error is {best.error:.3g}{above}, for a tolerance of {tolerance:g}."
+    if best.doubts and best.doubt > small:
+        told += f" At small amplitudes the force is in doubt by {best.doubt:.2g}, and {small:g} may remain."
+    return told
+
+
+def doubt_diagnosis(best: Experiment, data: Sequence[Measurement], duty: Duty | None, learner: Learner) -> str:
+    """The likeliest reason for which the doubt stays, and its remedy."""
+    assert best.block is not None
+    if sign := flipped(data, "measurement"):
+        return sign
+    strokes = [np.abs(test.d).max() for test in data]
+    worst = duty.states(best.block)[int(np.argmax(best.doubts))].extent[0] if duty else 0.0
+    if worst > max(strokes):
+        return (
+            f"Its data reach {max(strokes) / worst:.0%} of the stroke that the duty asks for. "
+            "Widen the space or the rig's limits."
+        )
+    if not (learner.memory or hysteresis.has_memory(best.block)) and hysteresis.is_hysteretic(data, best.block):
+        return f"The specimen is hysteretic, which a map of d and v cannot show. {hysteresis.ADVICE}"
+    own = max(scores(best.block, data), key=lambda score: score.excess)
+    if own.excess > max(0.01, own.floor / 2):
+        return f"It is off by {own.excess:.2g} on its own data, unless that is filtered noise. Try another learner."
+    if min(strokes) > 3 * worst:
+        return f"Its smallest test has a stroke of {min(strokes):.2g} m. Let the space hold gentler ones."
+    return (
+        "It fits its own data, so the response is very sensitive to the block, as a chaotic one is. "
+        "Longer experiments lower the noise; otherwise allow a larger tolerance."
+    )
 
 
 def diagnosis(

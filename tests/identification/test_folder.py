@@ -162,8 +162,8 @@ def test_the_stored_sample_of_version_1(tmp_path):
     for each in campaign.experiments[1:]:
         assert each.block.force(0.2, 1.0) == pytest.approx(DAMPER.force(0.2, 1.0), rel=1e-3)
     index = campaign.folder / "campaign.json"
-    index.write_text(json.dumps(json.loads(index.read_text("utf-8")) | {"format_version": 2}), "utf-8")
-    with pytest.raises(sg.Error, match="format version is 2"):
+    index.write_text(json.dumps(json.loads(index.read_text("utf-8")) | {"format_version": 3}), "utf-8")
+    with pytest.raises(sg.Error, match="format version is 3"):
         sg.Campaign.open(campaign.folder)
 
 

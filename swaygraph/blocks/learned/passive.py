@@ -61,7 +61,8 @@ class PassiveNetwork(Element):
 
     def __repr__(self) -> str:
         (d_low, d_high), (v_low, v_high) = self.trained_range
-        terms = ", ".join([f"preload {self.preload:.4g}"] * bool(self.preload) + list(self.terms))
+        used = [name for name, coefficient in zip(self.terms, self.coefficients) if coefficient]
+        terms = ", ".join([f"preload {self.preload:.4g}"] * bool(self.preload) + used) or "no terms"
         return f"PassiveNetwork({terms}; d from {d_low:.3g} to {d_high:.3g}, v from {v_low:.3g} to {v_high:.3g})"
 
     def _summands(self) -> Iterator[tuple[Basis, Any, list[Any]]]:

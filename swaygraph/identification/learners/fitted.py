@@ -8,11 +8,11 @@ from swaygraph.blocks.elements.boucwen import BoucWen
 from swaygraph.identification.fitting.analytic import fitted
 from swaygraph.identification.fitting.learned import train_memory
 from swaygraph.identification.fitting.request import requested, storable
-from swaygraph.identification.learners.base import Learner
+from swaygraph.identification.learners.base import Doubting, Learner, Result
 from swaygraph.signals.measurement import Measurement
 
 
-class Analytic(Learner):
+class Analytic(Doubting):
     """Fits `block`, which is anything that `fit` takes."""
 
     block: Any
@@ -22,8 +22,8 @@ class Analytic(Learner):
     def __post_init__(self) -> None:
         vars(self)["block"] = storable(requested(self.block))
 
-    def learn(self, data: Sequence[Measurement], seed: int) -> Sequence[Element]:
-        return [fitted(self.block, data, seed=seed)[0].block]
+    def results(self, data: Sequence[Measurement], seed: int) -> list[Result]:
+        return [Result.of(fitted(self.block, data, seed=seed)[0])]
 
 
 class Memory(Learner):
@@ -44,7 +44,14 @@ class Memory(Learner):
         return [train_memory(data, **self.settings(), check_sign=False, seed=seed, progress=False).block]
 
 
-class Grey(Memory):
+class Remembering(Doubting, Memory):
+    """`Memory` with the draws of its fit."""
+
+    def results(self, data: Sequence[Measurement], seed: int) -> list[Result]:
+        return [Result.of(train_memory(data, **self.settings(), check_sign=False, seed=seed, progress=False))]
+
+
+class Grey(Remembering):
     """Fits `base`, and trains a `MemoryNetwork` on what remains. The campaign may also keep the base alone."""
 
     base: Any = BoucWen
@@ -52,6 +59,5 @@ class Grey(Memory):
     def __post_init__(self) -> None:
         vars(self)["base"] = storable(requested(self.base))
 
-    def learn(self, data: Sequence[Measurement], seed: int) -> Sequence[Element]:
-        plain = fitted(self.base, data, seed=seed)[0].block
-        return [plain, *super().learn(data, seed)]
+    def results(self, data: Sequence[Measurement], seed: int) -> list[Result]:
+        return [Result.of(fitted(self.base, data, seed=seed)[0]), *super().results(data, seed)]

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from swaygraph.blocks.element import Element
 from swaygraph.errors import Code, caution
 from swaygraph.identification.fitting.request import networks, requested, storable
-from swaygraph.identification.learners.base import Learner
+from swaygraph.identification.learners.base import Doubting, Result
 from swaygraph.signals.measurement import Measurement
 
 
-class Module(Learner):
+class Module(Doubting):
     """Trains `block`, which is anything that `fit` takes and that holds a `Network`, from the given weights each time.
 
     A folder stores the networks as data. `classes` names the modules that they were made from.
@@ -29,7 +28,7 @@ class Module(Learner):
     def _present(self) -> tuple[str, ...]:
         return tuple(type(block.module).__name__ for block in networks(self.block).values())
 
-    def learn(self, data: Sequence[Measurement], seed: int) -> Sequence[Element]:
+    def results(self, data: Sequence[Measurement], seed: int) -> list[Result]:
         from swaygraph.identification.fitting.modules.element import trained
 
         if self._present != self.classes:
@@ -39,4 +38,4 @@ class Module(Learner):
                 Code("Campaign.open(folder, learner=)"),
                 ".",
             )
-        return [trained(self.block, list(networks(self.block)), data, seed=seed).block]
+        return [Result.of(trained(self.block, list(networks(self.block)), data, seed=seed))]

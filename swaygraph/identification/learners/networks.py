@@ -1,18 +1,21 @@
 """Ensembles of multilayer perceptrons."""
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
 
-from swaygraph.blocks.learned.network import ACTIVATIONS, Network
+from swaygraph.blocks.element import Element
+from swaygraph.blocks.learned.network import ACTIVATIONS
 from swaygraph.errors import count, unknown
-from swaygraph.identification.ensemble import PAPER, Ensemble, Hyperparameters, as_hidden
-from swaygraph.identification.learners.base import Learner
+from swaygraph.identification.ensemble import PAPER, Ensemble, Hyperparameters, Member, Weights, as_hidden
+from swaygraph.identification.fitting.draws import Doubt
+from swaygraph.identification.learners.base import Doubting, Result
 from swaygraph.identification.samples import pool
 from swaygraph.signals.measurement import Measurement
 
 
-class Perceptron(Learner):
+class Perceptron(Doubting):
     """Learns `members` networks with these `hidden` widths. An `equinox.nn.MLP` as a learner stands for its like."""
 
     hidden: tuple[int, ...] = (8,)
@@ -28,20 +31,33 @@ class Perceptron(Learner):
             if name not in ACTIVATIONS:
                 raise unknown("activation", name, ACTIVATIONS, "Perceptron")
 
-    def learn(self, data: Sequence[Measurement], seed: int) -> list[Network]:
+    def results(self, data: Sequence[Measurement], seed: int) -> list[Result]:
         ensemble = Ensemble(pool(data), self.hidden, self.activation, self.final_activation)
-        return [member.block for member in ensemble.members(self.members, seed, Hyperparameters())]
+        return _results(ensemble, self.members, seed, Hyperparameters())
 
 
-class Paper(Learner):
+class Paper(Doubting):
     """Milicevic and Altay's ensemble: ten 2-2-2-1 tanh networks, each with its own start and its own 80/20 split."""
 
     members: int = 10
 
+    blind = True
+
     def __post_init__(self) -> None:
         vars(self).update(members=count(self.members, "Paper: members"))
 
-    def learn(self, data: Sequence[Measurement], seed: int) -> list[Network]:
+    def results(self, data: Sequence[Measurement], seed: int) -> list[Result]:
         samples = pool(data)
         ensemble = Ensemble(samples._replace(weight=np.ones(len(samples.d))), (2, 2))
-        return [member.block for member in ensemble.members(self.members, seed, PAPER)]
+        return _results(ensemble, self.members, seed, PAPER)
+
+
+def _results(ensemble: Ensemble, number: int, seed: int, recipe: Hyperparameters) -> list[Result]:
+    """The draws for each member lie around it, and around the others that fit as well."""
+    members = list(ensemble.members(number, seed, recipe))
+
+    def draws(first: Member, count: int, seed: int, _: bool) -> list[Element]:
+        minima = [first.parameters, *(other.parameters for other in members if other is not first)]
+        return Doubt(Weights(ensemble), minima, first.error**2, np.full(ensemble.size, True)).draws(count, seed)
+
+    return [Result(member.block, functools.partial(draws, member)) for member in members]

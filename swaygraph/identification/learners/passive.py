@@ -1,33 +1,49 @@
-"""The default learner: a sparse backbone, with neurons for what remains."""
+"""The default learner: a few terms, with memory where the data call for it."""
 
-import math
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Sequence
 
 import numpy as np
 
-from swaygraph.blocks.learned.passive import LEAST_REACH, PassiveNetwork
-from swaygraph.identification.learners.base import Learner
-from swaygraph.identification.learners.selection import CONSTANT, Expansion, Regression, Search
-from swaygraph.identification.samples import Samples, pool
+from swaygraph.blocks.learned.passive import PassiveNetwork
+from swaygraph.identification.hysteresis import is_hysteretic
+from swaygraph.identification.learners.base import Doubting, Result
+from swaygraph.identification.learners.selection import Regression, Search, correlation_length
+from swaygraph.identification.learners.sparse import LEAST_PRELOAD, SEARCHED, Selection, network_of, preload_of
+from swaygraph.identification.samples import Samples
 from swaygraph.signals.measurement import Measurement
 
-_SEARCHED = 8000  # samples from which the terms are chosen; all of them set the values
-_LEAST_PRELOAD = 0.005  # of the force's standard deviation
-_LEAST_SLOPE = 0.02  # of the largest force in the range, for each further reach
-_NEAR = 0.85  # hardening is judged at an edge and at this share of it, and again at this share of that
-_STEEPEST = 5.0
+_MISFIT = 0.015  # of a test's force; past this, a learned memory is tried
 
 
-class Passive(Learner):
-    """Learns a `PassiveNetwork`. Terms and neurons are added for as long as they explain more than noise."""
+class Passive(Doubting):
+    """Learns a `PassiveNetwork`, beside any friction, yielding, relaxation and damped stops that the data show.
 
-    def learn(self, data: Sequence[Measurement], seed: int) -> list[PassiveNetwork]:
-        samples = pool(data)
-        block = passive_fit(samples, seed)
-        return [block, block.replace(preload=0.0)] if block.preload else [block]  # it may be a sensor's offset
+    Where those leave hysteresis unexplained, or an input such as a voltage varies, it trains a `MemoryNetwork` too.
+    """
+
+    memory = True
+    any_amplitude = True
+
+    def results(self, data: Sequence[Measurement], seed: int) -> list[Result]:
+        inputs = {name for test in data for name in test.inputs}
+        if any(np.ptp(np.concatenate([test.inputs.get(name, []) for test in data])) for name in inputs):
+            return [_remembered(data, seed)]
+        sparse = Selection(data, seed)
+        found = sparse_results(sparse)
+        if sparse.misfit > _MISFIT and is_hysteretic(data, found[0].block):
+            found.append(_remembered(data, seed))
+        return found
+
+
+def sparse_results(sparse: Selection) -> list[Result]:
+    """A preload may be a sensor's offset, so there is a result without it too."""
+    preloads = (True, False) if sparse.preloaded else (True,)
+    return [Result(sparse.block(kept), functools.partial(sparse.draws, preload=kept)) for kept in preloads]
 
 
 def passive_fit(samples: Samples, seed: int) -> PassiveNetwork:
+    """A map of d and v alone, from samples in any order."""
     bounds, size = samples.range, samples.force.std()
     scales = np.abs(bounds).max(axis=1)
 
@@ -35,44 +51,17 @@ def passive_fit(samples: Samples, seed: int) -> PassiveNetwork:
         return Regression(part.d / scales[0], part.v / scales[1], part.force / size, part.weight)
 
     whole = regression(samples)
-    some = regression(samples.take(np.random.default_rng(seed).permutation(len(samples.d))[:_SEARCHED]))
+    some = regression(samples.take(np.random.default_rng(seed).permutation(len(samples.d))[:SEARCHED]))
     for preload in (True, False):
         fit = whole.refine(whole.solve(Search(some, preload).run().units))
-        whole.independent = len(samples.d) / _correlation_length(fit)
+        whole.independent = len(samples.d) / correlation_length(fit)
         fit = whole.prune(fit)
-        constant = sum(value for (name, _), value in zip(fit.units, fit.coefficients) if name == CONSTANT)
-        if not 0 < abs(constant) < _LEAST_PRELOAD:
+        if not 0 < abs(constant := preload_of(fit.units, fit.coefficients)) < LEAST_PRELOAD:
             break
-    kept = [i for i, (name, _) in enumerate(fit.units) if name != CONSTANT]
-    terms, shapes = tuple(fit.units[i][0] for i in kept), [value for i in kept for value in fit.units[i][1]]
-    bare = PassiveNetwork(terms, size * fit.coefficients[kept], shapes, np.tile([0.0, 0, 1], (2, 2, 1)), bounds)
-    across = np.linspace(bounds[0, 0], bounds[0, 1], 9)[:, None]
-    tails = [
-        _tails(lambda d: bare.force(d, 0.0), bounds[0], _LEAST_SLOPE),
-        _tails(lambda v: np.mean(bare.force(across, v) - bare.force(across, 0.0), axis=0), bounds[1], 0.0),
-    ]
-    return bare.replace(tails=tails, preload=float(size * constant))
+    return network_of(list(zip(fit.units, size * fit.coefficients)), bounds, size * constant)
 
 
-def _correlation_length(fit: Expansion) -> float:
-    """How many neighbouring residuals count as one, as with a filtered load cell."""
-    likeness = np.clip(fit.residual[1:] @ fit.residual[:-1] / (fit.residual @ fit.residual + 1e-300), 0, 0.8)
-    return float((1 + likeness) / (1 - likeness))
+def _remembered(data: Sequence[Measurement], seed: int) -> Result:
+    from swaygraph.identification.fitting.learned import train_memory
 
-
-def _tails(curve: Callable[[np.ndarray], np.ndarray], edges: np.ndarray, least: float) -> list[list[float]]:
-    """(slope, growth, power) at both edges. They continue k x + a x^p exactly, and a softening curve straight on."""
-    scale, tails = np.abs(edges).max(), []
-    largest = np.abs(curve(np.linspace(edges[0], edges[1], 41))).max()
-    for edge, outward in zip(edges, (-1, 1)):
-        reach, step = max(abs(edge), LEAST_REACH * scale), 1e-6 * scale
-        at = edge * _NEAR ** np.arange(3)
-        outer, middle, inner = (curve(at) - curve(at - outward * step)) * (outward * reach / step)
-        growth, power = 0.0, 1.0
-        if abs(edge) == reach and 1e-5 * largest < middle - inner < outer - middle:
-            steepness = 1 + math.log((outer - middle) / (middle - inner)) / -math.log(_NEAR)
-            if 1.1 < steepness < 2 * _STEEPEST:  # any steeper is a corner, not a trend
-                power = min(round(steepness, 3), _STEEPEST)
-                growth = (outer - middle) / (power * (1 - _NEAR ** (power - 1)))
-        tails.append([max(outer, least * largest), growth, power])
-    return tails
+    return Result.of(train_memory(data, check_sign=False, seed=seed, progress=False))

@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,6 @@ MOST_TERMS = 20
 _TERMS = TERMS | {CONSTANT: Basis(lambda x, y: np.ones(len(x)))}
 _PENALTY = 1.4  # times the criterion's own, since each term is the best of many
 _PLAIN = ("d", "v", "d^3", "d^p")  # win a tie against the other terms
-_FLOOR = 1e-8  # a mean square error, in units of the force's variance, that is not worth reducing
 _RIDGE = 1e-10
 
 Unit = tuple[str, tuple[float, ...]]
@@ -28,19 +28,12 @@ class Expansion(NamedTuple):
     loss: float
 
 
-def _starts(name: str) -> list[tuple[float, ...]]:
-    """A grid over a term's shapes."""
-    bounds = _TERMS[name].shape
-    if len(bounds) == 3:
-        angles, offsets = np.pi * np.arange(1, 6) / 6, np.linspace(-0.6, 0.6, 4)
-        return [(a * math.cos(t), a * math.sin(t), a * c) for a in (2, 5) for t in angles for c in offsets]
-    sizes = [9] if len(bounds) == 1 else [3 if low > 0 else 9 for low, _ in bounds]
-    axes = [(np.geomspace if low > 0 else np.linspace)(low, high, n + 2)[1:-1] for (low, high), n in zip(bounds, sizes)]
-    return list(itertools.product(*axes))
-
-
 class Regression:
     """Weighted least squares of a force of unit size on terms of x and y, which lie within [-1, 1]."""
+
+    terms: Mapping[str, Any] = _TERMS
+    floor = 1e-8
+    """A mean square error, in units of the force's variance, that is not worth reducing."""
 
     def __init__(self, x: np.ndarray, y: np.ndarray, force: np.ndarray, weight: np.ndarray) -> None:
         self.x, self.y, self.weight = x, y, weight / np.linalg.norm(weight)
@@ -50,6 +43,16 @@ class Regression:
 
     def column(self, unit: Unit) -> np.ndarray:
         return self.weight * _TERMS[unit[0]].force(self.x, self.y, *unit[1])
+
+    def starts(self, name: str) -> list[tuple[float, ...]]:
+        """A grid over a term's shapes."""
+        bounds = _TERMS[name].shape
+        if len(bounds) == 3:
+            angles, offsets = np.pi * np.arange(1, 6) / 6, np.linspace(-0.6, 0.6, 4)
+            return [(a * math.cos(t), a * math.sin(t), a * c) for a in (2, 5) for t in angles for c in offsets]
+        sizes = [9] if len(bounds) == 1 else [3 if low > 0 else 9 for low, _ in bounds]
+        axes = [(np.geomspace if lo > 0 else np.linspace)(lo, hi, n + 2)[1:-1] for (lo, hi), n in zip(bounds, sizes)]
+        return list(itertools.product(*axes))
 
     def solve(self, units: tuple[Unit, ...], columns: np.ndarray | None = None) -> Expansion:
         """The best coefficients for these shapes."""
@@ -66,11 +69,11 @@ class Regression:
         places = [(i, j) for i, (_, shape) in enumerate(fit.units) for j in range(len(shape))]
         if not places:
             return fit
-        low, high = np.array([_TERMS[fit.units[i][0]].shape[j] for i, j in places]).T
+        low, high = np.array([self.terms[fit.units[i][0]].shape[j] for i, j in places]).T
         damping = 1e-3
         for _ in range(steps):
             shapes = np.array([fit.units[i][1][j] for i, j in places])
-            slopes = np.array([self._slope(fit, i, j) for i, j in places])
+            slopes = np.array([self.slope(fit, i, j) for i, j in places])
             slopes -= _ridge(fit.columns, slopes.T).T @ fit.columns
             descent = slopes @ fit.residual
             free = np.where(descent > 0, shapes < high, shapes > low)
@@ -84,16 +87,19 @@ class Regression:
                     break
             else:
                 break
-            fit, gain = trial, (fit.loss - trial.loss) / (trial.loss + _FLOOR)
+            fit, gain = trial, (fit.loss - trial.loss) / (trial.loss + self.floor)
             if gain * len(self.x) < 0.2:
                 break
         return fit
 
-    def _slope(self, fit: Expansion, i: int, j: int) -> np.ndarray:
+    def slope(self, fit: Expansion, i: int, j: int) -> np.ndarray:
         name, shape = fit.units[i]
         step = 1e-6 * (1 + abs(shape[j]))
         nudged = self.column((name, (*shape[:j], shape[j] + step, *shape[j + 1 :])))
         return (nudged - fit.columns[i]) * (fit.coefficients[i] / step)
+
+    def recount(self, fit: Expansion) -> None:
+        """Set `independent` from a fit's residuals, if the samples are in the order of time."""
 
     def price(self, unit: Unit) -> float:
         return _PENALTY * math.log(len(self.x)) * (1 + len(unit[1])) + 2 * (unit[0] not in _PLAIN)
@@ -101,7 +107,7 @@ class Regression:
     def criterion(self, fit: Expansion) -> float:
         """Lower is better. Powers carry hardening on, so they are preferred to a subtracted saturation."""
         subtracted = sum(name.startswith("tanh") and c < 0 for (name, _), c in zip(fit.units, fit.coefficients))
-        return self.independent * math.log(fit.loss + _FLOOR) + sum(map(self.price, fit.units)) + 8 * subtracted
+        return self.independent * math.log(fit.loss + self.floor) + sum(map(self.price, fit.units)) + 8 * subtracted
 
     def without(self, fit: Expansion, i: int) -> Expansion:
         return self.solve(fit.units[:i] + fit.units[i + 1 :], np.delete(fit.columns, i, axis=0))
@@ -121,19 +127,26 @@ class Search:
 
     def __init__(self, regression: Regression, preload: bool) -> None:
         self.regression = regression
-        self.units = [(name, shape) for name in (_TERMS if preload else TERMS) for shape in _starts(name)]
+        names = [name for name in regression.terms if preload or name != CONSTANT]
+        self.units = [(name, shape) for name in names for shape in regression.starts(name)]
         self.columns = np.array([regression.column(unit) for unit in self.units])
         self.squares = np.einsum("ij,ij->i", self.columns, self.columns)
         self.prices = np.array([regression.price(unit) for unit in self.units])
+        self.positive = np.array([name not in _TERMS for name, _ in self.units])
 
-    def run(self) -> Expansion:
+    def run(self, units: tuple[Unit, ...] = (("d", ()), ("v", ()))) -> Expansion:
         regression = self.regression
-        fit = regression.solve((("d", ()), ("v", ())))
+        fit = regression.refine(regression.solve(units))
         for _ in range(2 * MOST_TERMS):
+            regression.recount(fit)
             moves = [(fit, 5)] * (len(fit.units) < MOST_TERMS)
-            swaps = ((regression.without(fit, i), 2) for i in range(len(fit.units)) if len(fit.units) > 1)
+            swaps = (
+                (regression.without(fit, i), 2 if name in _TERMS else 7)  # elements differ in shapes that no grid shows
+                for i, (name, _) in enumerate(fit.units)
+                if len(fit.units) > 1
+            )
             for start, tries in itertools.chain(moves, swaps):
-                trial = regression.prune(self._extended(start, tries))
+                trial = regression.prune(regression.refine(min(self.extended(start, tries), key=regression.criterion)))
                 if regression.criterion(trial) < regression.criterion(fit) - max(1, regression.independent / 2000):
                     fit = trial
                     break
@@ -141,12 +154,14 @@ class Search:
                 break
         return regression.prune(fit)
 
-    def _extended(self, fit: Expansion, tries: int) -> Expansion:
-        """With one more term: the best, once refined, of the kinds that promise most."""
+    def extended(self, fit: Expansion, tries: int) -> list[Expansion]:
+        """With one more term, of each of the kinds that promise most, and roughly refined."""
         regression, overlap = self.regression, fit.columns @ self.columns.T
         known = np.einsum("ij,ij->j", overlap, np.linalg.solve(_gram(fit.columns), overlap))
-        gain = (self.columns @ fit.residual) ** 2 / (np.abs(self.squares - known) + 1e-9 * self.squares + _RIDGE)
-        promise = regression.independent * np.log(np.maximum(fit.loss - gain, 0) + _FLOOR) + self.prices / 2
+        pull = self.columns @ fit.residual
+        pull[self.positive & (pull < 0)] = 0
+        gain = pull**2 / (np.abs(self.squares - known) + 1e-9 * self.squares + _RIDGE)
+        promise = regression.independent * np.log(np.maximum(fit.loss - gain, 0) + regression.floor) + self.prices / 2
         best: dict[str, int] = {}
         for i in np.argsort(promise):
             if self.units[i] not in fit.units:
@@ -155,7 +170,13 @@ class Search:
             regression.solve((*fit.units, self.units[i]), np.vstack([fit.columns, self.columns[i]]))
             for i in list(best.values())[:tries]
         ]
-        return regression.refine(min((regression.refine(trial, 4) for trial in trials), key=regression.criterion))
+        return [regression.refine(trial, 4) for trial in trials]
+
+
+def correlation_length(fit: Expansion) -> float:
+    """How many neighbouring residuals count as one, as with a filtered load cell."""
+    likeness = np.clip(fit.residual[1:] @ fit.residual[:-1] / (fit.residual @ fit.residual + 1e-300), 0, 0.8)
+    return float((1 + likeness) / (1 - likeness))
 
 
 def _gram(columns: np.ndarray) -> np.ndarray:

@@ -1,12 +1,14 @@
 """`Strategy`: what chooses the next experiment, and what it may see."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 
 from swaygraph.errors import Error
+from swaygraph.identification.belief import Belief
+from swaygraph.identification.duty import Duty
 from swaygraph.identification.experiment import Experiment
 from swaygraph.identification.plugin import Plugin
 from swaygraph.identification.space import Space
@@ -23,12 +25,18 @@ class Situation:
 
     space: Space
     tests: Sequence[Measurement]
+    """There are none with a duty."""
     mass: float | None
     """None where the rig imposes the displacement."""
     limits: Mapping[str, float]
     experiments: Sequence[Experiment]
     max_experiments: int
     seed: int
+    duty: Duty | None = None
+    blind: bool = False
+    """Whether the forces of the tests must be left unread."""
+    belief: Callable[[], Belief | None] = lambda: None
+    """What the campaign holds possible, if it has learned that from all its measurements."""
 
 
 class Strategy(Plugin):
