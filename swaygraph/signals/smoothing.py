@@ -57,7 +57,7 @@ def curves(values: np.ndarray, lasting: bool = True, known: Disturbance | None =
     white = float(eighth @ eighth) / len(eighth) / math.comb(16, 8)  # the variance of the noise, were it all white
     clean = 1e-12 * float(moves @ moves) / len(moves)
 
-    def curve(spline: _Spline, density: float | None, doubtful: bool) -> Curve:
+    def curve(spline: Spline, density: float | None, doubtful: bool) -> Curve:
         brief = None if density == math.inf else bursts(unit - spline.values, density)
         smooth = spline.values if brief is None else spline.values + brief
         slopes = spline.slopes if brief is None else difference(smooth)
@@ -69,14 +69,13 @@ def curves(values: np.ndarray, lasting: bool = True, known: Disturbance | None =
         scaled = Disturbance(known.density / scale**2, known.bound / scale, True, known.variance / scale**2)
         if fitted := _best(unit, functools.partial(_mallows, scaled)):
             yield curve(fitted, 2 * scaled.density, False)
-    finders = (slips, filtered_noise, staircase) if white > clean else (filtered_noise,)
-    for find in finders if lasting else ():
+    for find in (slips, filtered_noise, staircase) if lasting and white > clean else (filtered_noise,):
         error = find(unit, max(white, _ROUNDING))
         spline = error and _best(unit, functools.partial(_mallows, error))
         if error and spline and (not error.gaussian or is_gaussian(spline.values - unit)):
             random = error.gaussian or np.mean((spline.values - unit) ** 2) > 2 * error.variance
             if error.delay is not None:  # the slope is now known well enough to bring each reading up to date
-                spline = _Spline(unit + error.delay * spline.slopes, spline.width)
+                spline = Spline(unit + error.delay * spline.slopes, spline.width)
             yield curve(spline, 2 * error.density if error.gaussian else math.inf, bool(random))
     if white > clean:
         # White noise is on most samples that move at all, unlike a corner, and is as large in differences of any order.
@@ -107,7 +106,7 @@ def _mallows(error: Disturbance, misfit: np.ndarray, share: float) -> float:
     return variance + 2 * _PENALTY * share * error.density
 
 
-def _best(values: np.ndarray, score: Callable[[np.ndarray, float], float]) -> "_Spline | None":
+def _best(values: np.ndarray, score: Callable[[np.ndarray, float], float]) -> "Spline | None":
     """The spline with the least finite `score`, which takes its misfit and its coefficients per sample."""
     size, scores = len(values), dict[int, float]()
     best, least = None, math.inf
@@ -115,7 +114,7 @@ def _best(values: np.ndarray, score: Callable[[np.ndarray, float], float]) -> "_
     def fits(width: int) -> bool:
         nonlocal best, least
         if width not in scores:
-            spline = _Spline(values, width)
+            spline = Spline(values, width)
             scores[width] = score(spline.values - values, len(spline.coefficients) / size)
             if scores[width] < least:
                 best, least = spline, scores[width]
@@ -136,7 +135,7 @@ def _best(values: np.ndarray, score: Callable[[np.ndarray, float], float]) -> "_
     return best
 
 
-class _Spline:
+class Spline:
     """The least-squares spline with a knot every `width` samples, so that all spans share one table of the basis.
 
     The first and the last span also take the samples that are left over.

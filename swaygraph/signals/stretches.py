@@ -33,8 +33,8 @@ def stretches(d: np.ndarray) -> Stretches | None:
     noise, step = scatter(np.diff(d, 4), 4), _resolution(d, span)
     if max(noise, step) < 1e-9 * span:
         return None
-    if lines := _lines(d, step, noise):
-        return lines
+    if straight := lines(d, step, noise):
+        return straight
     return _between_holds(d, step, noise) if noise < step else None
 
 
@@ -73,8 +73,8 @@ def between_rests(d: np.ndarray, rests: list[slice], noise: Disturbance) -> Stre
         smooth[rest] = d[rest].mean()
     for start, stop in zip([0, *(rest.stop for rest in rests)], [*(rest.start for rest in rests), len(d)]):
         part = d[start:stop]
-        if len(part) >= 32 and (lines := _lines(part, 0.0, noise.variance**0.5, fewest=1)):
-            smooth[start:stop], slopes[start:stop] = lines.d, lines.slopes
+        if len(part) >= 32 and (straight := lines(part, 0.0, noise.variance**0.5, fewest=1)):
+            smooth[start:stop], slopes[start:stop] = straight.d, straight.slopes
         elif curve := next((one for one in curves(part, known=noise) if not one.doubtful), None):
             smooth[start:stop], slopes[start:stop] = curve.values, curve.slopes
         elif len(part):
@@ -110,7 +110,7 @@ def _between_holds(d: np.ndarray, step: float, noise: float) -> Stretches | None
     for start, stop in zip([0, *last], [*first, len(d) - 1]):
         if stop > start:
             part = d[start : stop + 1]
-            found = _lines(part, step, noise, fewest=1) or _curve(part, step)
+            found = lines(part, step, noise, fewest=1) or _curve(part, step)
             smooth[start + 1 : stop], slopes[start : stop + 1] = found.d[1:-1], found.slopes
             straight = straight and found.straight
     slopes[np.concatenate([first[first > 0], last[last < len(d) - 1]])] /= 2
@@ -127,7 +127,7 @@ def _curve(d: np.ndarray, step: float) -> Stretches:
     return Stretches(smooth, slopes, False)
 
 
-def _lines(d: np.ndarray, step: float, noise: float, fewest: int = 2) -> Stretches | None:
+def lines(d: np.ndarray, step: float, noise: float, fewest: int = 2) -> Stretches | None:
     """Least-squares lines from corner to corner, if they leave no more than the rounding and the noise."""
     tolerance = 2 * step + 9 * noise
     knots = _vertices(d, tolerance) if fewest == 1 or np.ptp(d) > 12 * tolerance else None

@@ -3,20 +3,20 @@
 import copy
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from swaygraph.blocks.element import Element
 from swaygraph.errors import Error, count
-from swaygraph.identification.fitting import request
+from swaygraph.identification.fitting import request, sensors
 from swaygraph.identification.fitting.collinear import told_by_noise
 from swaygraph.identification.fitting.coordinates import limits
 from swaygraph.identification.fitting.device import Device
 from swaygraph.identification.fitting.draws import Doubt
-from swaygraph.identification.fitting.inference import SIGNIFICANT, errors, refine
+from swaygraph.identification.fitting.inference import SIGNIFICANT, errors, refine, variance
 from swaygraph.identification.fitting.jumps import across_jumps, leeways, thresholds
-from swaygraph.identification.fitting.marquardt import Point, visit
+from swaygraph.identification.fitting.marquardt import Point, marquardt, visit
 from swaygraph.identification.fitting.progress import Progress
 from swaygraph.identification.fitting.results import Fit, estimate
 from swaygraph.identification.fitting.search import best_of, settled, without_yield
@@ -58,14 +58,61 @@ def fitted(
         problem = _problem(blank, motions, forces, held, ranges)
         active = problem.active(offset, initial_state)
         point = across_jumps(problem, _search(problem, active, given, rng, watch), active, watch)
-        trials.append((point, problem, active))
+        trials.append(_Trial(problem, point, active))
     price = 1 + SIGNIFICANT / sum(map(len, forces))  # of one more parameter
-    point, problem, active = min(trials, key=lambda trial: trial[0].cost * price ** len(trial[1].coordinates))
-    if point.cost == math.inf:
+    best = min(trials, key=lambda trial: trial.point.cost * price ** len(trial.problem.coordinates))
+    if best.point.cost == math.inf:
         raise Error(f"fit found no values at which {type(problem.block).__name__} gives a finite force. Give it some.")
+    plain = min(trials, key=lambda each: (each.point.cost == math.inf, len(each.problem.coordinates), each.point.cost))
+    trial = _allowing_for_noise(plain, tests, watch)
+    if plain is not best and _is_needed(best, trial):
+        trial = _allowing_for_noise(best, tests, watch)
+    problem, (point, active) = trial.problem, refine(*trial[:3], watch)
+    if any(trial.noises):
+        point = sensors.corrected(problem, point, active, trial.noises)
+    return summary(problem, point, active, tests, told_by_noise(problem, point, active, tests)), trial.elastic
+
+
+class _Trial(NamedTuple):
+    """The fit of one form of the block."""
+
+    problem: Device
+    point: Point
+    active: np.ndarray
+    elastic: bool = False
+    noises: Sequence[sensors.Noise] = ()
+
+
+def _allowing_for_noise(trial: _Trial, tests: Sequence[Measurement], watch: Progress) -> _Trial:
+    """The fit along the motions that the force bears out, with less weight where their noise upsets the force."""
+    problem, point, active = trial[:3]
+
+    def refitted(problem: Device) -> Point:
+        return across_jumps(problem, marquardt(problem, point.x, active, point.cost, watch=watch), active, watch)
+
+    for _ in range(2 * sensors.disturbed(problem, point)):  # a fit that was far off is asked once more
+        motions, before = sensors.quieter(problem, point, tests), point.cost
+        if any(new is not old for new, old in zip(motions, problem.motions)):
+            point = refitted(problem := problem.along(motions))
+        if point.cost > before / 2:
+            break
     point, active, elastic = without_yield(problem, point, active)
-    point, active = refine(problem, point, active, watch)
-    return summary(problem, point, active, tests, told_by_noise(problem, point, active, tests)), elastic
+    noises = [sensors.Noise(problem, point, i, test) for i, test in enumerate(tests)]
+    factors = sensors.emphasis(problem, point, noises)
+    if min(each.min() for each in factors) < 0.7:
+        problem.emphasis = factors
+        point = refitted(problem)
+    return _Trial(problem, point, active, elastic, noises)
+
+
+def _is_needed(richer: _Trial, plain: _Trial) -> bool:
+    """Whether a richer form still fits better once noise is allowed for. A brace, say, may only have filtered that."""
+    if not any(plain.noises) and not plain.problem.emphasis:
+        return True
+    problem = richer.problem.along(plain.problem.motions)
+    problem.emphasis = plain.problem.emphasis
+    point = marquardt(problem, richer.point.x, richer.active, plain.point.cost, 3)
+    return point.cost < plain.point.cost - SIGNIFICANT * variance(problem, point) if point.records else False
 
 
 def is_inertial(block: Element) -> bool:
@@ -132,7 +179,7 @@ def summary(
     doubt = Doubt(copy.copy(problem), [point.x], point.cost, active, leeways(problem, point, active))
     found, problem.every = errors(problem, point, active, doubt.leeways), 1
     found = found._replace(blind=found.blind | blind)
-    whole = len(point.records[0].residual) == len(tests[0])
+    whole, problem.emphasis = len(point.records[0].residual) == len(tests[0]) and not problem.emphasis, ()
     residuals = [record.residual for record in (point if whole else visit(problem, point.x, point.cost, False)).records]
     nrmse = math.sqrt(sum(r @ r for r in residuals) / sum(map(len, residuals))) / problem.spread
     own = point.x[problem.own] * [problem.spread, *problem.states.values()]

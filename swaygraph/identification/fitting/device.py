@@ -1,5 +1,6 @@
 """The least-squares problem of an element on measurements of its force and displacement."""
 
+import copy
 import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -21,6 +22,8 @@ class Device(Problem):
 
     every = 1
     """The misfit is taken at every so many samples."""
+    emphasis: Sequence[np.ndarray] = ()
+    """For each record, a factor on the residual at each sample; or nothing."""
 
     def __init__(
         self, block: Element, terms: Sequence[Term], motions: Sequence[Motion], forces: Sequence[np.ndarray]
@@ -52,6 +55,21 @@ class Device(Problem):
         self._checked = [
             term for term in terms if any(type(each.block).check is not Block.check for each in term.leaves)
         ]
+
+    @property
+    def reads_velocity(self) -> bool:
+        """Whether the force at a sample depends on the velocity given for it, and not only on the path."""
+        return any(term.specimen.laws and "v" in term.specimen.laws.force.variables for term in self.terms)
+
+    def along(self, motions: Sequence[Motion], records: Sequence[int] | None = None) -> "Device":
+        """The same x on other motions, for all records or only for some, and without any emphasis."""
+        other = copy.copy(self)
+        other.motions, other.emphasis = motions, ()
+        other._seen = [[motion.within(term.prefix) for motion in motions] for term in self.terms]
+        if records is not None:
+            other.forces, other._columns = [self.forces[i] for i in records], [self._columns[i] for i in records]
+            other.own, other.weights = self.own[list(records)], self.weights[list(records)]
+        return other
 
     def active(self, offsets: bool | np.ndarray, states: bool | np.ndarray) -> np.ndarray:
         """A mask over x. Each choice holds for all records, or has an entry for each."""
@@ -95,6 +113,9 @@ class Device(Problem):
             if slopes:
                 np.matmul(stretch[rows, rows].T, found[1 : 1 + len(names)], out=out[rows])
                 out[size:][places], out[size] = sizes @ found[1 + len(names) :], self.spread
+        if self.emphasis:
+            factors = np.concatenate([each[:: self.every] for each in self.emphasis])
+            residual, out = residual * factors, out * factors
         spans = zip(spans_of(self.motions, self.every), self._columns)
         return [Misfit(residual[span], columns, out[:, span] if slopes else None) for span, columns in spans]
 

@@ -15,7 +15,7 @@ import numpy as np
 from swaygraph.errors import Error, count
 from swaygraph.identification.fitting.inference import SIGNIFICANT, samples, white
 from swaygraph.identification.fitting.marquardt import Point, Problem, normal_equations, visit
-from swaygraph.identification.fitting.scatter import coloured
+from swaygraph.identification.fitting.scatter import root, scatter
 
 MOST_DRAWS = 100_000
 MOST_COORDINATES = 5_100
@@ -90,21 +90,20 @@ class _Valley:
         self.misfit, self.leeways = _misfit(problem, point), list(doubt.leeways.values())
         held = np.arange(len(x)) < len(problem.coordinates)  # as the yield force is in a test that never yields
         gram = normal_equations(problem, point)[0]
-        self.free = free = np.flatnonzero((doubt.active | held) & (gram.diagonal() < 1e24))
+        free = np.flatnonzero((doubt.active | held) & (gram.diagonal() < 1e24))
         self.free = free = np.setdiff1d(free, list(doubt.leeways))
-        prior = np.broadcast_to(problem.shrinkage, len(x))[free]
-        self.gram = gram[np.ix_(free, free)] * (self.misfit / point.cost) - np.diag(self.misfit * prior)
+        prior, both = np.broadcast_to(problem.shrinkage, len(x))[free], np.ix_(free, free)
+        self.gram = gram[both] * (self.misfit / point.cost) - np.diag(self.misfit * prior)
         self.noise = self.misfit / max(1, samples(point) - len(free)) + _EXACT / samples(point)
         self.prior = np.diag(np.maximum(prior * samples(point), 1) * self.noise + 1e-14 * np.abs(self.gram).max())
         self.inverse = np.linalg.inv(self.gram + self.prior)
-        scatter, self.freedom = self.noise * self.gram, max(3.0, samples(point) - len(free))
-        if not white(problem, point):
-            whole = np.zeros_like(gram)
-            whole[np.ix_(free, free)] = self.inverse
-            found = coloured(problem, point, whole)
-            scatter, self.freedom = found.covariance[np.ix_(free, free)], max(3.0, found.freedom)
-            self.noise = max(self.noise, np.sum(self.inverse * scatter) / np.sum(self.inverse * self.gram))
-        self.told = self.inverse @ _root(scatter)
+        whole, plain = np.zeros((2, len(x), len(x)))
+        whole[both], plain[both] = self.inverse, self.noise * self.gram
+        found = scatter(problem, point, whole, plain if white(problem, point) else None)
+        self.freedom = max(3.0, min(found.freedom, samples(point) - len(free)))
+        explained = np.sum(self.inverse * self.gram) + 1e-300
+        self.noise = max(self.noise, np.sum(self.inverse * found.covariance[both]) / explained)
+        self.told = self.inverse @ root(found.covariance[both])
         """Its columns are independent changes that the noise could cause."""
         self.rise = float(np.sum(self.told * (self.gram @ self.told)))
         if self.rise > (most := _WORST * self.misfit + _EXACT):
@@ -126,7 +125,8 @@ class _Valley:
         first, size = 0, len(self.free)
         while True:
             told, untold = np.zeros((2, len(self.best.x)))
-            told[self.free] = self.told @ rng.normal(size=size) * math.sqrt(self.freedom / rng.chisquare(self.freedom))
+            student = math.sqrt(self.freedom / rng.chisquare(self.freedom))
+            told[self.free] = self.told @ rng.normal(0, student, self.told.shape[1])
             untold[self.free] = self.untold @ (self.spreads * rng.normal(size=size) + rng.random() * self.natural)
             untold += sum(rng.uniform(-1, 1) * change for change in self.leeways)
             for halvings in (*range(first, _HALVINGS), math.inf):
@@ -164,10 +164,3 @@ class _Valley:
             x[free[loose]] -= inverse @ gradient[loose]
             x = problem.within(x)
         return None
-
-
-def _root(covariance: np.ndarray) -> np.ndarray:
-    """A matrix R with R R' = covariance."""
-    sizes = np.sqrt(np.abs(covariance.diagonal())) + 1e-150
-    variances, directions = np.linalg.eigh(covariance / sizes / sizes[:, None])
-    return sizes[:, None] * directions * np.sqrt(np.where(variances > 1e-15 * variances.max(), variances, 0))

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from swaygraph.identification.fitting.marquardt import Point, Problem, marquardt, normal_equations
+from swaygraph.identification.fitting.scatter import scatter
 
 SIGNIFICANT = 9.0
 """In variances of one residual: a coordinate that lowers the sum of squares by less is not needed."""
-_BATCHES = 16
 _DIVERGED = 1e24  # a curvature at which a change in the twelfth digit would undo the whole fit
 
 
@@ -87,7 +87,7 @@ class Errors(NamedTuple):
 
 
 def errors(problem: Problem, point: Point, active: np.ndarray, leeways: Mapping[int, np.ndarray] = {}) -> Errors:
-    """From the curvature or, where residuals are correlated, from how the gradient varies along the data.
+    """From the curvature or, where residuals are correlated, from their spectrum as well.
 
     A coordinate in `leeways` is uncertain by that change of x, whatever its slopes say.
     """
@@ -99,25 +99,15 @@ def errors(problem: Problem, point: Point, active: np.ndarray, leeways: Mapping[
     blind, inverse = ~active, np.zeros((len(active),) * 2)
     blind[free] = np.sum(directions[:, flat] ** 2, axis=1) > 1e-4
     inverse[free[:, None], free] = directions[:, ~flat] / curvatures[~flat] @ directions[:, ~flat].T
-    freedom = max(1, samples(point) - len(free))
+    freedom: float = max(1, samples(point) - len(free))
     covariance = point.cost / freedom * inverse
-    if not white(problem, point):
-        scores = _batch_gradients(problem, point) @ inverse
-        robust = scores.T @ scores * (len(scores) / max(1, len(scores) - 1))
-        widen = np.sqrt(np.maximum(1, robust.diagonal() / (covariance.diagonal() + 1e-300)))
-        covariance, freedom = covariance * np.outer(widen, widen), min(freedom, max(2, len(scores) - 1))
+    if not (plain := white(problem, point)) or problem.excess is not None:
+        found = scatter(problem, point, inverse, point.cost / freedom * gram if plain else None)
+        both = np.ix_(free, free)
+        covariance[both], freedom = inverse[both] @ found.covariance[both] @ inverse[both], min(freedom, found.freedom)
     for place, change in leeways.items():
         covariance, blind[place] = covariance + np.outer(change, change), False
     slopes = problem.coordinates.slopes(point.x[:size])
     covariance = covariance[:size, :size]
     own = np.abs(slopes.diagonal()) * np.sqrt(np.abs(covariance.diagonal()))
     return Errors(slopes @ covariance @ slopes.T, blind[:size], freedom, own)
-
-
-def _batch_gradients(problem: Problem, point: Point) -> np.ndarray:
-    batches, length = [], max(1, samples(point) // _BATCHES)
-    for weight, (residual, columns, slopes) in zip(problem.weights, point.records):
-        starts = np.linspace(0, len(residual), max(1, len(residual) // length), endpoint=False).astype(int)
-        batches.append(np.zeros((len(starts), len(point.x))))
-        batches[-1][:, columns] = weight * np.add.reduceat(slopes * residual, starts, axis=1).T
-    return np.concatenate(batches)

@@ -61,6 +61,8 @@ class Problem:
     """The largest change of any coordinate in one step."""
     jumps: Sequence[int] = ()
     """The coordinates along which the misfit may jump, so that it cannot be extrapolated."""
+    excess: np.ndarray | None = None
+    """What noise on the inputs adds to the covariance of half the gradient, beyond what the misfit shows."""
     centred = True
     """Whether the `coordinates` are zero at natural sizes, which are likelier than those many decades away."""
 

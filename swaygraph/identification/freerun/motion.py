@@ -12,6 +12,7 @@ import numpy as np
 from swaygraph.blocks.structure.ram import Polynomials
 from swaygraph.errors import Error
 from swaygraph.signals.corners import peaks_between
+from swaygraph.signals.kinematics import Kinematics
 from swaygraph.signals.measurement import Measurement
 from swaygraph.signals.smoothing import derivative
 from swaygraph.signals.waveform import Waveform
@@ -129,6 +130,12 @@ class Motion:
         """What others have worked out from it, by any key."""
         return {}
 
+    def with_velocity(self, v: np.ndarray) -> "Motion":
+        """The same path for the states, and another velocity for the force to read."""
+        other = dataclasses.replace(self, v=v)
+        vars(other).update({name: value for name, value in vars(self).items() if name != "v"})
+        return other
+
     def within(self, prefix: str) -> "Motion":
         """As the part of a sum with this prefix sees it, where the data name an input for that part alone."""
         own = {name.removeprefix(prefix): name for name in self.inputs if prefix and name.startswith(prefix)}
@@ -192,19 +199,23 @@ known: weakref.WeakKeyDictionary[Measurement, Motion] = weakref.WeakKeyDictionar
 def motion_of(test: Measurement) -> Motion:
     """The motion that was measured, less the noise on d."""
     if test not in known:
-        known[test] = _measured(test)
+        known[test] = motion_along(test, test._kinematics)
     return known[test]
 
 
-def _measured(test: Measurement) -> Motion:
-    found, dt = test._kinematics, test.dt
+def motion_along(test: Measurement, found: Kinematics, v: np.ndarray | None = None) -> Motion:
+    """The motion of a test whose d is read in this way. `v` takes the place of a measured velocity."""
+    dt = test.dt
     peaks = {} if found.tangents is found.slopes else peaks_between(found.d, test.force, dt is not None)
     if dt is None:
         v = creep(found.d)
         for at, peak in peaks.items():
             v[at + 1] = CREEP * (found.d[at + 1] - peak)
         return Motion(1.0, found.d, v, test.inputs, curved=bool(peaks), quasi_static=True, peaks=peaks)
-    v = _velocity(found.d, dt) if found.vertices and not test.v_measured else test.v
+    if v is None and test.v_measured:
+        v = test.v
+    elif v is None:
+        v = _velocity(found.d, dt) if found.vertices else test.v if found is test._kinematics else found.slopes / dt
     if found.tangents is None:
         return Motion(dt, found.d, v, test.inputs, curved=bool(peaks), peaks=peaks)
     same = found.tangents is found.slopes and not test.v_measured

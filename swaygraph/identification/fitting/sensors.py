@@ -1,0 +1,223 @@
+"""Noise on the measured motion, which plain least squares takes for motion and is biased by.
+
+The fitted law and the force choose how far the motion is smoothed. The noise that remains is as slow as the motion. The
+samples at which it upsets the force, as it does friction at a reversal, weigh less. Its other effects are measured by
+adding such noise to the motion, and taken off the fit, as in a corrected score (Nakamura, 1990).
+"""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from swaygraph.identification.fitting.device import Device
+from swaygraph.identification.fitting.inference import SIGNIFICANT, variance, white
+from swaygraph.identification.fitting.marquardt import Point, normal_equations, visit
+from swaygraph.identification.fitting.scatter import steady
+from swaygraph.identification.freerun.motion import CREEP, Motion, motion_along
+from swaygraph.signals.differentiation import median
+from swaygraph.signals.measurement import Measurement
+from swaygraph.signals.quieter import FEWEST, Remainder, as_curve, as_lines, loudness, remainder
+
+_NARROWEST = 4  # samples between knots
+_REACH = 3.5  # standard deviations of the velocity's noise, within which the force is tried
+_PAIRS = 4  # of opposite noises, in which all that is linear cancels
+_ECHOES = 16  # noises from which the scatter of the fit is judged
+_FAINT = 0.1  # of the variance of one parameter; a noise that does less to all together needs no more probes
+
+
+def disturbed(problem: Device, point: Point) -> bool:
+    """Whether the misfit could hold the effects of noise on the motion: whether it is more than white and Gaussian."""
+    if not 1e-14 < point.cost < math.inf:
+        return False
+    return not white(problem, point) or any(_is_spiky(record.residual) for record in point.records)
+
+
+def _is_spiky(residual: np.ndarray) -> bool:
+    squares = residual**2
+    return bool(len(squares) * (squares @ squares) > (3 + 20 / math.sqrt(len(squares))) * squares.sum() ** 2)
+
+
+def quieter(problem: Device, point: Point, tests: Sequence[Measurement]) -> list[Motion]:
+    """For each test, the motion along which the block at this point best gives the measured force."""
+    return [
+        _Witness(problem, point, i, test).motion() if len(test) >= FEWEST else problem.motions[i]
+        for i, test in enumerate(tests)
+    ]
+
+
+def _residual(problem: Device, point: Point, i: int, motion: Motion) -> np.ndarray:
+    records = visit(problem.along([motion], [i]), point.x, point.cost, False).records
+    return records[0].residual if records else np.full(len(motion.d), np.inf)
+
+
+class _Witness:
+    """The force of one test, which felt the true motion and none of the sensors' noise."""
+
+    def __init__(self, problem: Device, point: Point, i: int, test: Measurement) -> None:
+        self.test, self.best, self.residual = test, problem.motions[i], functools.partial(_residual, problem, point, i)
+        self.least = self.squares(self.best)
+
+    def squares(self, motion: Motion) -> float:
+        residual = self.residual(motion)
+        return float(np.nan_to_num(residual @ residual, nan=np.inf))
+
+    def motion(self) -> Motion:
+        test, v = self.test, self.best.v if self.test.v_measured else None
+        noise = self._ladder(test.d, lambda found: motion_along(test, found, v))
+        if noise and (straight := as_lines(test.d, 1.1 * noise) or as_lines(test.d, 2 * noise)):
+            self._offer(motion_along(test, straight, v))
+        if test.v_measured:
+            path = self.best
+            self._ladder(test.v, lambda found: dataclasses.replace(path, v=found.d))
+        return self.best
+
+    def _offer(self, motion: Motion) -> float:
+        if (squares := self.squares(motion)) < (1 - 1 / len(motion.d)) * self.least:
+            self.best, self.least = motion, squares
+        return squares
+
+    def _ladder(self, values: np.ndarray, motion_of: Callable[..., Motion]) -> float:
+        """Offer ever smoother curves while they remove only noise. Returns the most that one removed."""
+        scores, loudest = dict[int, float](), 0.0
+
+        def tried(width: int) -> bool:
+            nonlocal loudest
+            if width not in scores and _NARROWEST <= width <= len(values) // 4:
+                curve = as_curve(values, width)
+                if noise := loudness(values - curve.d, values):
+                    scores[width], loudest = self._offer(motion_of(curve)), max(loudest, noise)
+            return width in scores
+
+        width = 2 * _NARROWEST
+        if not tried(width):
+            tried(_NARROWEST)
+        while (tried(width := 2 * width) and scores[width] < 1.2 * min(scores.values())) or (not scores and width < 32):
+            pass
+        for ratio in (1.4, 1.18) if scores else ():
+            middle = min(scores, key=scores.__getitem__)
+            tried(round(middle / ratio))
+            tried(round(middle * ratio))
+        return loudest
+
+
+class Noise:
+    """What remains of the sensors' noise in the motion of one test."""
+
+    def __init__(self, problem: Device, point: Point, i: int, test: Measurement) -> None:
+        motion, residual = problem.motions[i], point.records[i].residual
+        self.motion, self.derived, self.usual = motion, not test.v_measured, 1e-6 * problem.spread
+        """`usual` is the standard deviation of the misfit without its spikes."""
+        self.d, self.v = _left(test.d, motion.d), None if self.derived else _left(test.v, motion.v)
+        self.moving = motion.v != 0  # a hold has been recognised as such, and has no noise left
+        self.slack = np.zeros(len(test))
+        """The standard deviation of the velocity at each sample."""
+        if self.v:
+            self.slack += self.v.deviation * self.v.profile(test.v - motion.v)
+        elif self.d and self.derived and not motion.quasi_static:
+            self.slack += self.moving * self.d.slope / motion.dt * self.d.profile(test.d - motion.d)
+            if motion.tangents is None:  # a corner between lines may lie a sample earlier or later
+                jumps = np.abs(np.diff(motion.v, prepend=motion.v[0]))
+                self.slack += np.convolve(jumps, np.ones(4), "full")[2:-1] / _REACH
+        elif self.derived and not motion.quasi_static and len(test) >= FEWEST and _is_spiky(residual):
+            # Smoothing would have cost as much motion as it removed noise, so all of that is in doubt.
+            curve = as_curve(test.d, 2 * _NARROWEST)
+            if loudness(test.d - curve.d, test.d):
+                self.slack += 2 * self.moving * median(np.abs(curve.slopes / motion.dt - motion.v))
+        if self.slack.any():
+            self.usual = max(self.usual, 1.5 * median(np.abs(residual - median(residual))))
+
+    def __bool__(self) -> bool:
+        return bool(self.d or self.v)
+
+    def pair(self, rng: np.random.Generator) -> list[Motion]:
+        """The motion with some such noise, and with the opposite."""
+        motion = self.motion
+        d, slopes = np.array(self.d.sample(rng)[:2]) * self.moving if self.d else np.zeros((2, len(motion.d)))
+        slopes = slopes / motion.dt
+        v = self.v.sample(rng).d if self.v else slopes * self.derived * (CREEP if motion.quasi_static else 1)
+        return [
+            dataclasses.replace(
+                motion,
+                d=motion.d + way * d,
+                v=motion.v + way * v,
+                tangents=None if motion.tangents is None else motion.tangents + way * slopes,
+                peaks={at: peak + way * d[at] for at, peak in motion.peaks.items()},
+            )
+            for way in (1, -1)
+        ]
+
+
+def _left(measured: np.ndarray, kept: np.ndarray) -> Remainder | None:
+    return remainder(measured - kept) if len(kept) >= FEWEST and loudness(measured - kept, measured) else None
+
+
+def emphasis(problem: Device, point: Point, noises: Sequence[Noise]) -> list[np.ndarray]:
+    """A factor on each residual, which is small where the velocity's noise changes the force far more than is usual."""
+    factors = []
+    for i, (motion, noise) in enumerate(zip(problem.motions, noises)):
+        factors.append(np.ones(len(motion.d)))
+        if noise.slack.any() and problem.reads_velocity:
+            below, at, above = (
+                _residual(problem, point, i, motion.with_velocity(motion.v + way * _REACH * noise.slack))
+                for way in (-1, 0, 1)
+            )
+            changes = np.nan_to_num(np.maximum(abs(above - at), abs(below - at)) / _REACH, nan=0, posinf=0)
+            factors[-1] = 1 / np.sqrt(1 + (changes / (2 * noise.usual)) ** 4)
+    return factors
+
+
+def corrected(problem: Device, point: Point, active: np.ndarray, noises: Sequence[Noise]) -> Point:
+    """The point, less the bias that a fit would have if this were the truth and the motion had these noises.
+
+    It also sets the problem's `excess`, since such noise is loudest where the block is stiff or has just turned.
+    """
+    rng, exact = np.random.default_rng(0), visit(problem.along(problem.motions), point.x, point.cost, False).records
+    forces = [force + record.residual for force, record in zip(problem.forces, exact)]
+    gram, gradients, echoes = normal_equations(problem, point)[0], list[np.ndarray](), list[Point]()
+    free = np.flatnonzero(active & (gram.diagonal() < 1e24) & (point.x > problem.lower) & (point.x < problem.upper))
+    noise = variance(problem, point)
+    inverse = np.linalg.inv(
+        gram[np.ix_(free, free)] + (10 * SIGNIFICANT * noise + 1e-13 * gram[free, free].sum()) * np.eye(len(free))
+    )
+
+    def probe(motions: Sequence[Motion], slopes: bool) -> Point:
+        other = problem.along(motions)
+        other.forces, other.emphasis = forces, problem.emphasis
+        if problem.emphasis:  # it follows the measured velocity, and so its noise
+            other.emphasis = emphasis(other, point, noises)
+        there = visit(other, point.x, point.cost, slopes)
+        if slopes and there.cost < math.inf:
+            gradients.append(normal_equations(other, there)[1][free])
+        return there
+
+    def is_faint(pulls: np.ndarray) -> bool:
+        return np.sum(pulls @ inverse * pulls) < _FAINT * len(pulls) * noise
+
+    for i in range(_ECHOES):
+        first, second = zip(*(each.pair(rng) for each in noises))
+        paired = i == 0 or (i < _PAIRS and not is_faint(np.mean(gradients, axis=0, keepdims=True)))
+        echoes.append(probe(first, slopes=paired))
+        if echoes[-1].cost == math.inf or (paired and probe(second, slopes=True).cost == math.inf):
+            return point
+        if i == _PAIRS - 1 and is_faint(_gradients(problem, point, echoes)[:, free]):
+            break
+    # The noise cannot have caused more misfit than there is.
+    share = min(1, 1.5 * point.cost / (np.mean([each.cost for each in echoes]) + 1e-300))
+    pulls, series = _gradients(problem, point, echoes), zip(*([r for r, _, _ in each.records] for each in echoes))
+    problem.excess = share * (pulls.T @ pulls / len(pulls) - steady(problem, point, [np.array(s) for s in series]))
+    x = point.x.copy()
+    x[free] += share * inverse @ np.mean(gradients, axis=0)
+    moved = visit(problem, problem.within(x), point.cost, True)
+    return moved._replace(converged=point.converged) if moved.cost < 1.5 * point.cost else point
+
+
+def _gradients(problem: Device, point: Point, echoes: Sequence[Point]) -> np.ndarray:
+    """For each echo, half the gradient that its residuals would give at the point."""
+    found = np.zeros((len(echoes), len(point.x)))
+    for row, echo in zip(found, echoes):
+        for weight, (_, columns, slopes), (residual, _, _) in zip(problem.weights, point.records, echo.records):
+            row[columns] += weight * (slopes @ residual)
+    return np.nan_to_num(found)
