@@ -60,7 +60,8 @@ def summary(specimen, campaigns, factors):
     counts = [len(campaign.experiments) for campaign in campaigns]
     errors = [stroke_error(specimen, campaign.block, factors) for campaign in campaigns]
     converged = sum(campaign.converged for campaign in campaigns)
-    return f"{converged} converged; {np.mean(counts):.1f} experiments, at most {max(counts)}; worst error {max(errors):.2%}"
+    made = f"{np.mean(counts):.1f} experiments, at most {max(counts)}"
+    return f"{converged} converged; {made}; worst error {max(errors):.2%}"
 
 
 def duty(specimen, seeds):

@@ -97,7 +97,7 @@ class Posterior:
                 units.append((name, ()))
                 priors.append(0.0)
                 continue
-            box, own = _Box(term.shape), [shape for other, shape in fit.units if other == name]
+            box, own = _Prior(term.shape), [shape for other, shape in fit.units if other == name]
             anywhere = (np.argsort(random.random((_ANYWHERE, box.size)), axis=0) + random.random(box.size)) / _ANYWHERE
             nearby = [centre + random.normal(size=(_NEARBY, box.size)) @ root.T for centre, root in clouds[name]]
             places = np.vstack([*map(box.place, own), anywhere, *nearby])
@@ -111,7 +111,7 @@ class Posterior:
 
     def _cloud(self, fit: Expansion, i: int) -> tuple[np.ndarray, np.ndarray]:
         """The place of a term's shape, and a root of a covariance that is wider than its doubt."""
-        boxes = [_Box(self.history.terms[name].shape) for name, _ in fit.units]
+        boxes = [_Prior(self.history.terms[name].shape) for name, _ in fit.units]
         slopes = [
             self.history.slope(fit, k, j) * stretch
             for k, (_, shape) in enumerate(fit.units)
@@ -175,7 +175,7 @@ class Posterior:
         return self._sum([each for i, each in enumerate(chosen) if i != worst], random)
 
 
-class _Box:
+class _Prior:
     """A term's shapes as places in the unit box, in which the prior is uniform. Positive ranges go by ratios."""
 
     def __init__(self, bounds: Sequence[tuple[float, float]]) -> None:
