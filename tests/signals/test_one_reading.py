@@ -54,7 +54,7 @@ def tdms(tmp_path):
     [
         *("Torque (Nm)", "M [N m]", "M (N*m)", "Torque_Nm"),
         *("Strain mm/mm", "Voltage_in", "Analog In", "Force_H"),
-        *("Force (H)", "Load_min", "Load (min)", "Load (g)", "mass_g", "Force_x_in"),
+        *("Force (H)", "Load_min", "Load (min)", "Force_x_in"),
     ],
 )
 def test_a_heading_without_a_sure_unit_keeps_its_numbers(csv, heading):

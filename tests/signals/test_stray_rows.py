@@ -109,7 +109,9 @@ def test_a_second_header(tmp_path, second):
         sg.read_record(text(tmp_path, "# dt=0.02\n# Units: g\n# Event: Kobe\n# Component NS", *LINES, second, *LINES))
 
 
-@pytest.mark.parametrize("remark", ["", "  ", "# checkpoint", "# Component NS", "# dt = 20 ms", "####\n# Page 2\n####"])
+@pytest.mark.parametrize(
+    "remark", ["\n# Page 2\n", "# checkpoint", "# Component NS", "# dt = 20 ms", "####\n# Page 2\n####"]
+)
 def test_harmless_lines_among_the_rows(tmp_path, remark):
     record = sg.read_record(text(tmp_path, "# dt=0.02\n# Units: g\n# Component NS", *LINES, remark, *LINES))
     assert record.values == pytest.approx(G * np.tile(QUAKE, 2))

@@ -7,13 +7,15 @@ from collections.abc import Callable
 import numpy as np
 
 from swaygraph.errors import Error, number
+from swaygraph.signals.readers.counts import counted
 from swaygraph.signals.readers.delimited import text_table
 from swaygraph.signals.readers.ending import check_ending
 from swaygraph.signals.readers.formats import opening
-from swaygraph.signals.readers.notes import StatedStep, stated_unit
+from swaygraph.signals.readers.notes import StatedStep, stated_step
+from swaygraph.signals.readers.remarks import heed
 from swaygraph.signals.readers.source import NUMBER, split_numbers, text_of, to_number
 from swaygraph.signals.readers.table import Column, Table
-from swaygraph.signals.units import seconds
+from swaygraph.signals.readers.unit_remarks import stated_unit
 
 _PEER = re.compile(
     rf"^.{{0,80}}?NPTS *=? *(\d{{1,12}})[ ,;]*DT *=? *({NUMBER})(.*)|^ *(\d{{1,12}})[ ,]+({NUMBER}) +NPTS *, *DT(.*)",
@@ -88,17 +90,6 @@ def _numbers(text: str, size: int, width: int | None = None) -> np.ndarray:
     return values
 
 
-def counted(values: np.ndarray, size: int) -> np.ndarray:
-    """The `size` values that a header promises. Zeros may fill the last line."""
-    if len(values) < size:
-        raise Error(
-            f"the file is truncated: its header promises {size} values, and it holds {len(values)}. Get it again."
-        )
-    if len(values) > size + 10 or values[size:].any():
-        raise Error(f"its header promises {size} values, but it holds {len(values)}. Correct the header.")
-    return values[:size]
-
-
 def _channel(values: np.ndarray, dt: float, unit: str, name: str = "") -> Table:
     column = Column(" ".join(name.split()), lambda: values, unit.strip())
     return Table([column], StatedStep(number(dt, "the time step in its header", above=0)))
@@ -114,9 +105,14 @@ def _peer(text: str) -> list[Table]:
     body = text[match.end() :]
     title = re.match(r"(\s*?\n[ \t]*[a-z*#].*){0,20}", body, re.IGNORECASE)
     assert title
-    step = to_number(dt) * (seconds(re.split(r"[\s,;]", rest.strip())[0]) or 1)
     name = "".join(header.strip().split("\n")[1:2]).rpartition(",")[2] if "PEER" in header else ""
-    return [_channel(_numbers(body[title.end() :], int(size)), step, stated_unit(header + title[0]), name)]
+    table = _channel(_numbers(body[title.end() :], int(size)), to_number(dt), stated_unit(header + title[0]), name)
+    words = f"DT = {dt.rstrip(',')}{re.split(r'[,;]', rest)[0]}"
+    table.step = StatedStep(step) if (step := stated_step(words).dt) else StatedStep(doubt=repr(words.strip()[:60]))
+    # The lines above the unit name the event and the station, in any words.
+    table.notes = "".join(re.findall(r"(?ims)^[^\n]*unit.*", header + title[0]))
+    heed(table, list)
+    return [table]
 
 
 def _csmip(text: str) -> list[Table]:
@@ -172,7 +168,7 @@ def _esm(text: str) -> list[Table]:
         kind = "spectrum"
     check_acceleration(kind)
     size = int(_find(r"^NDATA *: *(\d{1,12})", header, "NDATA")[1])
-    dt = to_number(_find(rf"^SAMPLING_INTERVAL_S *: *({NUMBER})", header, "SAMPLING_INTERVAL_S")[1])
+    dt = to_number(_find(rf"^SAMPLING_INTERVAL_S *: *({NUMBER})\s*?$", header, "SAMPLING_INTERVAL_S")[1])
     return [_channel(_numbers(text[len(header) :], size), dt, fields.get("UNITS", ""), fields.get("STREAM", ""))]
 
 

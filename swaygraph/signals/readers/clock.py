@@ -8,11 +8,11 @@ import numpy as np
 from swaygraph.errors import Code, Error, Message
 from swaygraph.signals.readers.grid import GIVE_STEP, NO_STEP, Grid, fitted
 from swaygraph.signals.readers.long_form import check_not_long
-from swaygraph.signals.readers.names import parts_of, words_of
-from swaygraph.signals.readers.notes import stated_unit
+from swaygraph.signals.readers.names import is_garbled, parts_of, words_of
 from swaygraph.signals.readers.remarks import time_units
 from swaygraph.signals.readers.stamps import DAY
 from swaygraph.signals.readers.table import Column, Table
+from swaygraph.signals.readers.unit_remarks import stated_unit
 from swaygraph.signals.units import FEWEST_NANOSECONDS, in_si, recognised, seconds
 
 _IN_SECONDS = (
@@ -140,6 +140,8 @@ def _unclear_words(clock: Column, columns: list[Column]) -> bool:
     if stated_size(clock):
         last = clock.heading.rpartition("_")[2].rpartition(" ")[2].lower()
         return last in shared & {"h", "min", "us"}
+    if is_garbled(clock.name):
+        return True
     unknown = [word for word in parts_of(after) if not (_NO_UNIT.fullmatch(word) or (word in shared and len(word) > 1))]
     return not clock.unit and (bool(unknown) if before else len(unknown) > 1 and name == clock.name)
 

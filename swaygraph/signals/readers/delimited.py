@@ -10,10 +10,19 @@ import numpy as np
 
 from swaygraph.errors import Error
 from swaygraph.signals.readers.clock import rises
+from swaygraph.signals.readers.counts import promised
 from swaygraph.signals.readers.ending import TAIL, check_ending
 from swaygraph.signals.readers.first_row import check_first_rows, numbers_the_columns
 from swaygraph.signals.readers.headings import headings
-from swaygraph.signals.readers.interruptions import closing_rows, missing_row, second_header, second_title
+from swaygraph.signals.readers.interruptions import (
+    closing_rows,
+    commented_row,
+    empty_lines,
+    marked_row,
+    missing_row,
+    second_header,
+    second_title,
+)
 from swaygraph.signals.readers.layout import COMMENTS, RowFormat, cells_of, check_width, is_number, separator_of
 from swaygraph.signals.readers.source import NUMBER, is_ambiguous, text_of, to_number, ungrouped
 from swaygraph.signals.readers.stamps import DATE, elapsed
@@ -50,6 +59,9 @@ def _plain(content: bytes) -> tuple[Table, np.ndarray] | None:
             return None  # NumPy would pass over a row of empty cells
         stream = io.BytesIO(content)
         stream.seek(sum(len(line) + 1 for line in lines[: -len(known)]))
+        empty = rb"\n[ \t\r]*\n" + rb"[ \t\r]*\n" * (known.shape[1] > 1) + rb"\s*+\S"
+        if re.compile(empty).search(content, stream.tell()):
+            return None  # and over the empty lines that may stand for a sample, or between two series
         separator = next((mark for mark in ";|," if mark.encode() in lines[-1]), None)
         check_ending(content[-TAIL:].decode("ascii"), separator or " ")
         matrix = np.loadtxt(stream, delimiter=separator, comments=None, ndmin=2, encoding="ascii")
@@ -82,6 +94,7 @@ def text_table(text: str, sheet: bool = False) -> Table:
     inside: list[str] = []
     if any(text.count(mark) > "".join(notes).count(mark) for mark in "#%/!" if mark in text):
         inside = [line for line in body[1:] if line.lstrip().startswith(COMMENTS) and not layout.is_data(line)]
+        inside = [line for line in inside if not layout.is_noted(line)]
         comments = set(inside)
         body = body[:1] + [line for line in body[1:] if line not in comments]
     body, repeats = _without_repeats(body, notes)
@@ -135,7 +148,11 @@ def text_table(text: str, sheet: bool = False) -> Table:
     interruption = second_header(inside + repeats, notes, comma) if inside or repeats else ""
     if hollow or "###" in "".join(inside) or (sheet and "\n\n" in text):
         interruption = interruption or missing_row(lines, layout, sheet)
-    foreign = second_title(inside + repeats, notes) or closing_rows(lines, body)
+    if not ({len(body), len(body) * width} & set(promised(remarks))):
+        interruption = interruption or commented_row(inside, layout)
+        if hollow or "\n\n" in text:
+            interruption = interruption or empty_lines(lines, slice(start, end), layout)
+    foreign = second_title(inside + repeats, notes) or closing_rows(lines, body) or marked_row(inside, layout)
     return Table(columns, notes=remarks, comma=comma, interruption=interruption, foreign=foreign)
 
 

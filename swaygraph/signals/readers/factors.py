@@ -2,6 +2,7 @@
 
 import re
 
+from swaygraph.signals.readers.names import also_a_word
 from swaygraph.signals.units import agree, recognised
 
 _POWER = r"(?:10 ?(?:\^|\*\*) ?[({]?[-+]?\d+|10[\u207b\xb9\xb2\xb3\u2074-\u2079]+|10-\d\b|1(?:\.0*)?e[-+]?\d+)"
@@ -56,7 +57,8 @@ def alters_unit(name: str, unit: str, bracketed: bool) -> bool:
     prefix = len(unit) == 1 and re.search(r"[ _](?:[mMcu]|mu)$", name)
     if unit and not bracketed and (prefix or re.search(r" (?:10|\d*\.\d+|half)(?: of)?$", name)):
         return True
-    return differs(unit, [word for word in units_in(name.replace("_", " ")) if len(word) > 1 and word.islower()])
+    words = units_in(name.replace("_", " "))
+    return differs(unit, [word for word in words if len(word) > 1 and (word.islower() or not also_a_word(word))])
 
 
 def states_factor(line: str) -> bool:

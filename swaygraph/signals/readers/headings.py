@@ -8,6 +8,7 @@ from swaygraph.signals.readers.clock import COUNTER, named_as_time
 from swaygraph.signals.readers.factors import is_factor
 from swaygraph.signals.readers.layout import COMMENTS, cells_of, is_number
 from swaygraph.signals.readers.table import headed
+from swaygraph.signals.readers.unit_remarks import unit_remarks
 from swaygraph.signals.units import recognised
 
 _NAMES = re.compile(r"(?i)(?:data[ _]?)?(?:col(?:umn)?s|column[ _]names|sequence|fields|variables|channels) *[:=]\s*")
@@ -61,6 +62,8 @@ def headings(notes: list[str], separator: str, width: int, timed: bool) -> tuple
                 continue
             elif width == 1 and re.search(r"(^|\s)[\d.]+\s[^(\[]*$", line[-200:]) and _unit(line):
                 continue  # an amount, as in "Range 2 g"
+            elif width == 1 and not all(remark.sure for remark in unit_remarks(line)):
+                continue  # the unit of something else, as in "PGA units: g"
             elif width > 1 and _starts_with_time(row):
                 if _is_telling(row):
                     named, plain, names_at = row, [], i

@@ -12,17 +12,19 @@ from typing import Any
 import numpy as np
 
 from swaygraph.errors import Error
-from swaygraph.signals.readers.factors import differs
+from swaygraph.signals.readers.factors import differs, states_factor
 from swaygraph.signals.readers.layout import check_width
-from swaygraph.signals.readers.notes import StatedStep
+from swaygraph.signals.readers.notes import StatedStep, stated_step
 from swaygraph.signals.readers.source import check_size, decoding, optional
 from swaygraph.signals.readers.table import Column, Table, headed
 from swaygraph.signals.readers.variables import Setting, apply_settings
 from swaygraph.signals.units import agree, hertz, recognised, seconds
 
 _EPOCH = datetime.datetime(1904, 1, 1)  # LabVIEW writes this where no start time is set
+_is_unit_key = re.compile(r"(?i)(?:eng(?:ineering|\.)?|physical|y)?[ _-]?units?|einheit|eu|uom").fullmatch
 _FIXED = (
-    rb"wf_start_time|wf_increment|wf_xunit_string|unit_string|[Uu]nits?|NI_Scale\[\d+\]_Linear_(?:Slope|Y_Intercept)"
+    rb"wf_start_time|wf_increment|dt|wf_xunit_string|unit_string|(?:Engineering )?[Uu]nits?|EU"
+    rb"|NI_Scale\[\d+\]_Linear_(?:Slope|Y_Intercept)"
 )
 
 
@@ -104,13 +106,20 @@ def _start_time(channel: Any) -> datetime.datetime | None:
 
 def _tdms_column(channel: Any, start: datetime.datetime) -> Column:
     values, settings = channel[:], channel.properties
-    others = [str(value) for key, value in settings.items() if re.fullmatch(r"(?i)units?|einheit", key) and value]
+    others = [str(value) for key, value in settings.items() if _is_unit_key(key) and value]
     unit = str(settings.get("unit_string") or settings.get("NI_UnitDescription") or next(iter(others), ""))
     if values.dtype.kind == "M":
         values, unit = (values - values[0]) / np.timedelta64(1, "s"), "s"
     column = headed(channel.name, functools.partial(np.asarray, values, dtype=float), unit)
     column.heading = f"{channel.group_name}/{channel.name}"
     column.group = (channel.group_name,)
+    # npTDMS and the lines below deal with the properties that NI defines. The rest are the user's own remarks.
+    remarks = [f"{key} = {value}"[:2000] for key, value in settings.items() if not key.startswith(("wf_", "NI_"))]
+    column.notes = "\n".join([channel.group_name, *remarks])
+    if values.dtype.kind in "iu":
+        column.doubt = column.doubt or next(filter(states_factor, remarks), "")
+    if (stated := stated_step("\n".join(remarks))) != StatedStep():
+        column.step = stated
     if differs(column.unit, others):
         column.doubt = ", ".join(dict.fromkeys([column.unit, *others]))
     axis = headed(str(settings.get("wf_xname") or ""), lambda: np.empty(0))

@@ -2,10 +2,13 @@
 
 import re
 
+import numpy as np
+
 from swaygraph.errors import Error
 from swaygraph.signals.readers.factors import states_factor
 from swaygraph.signals.readers.layout import RowFormat
-from swaygraph.signals.readers.notes import stated_step, stated_unit
+from swaygraph.signals.readers.notes import stated_step
+from swaygraph.signals.readers.unit_remarks import unit_remarks
 from swaygraph.signals.units import recognised
 
 _SERIES = re.compile(
@@ -21,6 +24,7 @@ _GOES_ON = re.compile(
     r"|time|zeit|date|samples|points|rows?\b|lines?\b|x0|\d:\d\d"
 )
 """Words in a header whose number changes while the same test goes on."""
+_BLOCK = 100  # the most rows that are written between empty lines only to be easier to read
 _SPLIT = "Give each series a file of its own, or delete that line if the samples go on."
 
 
@@ -41,6 +45,43 @@ def missing_row(lines: list[str], layout: RowFormat, sheet: bool) -> str:
         elif not first and (sheet or re.search(r'[,;"|]|###', line) or (tabs and line == tabs)):
             first = number
     return ""
+
+
+def empty_lines(lines: list[str], rows: slice, layout: RowFormat) -> str:
+    """What to say of the first empty lines that may stand for a sample, or between two series.
+
+    `rows` picks the table from the lines that are not empty. A missing row of several columns would keep its
+    separators, so there a single empty line is harmless. So are those that come every few rows.
+    """
+    filled = np.flatnonzero([bool(line.strip(' \t,;"|')) for line in lines])[rows]
+    if len(gaps := np.diff(filled)) < 2:
+        return ""
+    after = np.flatnonzero(gaps > gaps.min() + (layout.width > 1))
+    blocks = np.diff(after, prepend=-1)
+    if len(after) > 2 and np.ptp(blocks) == 0 and len(gaps) - after[-1] <= blocks[0] <= _BLOCK:
+        return ""
+    for i in after:
+        if layout.is_data(lines[filled[i]]) and layout.is_data(lines[filled[i + 1]]):
+            return (
+                f"the empty line {filled[i] + 2} may stand for a missing sample, or between two series. "
+                "Fill it in, give each series a file of its own, or delete the line if the samples go on."
+            )
+    return ""
+
+
+def commented_row(inside: list[str], layout: RowFormat) -> str:
+    """What to say if one of the comments `inside` the rows is a sample that was struck out."""
+    line = next((line for line in inside if layout.is_filled(line.lstrip("#%/! "))), None)
+    return (
+        f"the sample {line[:60]!r} is commented out. Fill it in, or delete the line if none was taken." if line else ""
+    )
+
+
+def marked_row(inside: list[str], layout: RowFormat) -> str:
+    """What to say if a comment `inside` the rows may as well be a row whose label starts with a mark such as #."""
+    labelled = layout.numeric[0] and layout.leads & {"word", "empty"}
+    line = next((line for line in inside if labelled and layout.is_filled(line)), None)
+    return f"the line {line[:60]!r} may be a sample or a comment. Delete its first mark, or the line." if line else ""
 
 
 def second_title(inside: list[str], notes: list[str]) -> str:
@@ -95,6 +136,6 @@ def _series(text: str) -> set[str]:
 
 
 def _units(text: str) -> set[tuple[str, float]]:
-    words = [stated_unit(text), stated_unit(text, time=True)]
+    words = [one.word for one in unit_remarks(text) + unit_remarks(text, time=True)]
     words += re.findall(r"(?:[(\[]|\bin )([^\s()\[\],;]{1,20})", text)
     return {unit for word in words if (unit := recognised(word))}

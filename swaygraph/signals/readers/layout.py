@@ -12,7 +12,10 @@ from swaygraph.signals.readers.source import GROUPED, MAX_COLUMNS, NUMBER, split
 from swaygraph.signals.units import hertz
 
 is_number = re.compile(f"{NUMBER}|{GROUPED}", re.ASCII).fullmatch
-_is_gap = re.compile(r"|[-+]?(nan|inf(inity)?)|n/?a|null|none|#[a-z/0]+[!?]?|-+|\?", re.IGNORECASE).fullmatch
+_SHEET_ERROR = r"#[^\s#]+[!?]|#\w/\w"  # in any language, as in #DIV/0! and #N/A
+_is_gap = re.compile(
+    rf"(?i)|[-+]?(nan|inf(inity)?)|n/?a|null|none|#[a-z/0]+|(?-i:#[A-Z_\xc0-\xde\u0391-\u042f]+)|{_SHEET_ERROR}|-+|\?"
+).fullmatch
 COMMENTS = ("#", "%", "//", "!")
 _NO_SAMPLE = re.compile(
     r"(?i)\b(min|max|mean|av|median|st\.?d|sd|rms|sum|total|peak|range|offset|gain|scale|factor|unit|ch|col)"
@@ -45,12 +48,22 @@ class RowFormat:
         cells = cells_of(line, self.separator)
         if len(cells) > self.width and self.separator == " " and not all(map(is_number, cells)):
             return False  # a title that starts with a number
-        if self.numeric[0] and cells and _lead(cells[0]) not in {"other", *self.leads}:
+        if self.numeric[0] and cells and _lead(cells[0]) not in {"other", "empty", *self.leads}:
             return False  # a setting or a comment, above rows that start with a time stamp or an empty cell
         lead = next((cell for j in self.numeric[: len(cells)] if j < len(cells) and (cell := cells[j])), "")
         if lead.startswith("###") and not lead.strip("#"):  # Excel shows this for a number too wide for its column
             return len(cells) == self.width and any(map(is_number, cells))
         return bool(is_number(lead) or (lead and _is_gap(lead) and "--" not in lead and not line.startswith("# ")))
+
+    def is_filled(self, line: str) -> bool:
+        """Whether a line has the cells of a row, with a number wherever the rows have one."""
+        cells = cells_of(line, self.separator)
+        return self.numeric[-1] < len(cells) <= self.width and all(is_number(cells[j]) for j in self.numeric)
+
+    def is_noted(self, line: str) -> bool:
+        """Whether a line is a row with a note such as "#1 crack" in a first column that is mostly empty."""
+        noted = self.numeric[0] and "empty" in self.leads and cells_of(line, self.separator)[0].strip("#%/! ")
+        return bool(noted) and self.is_filled(line)
 
     def is_damaged(self, line: str) -> bool:
         """Whether a line at either end is a row with a spoilt first number, and so must not pass for a remark."""
@@ -81,7 +94,7 @@ class RowFormat:
         if start > 1 and not any(map(is_number, cells_of(lines[start - 2], self.separator))):
             headed = len(cells_of(lines[start - 2], self.separator)) >= self.width
             start -= headed and self._is_labelled_sample(lines[start - 1], lines[start : min(end, start + 50)])
-        if end < len(lines) and self.width > 2:
+        if end < len(lines) and (self.width > 2 or self.is_noted(lines[end])):
             end += self._is_labelled_sample(lines[end], lines[max(start, end - 50) : end][::-1])
         return start, end
 
@@ -93,16 +106,17 @@ class RowFormat:
             return False
         if not all(re.fullmatch(NUMBER, row[j]) for row in [cells, *rows] for j in others):
             return False
-        if not all(re.fullmatch(r"\w+", row[0]) for row in rows) or not cells[0][:1].isalpha():
+        noted = self.is_noted(line)
+        if not noted and not (all(re.fullmatch(r"\w+", row[0]) for row in rows) and cells[0][:1].isalpha()):
             return False  # the first column holds no steps
-        if re.fullmatch(r"(?i)(init(ial)?|start|final|end)( (step|state))?", cells[0]):
+        if re.fullmatch(r"(?i)(init(ial)?|start|final|end)( (step|state))?|#\d.*", cells[0]):
             return True
         columns = [[to_number(row[j]) for row in [cells, *rows]] for j in others]
         jumps = [[abs(b - a) for a, b in itertools.pairwise(column)] for column in columns]
-        if _NO_SAMPLE.search(cells[0]) or any(first > 2 * max(later) for first, *later in jumps):
+        if _NO_SAMPLE.search(cells[0]) or (not noted and any(first > 2 * max(later) for first, *later in jumps)):
             return False
         raise Error(
-            f"the row {line.strip()[:40]!r} may be a sample. If so, number it like the others, or else delete it."
+            f"the row {line.strip()[:40]!r} may be a sample. If so, start it like the others, or else delete it."
         )
 
     def count_lines(self, body: list[str]) -> int:
@@ -137,7 +151,7 @@ def _is_round_step(cell: str, sample: str) -> bool:
 def _lead(cell: str) -> str:
     if cell.startswith(COMMENTS) and not (cell.startswith("###") or _is_gap(cell)):
         return "comment"
-    return "word" if re.match(r"[^\W\d]", cell) else "other"
+    return "word" if re.match(r"[^\W\d]", cell) else "other" if cell else "empty"
 
 
 def _is_remark(line: str) -> bool:
@@ -147,7 +161,7 @@ def _is_remark(line: str) -> bool:
 def _begins(line: str, separator: str) -> bool:
     """Whether a line that starts as data does is data, and not a heading such as "-,kN" or "200 SPS"."""
     cells = [cell for cell in cells_of(line, separator) if cell]
-    spoilt = r"(?i)[-+]?(nan|inf)|#[a-z/0]+[!?]|#n/a" + ("|n/?a" if len(cells) == 1 else "")
+    spoilt = rf"(?i)[-+]?(nan|inf)|{_SHEET_ERROR}" + ("|n/?a" if len(cells) == 1 else "")
     return (any(map(is_number, cells)) and not any(map(hertz, cells))) or all(
         re.fullmatch(spoilt, cell) for cell in cells
     )

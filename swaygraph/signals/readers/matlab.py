@@ -8,7 +8,6 @@ import functools
 import io
 import itertools
 import math
-import re
 import struct
 import warnings
 import zlib
@@ -30,7 +29,6 @@ _CELL, _STRUCT, _CHAR, _NUMERIC, _OBJECT, _COMPLEX = 1, 2, 4, range(6, 16), 17, 
 _CLOCKS = {b"duration": "a duration object", b"datetime": "a datetime object"}  # MATLAB does not publish their form
 _MAX_DEPTH = 16
 _MAX_UNITS = 100
-_is_legend = re.compile(r"(?i)unit|name|label|head|col|chan").search  # the cell arrays that describe the series
 
 
 def mat_table(content: bytes) -> Table:
@@ -102,7 +100,7 @@ def _hdf5_variables(content: bytes) -> Iterator[tuple[str, np.ndarray | str]]:
         file.visititems(found.__setitem__)  # this follows no link to another file
         size = 0
         for path, item in found.items():
-            if _is_legend(path) and isinstance(item, h5py.Dataset) and h5py.check_ref_dtype(item.dtype):
+            if not path.startswith("#") and isinstance(item, h5py.Dataset) and h5py.check_ref_dtype(item.dtype):
                 cells = [file[one] for one in item[()].ravel()] if item.size <= _MAX_UNITS and _is_inside(item) else []
                 texts = [one for one in cells if _is_text(one) and one.size < 200 and _is_inside(one)]
                 yield path.replace("/", "."), ", ".join(_text(one[()].T) for one in texts)
@@ -172,9 +170,8 @@ def _matrix(data: memoryview, order: str, path: str, depth: int) -> Iterator[tup
             codes = np.array([ord(letter) for letter in text_of(codes.tobytes()[:20_000] or b" ")])
         yield name, _text(codes.reshape(shape[0], -1, order="F") if len(codes) == math.prod(shape) > 0 else codes)
     elif kind == _CELL:
-        if _is_legend(name):
-            cells = (one for _, content in parts for _, one in _matrix(content, order, name, depth + 1))
-            yield name, ", ".join(one for one in itertools.islice(cells, _MAX_UNITS) if isinstance(one, str))
+        cells = (one for _, content in parts for _, one in _matrix(content, order, name, depth + 1))
+        yield name, ", ".join(one for one in itertools.islice(cells, _MAX_UNITS) if isinstance(one, str))
     elif kind != _STRUCT:
         if name:
             yield name, array().reshape(shape, order="F")

@@ -21,6 +21,7 @@ from swaygraph.signals.readers.clock import (
     is_counter,
     time_columns,
 )
+from swaygraph.signals.readers.counts import check_count
 from swaygraph.signals.readers.grid import GIVE_STEP, Grid
 from swaygraph.signals.readers.long_form import check_not_long
 from swaygraph.signals.readers.names import names_another, names_only, words_of
@@ -72,6 +73,7 @@ def read_measurement(
     with reading(path) as content, np.errstate(all="ignore"):
         table = read_table(path, content, sheet)
         heed(table, functools.cache(lambda: time_columns(table.columns)))
+        check_count(table)
         extra = {name: table.pick(key, f"inputs[{name!r}]") for name, key in (inputs or {}).items()}
         keys = {"d": d, "force": force, "v": v, "t": t}
         chosen = {role: table.pick(key, role) for role, key in keys.items() if key is not None and key is not False}
@@ -166,7 +168,7 @@ def _grid(
         grid = grid_of(table, clock, dt, unit)
         if grid is None:
             check_no_clock(spare, _GIVE_TIMES)
-            if line := possible_step(table.notes):
+            if line := possible_step(f"{table.notes}\n{d.notes}"):
                 raise Error(f"the line {line!r} may give the time step. ", GIVE_STEP)
         elif grid.times is not None and clock and clock in table.columns[1:] and not clock.name:
             raise Error(

@@ -10,7 +10,7 @@ _QUANTITIES = {
     "velocity": r"vel\w*|speed|\w*geschw\w*|vitesse",
     "displacement": r"dis(p\w*|t|tance)?|def(orm\w*|l\w*)?|d[eé]s?pla\w*|stroke|pos(ition)?|ext(ension|ensometer)?"
     r"|drift|\w*weg|travel|elongation|length|slip|settlement|lvdt|[duxyz]",
-    "force": r"forces?|loads?|shear|reaction|thrust|\w*kraft|fuerza|forza|f[xyz]?",
+    "force": r"forces?|loads?|weight|shear|reaction|thrust|\w*kraft|fuerza|forza|f[xyz]?",
     "time": r"\w*times?|(time)?stamps?|\w*zeit|temps|tiempo|tempo|tijd|czas|время|\w*(时间|時間)|t|dt|tout|elapsed"
     r"|duration|clock",
     "other": r"moment|torque|strain|stress|stiffness|damping|volt(age)?s?|current|pressure|temp(erature)?|energy|work"
@@ -33,6 +33,11 @@ _OTHER_BRACKETS = (
     r"[<{【〔〈《«]([^<>{}]+?)[>}】〕〉》»]",  # noqa: RUF001
     r"(?<=\w)\.\.?(\w+)\.$(?<!\.[Mm]in\.)(?<!\w\.\w\.)",  # R writes a dot for each space and bracket
     r"(?<=[\u3040-\u9fff\uac00-\ud7af])([a-zA-Zμ][a-zA-Z/^2²]+)$",  # these scripts need no space before a unit
+)
+_SERIES = re.compile(
+    r"\d+|[yv]|the|all|are|is|in|of|and|with|given|expressed|measured|data|values?|samples?|signal|series|history|record"
+    r"|amplitudes?|ordinate|output|engineering|physical|field|file|ch|channel|column|axis|vertical|horizontal|ground"
+    r"|motion|corrected|s"
 )
 _UNIT_LIKE = re.compile(r"(?i)(?<![a-z])(si|[cm]?mp?ss?|[if]ps|raw|counts?|volts?|norm\w*)2?(?![a-z])")
 
@@ -62,6 +67,29 @@ def _named(words: list[str]) -> set[str]:
     return {kind for kind, word in found if len(word) > 1} or {kind for kind, _ in found}
 
 
+def quantities_in(name: str) -> set[str]:
+    return _named(parts_of(name))
+
+
+def names_motion_or_force(name: str) -> bool:
+    return bool(_named([word for word in parts_of(name) if len(word) > 1]) - {"time", "other"})
+
+
+def names_the_series(subject: str) -> bool:
+    """Whether every word of `subject` speaks of the numbers in the file. "Original", "Raw" and "PGA" do not."""
+    words = [word for word in parts_of(subject) if not _SERIES.fullmatch(word)]
+    return all(_named([word]) - {"other"} and word not in ("pga", "length", "weight", "duration") for word in words)
+
+
+def is_garbled(text: str) -> bool:
+    """Whether a word looks as another code page does in Windows-1252: it is not Latin letters with an accent or two."""
+    for word in re.findall(r"[A-Za-z\x80-\u02ff\u2018-\u203a]+", re.sub(r"[\xb0-\xb3\xb5\xb7\xd7\xa9\xae]", " ", text)):
+        odd = re.sub(r"[A-Za-z\u2018\u2019\u201c\u201d]", "", word)
+        if odd and word != "\xe0" and not (odd.isalpha() and len(odd) <= len(word) - len(odd) > 1):
+            return True
+    return False
+
+
 def agrees(name: str, unit: str) -> bool:
     """Whether `name` names the quantity that `unit` measures. For g, so does the place in "NS_g" or "roof_g"."""
     kind, words = (recognised(unit) or [""])[0], parts_of(name)
@@ -85,7 +113,9 @@ def names_no_seconds(name: str) -> bool:
 def names_only(name: str, quantity: str) -> bool:
     """Whether `name` says `quantity` and no more, as "Measured force 2" does and "Axial force" does not."""
     words = [word for word in parts_of(name) if not _NEUTRAL.fullmatch(word)]
-    return bool(words) and "length" not in words and all(_named([word]) == {quantity} for word in words)
+    return (
+        bool(words) and {"length", "weight"}.isdisjoint(words) and all(_named([word]) == {quantity} for word in words)
+    )
 
 
 def names_another(name: str, quantity: str) -> bool:
@@ -96,10 +126,10 @@ def names_another(name: str, quantity: str) -> bool:
 
 
 def is_label(name: str, word: str) -> bool:
-    """Whether a `word` that stands where a unit does is a label, as in "Force (H)" or "Voltage (in)"."""
+    """Whether a `word` that stands where a unit does means something else, as in "Force (H)" or "Moment (nm)"."""
     if word in ("H", "S"):
         return bool(name) and not agrees(name, word)
-    return bool(also_a_word(word)) and contradicts(name, word)
+    return bool(also_a_word(word) or word.lower() in ("nm", "mg", "ug", "gal")) and contradicts(name, word)
 
 
 def ends_in_unit(stem: str, gap: str, suffix: str) -> bool:
@@ -141,34 +171,6 @@ def hints_at_unit(name: str) -> bool:
 def is_unit_alone(name: str) -> bool:
     """Whether a whole heading is surely a unit, as "kN" and "kips" are. "ug" and "Ft" are symbols too."""
     return (recognised(name) or ["time"])[0] != "time" and (len(name) > 2 or name in ("kN", "mm"))
-
-
-def names_non_si_unit(text: str, name: str) -> bool:
-    """Whether a word of `text` is a unit other than SI, which may be that of the column called `name`."""
-    text = normalised(text).strip(' ,;".')
-    if text == name and re.search(r"(?i)(force|load|shear|weight|kraft)\w*?[\W_]+[tk]$", name):
-        return True
-    # A setting's name, as in "kp = 160", is no unit, and a ratio such as mm/mm needs no conversion.
-    words = re.sub(r"^\W*\w+ ?= ?[-+.]?\d|(?<![^\W_])([a-z]+)/\1(?![\w/])", "0", text)
-    for match in re.finditer(r"(\d ?)?(%?[A-Za-z\u03bc]+|[^\W\d_A-Za-z]+)", words):
-        amount, word = match[1] and text != name, match[2]
-        if text == name:  # the unit may be joined to the quantity, as in "LoadTonnes"
-            word = re.sub(r"^[A-Za-z][a-z]{3,}(?=[A-Z])", "", word)
-        if also_a_word(word) or word in ("t", "k", "ug"):
-            # Such a word counts only where it stands as the value of a label, as in "EU: g".
-            label = words[: match.start(2)]
-            if match.end() < len(words) or not (re.search(r"[:=,;] ?$|\w-$", label) or text == "g"):
-                continue
-            if word in ("t", "k") and text != name:
-                return True
-            if contradicts(name, word) or (label.endswith("-") and not agrees(name, word)):
-                continue
-        if unit := recognised(word):
-            if unit[0] != "time" and unit[1] != 1 and not (amount and contradicts(name, word)):
-                return True
-        elif is_unconverted(word) and not amount:
-            return True
-    return False
 
 
 def admits(name: str, unit: str) -> bool:

@@ -6,7 +6,8 @@ import math
 import re
 
 from swaygraph.signals.readers.source import GROUPED, NUMBER, is_ambiguous, to_number, ungrouped
-from swaygraph.signals.units import FEWEST_NANOSECONDS, agree, hertz, recognised, seconds
+from swaygraph.signals.readers.unit_remarks import unit_remarks
+from swaygraph.signals.units import FEWEST_NANOSECONDS, hertz, recognised, seconds
 
 _SAMPLING = (
     r"(?:sampl(?:e|ing)|samp\.?|scan(?:ning)?|acquisition|logging|recording|daq|output|storage|export|abtast)[ _-]?"
@@ -92,11 +93,13 @@ _PACE = re.compile(
     r"|(?<![a-z])(?:fps\b|(?P<counted>[a-z]{3,20})(?: ?/ ?| per )(?:s|sec|second|min|minute)\b)"
 )
 _NO_STEP = re.compile(r"(?i)duration|dauer|hold|dwell|pause|wait|delay|ramp|total|elapsed|length|timeout")
-_WRITTEN = re.compile(r"(?i)output|stor(ed|age)|saved?|logg|export|written|\beach\b|per ch")
-_UNITS = re.compile(
-    r"(?im)(?:units?(?:_label| {1,9}(?:of|are|is|in(?= +\S)))?|einheit(?:en)?"
-    r'|time (?:series|history) in(?= \S+/\S+ *$)|(?:SLIST|TSPAIR), FLOAT(?=, \S+ *$))([ \t=:,;"])[ =:]{0,40}(.{1,2000})'
+_BARE_NUMBER = re.compile(rf'\W*([^\W\d][^=:,;\t]{{0,40}}?)[\s=:,;"]+({NUMBER})(?:[\s,;"]+\2)*[\s,;"]*')
+_STEP_LIKE = re.compile(r"(?i)inc|step|delta|interval|period|spacing|sampl|time")
+_NO_TIME = re.compile(
+    r"(?i)ratio\b|damping|strain|stress|drift|disp|force|load|stiff|friction|coeff|poisson|offset|tol|err|version"
+    r"|length|width|height|thick|diam|area|mass|weight|volt|current|ampl|\b(min|max|mean)|[(\[]"
 )
+_WRITTEN = re.compile(r"(?i)output|stor(ed|age)|saved?|logg|export|written|\beach\b|per ch")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -118,7 +121,7 @@ def stated_step(notes: str, comma: bool = False) -> StatedStep:
     """The step from words such as "dt = 0.01" or "Sampling rate: 2 kHz". `comma` says that decimals follow a comma."""
     lines = [_BARE_RATE.sub(_labelled, line[:2000]) for line in notes.split("\n")]
     thinned = [line for line in lines if _THINNED.search(line) or _groups_samples(line)]
-    units = [stated_unit(notes, time=True), *_TIME_UNIT.findall(notes[:100_000])]
+    units = [*(one.word for one in unit_remarks(notes, time=True)), *_TIME_UNIT.findall(notes[:100_000])]
     in_seconds = all(seconds(unit) == 1 for unit in units if unit)
     matches = (match for line in lines for match in _STATEMENT.finditer(line))
     steps = [step for match in matches if (step := _step(match, comma, thinned, in_seconds))]
@@ -144,9 +147,21 @@ def possible_step(notes: str) -> str:
         paced = (pace := _PACE.search(line)) and re.search(r"\d", line) and not recognised(pace["counted"] or "")
         paced = paced and not re.search(r"(?i)hz|strain|\bdeg|\brad|\brev", line)
         period = (paced or _PERIOD.search(line)) and not (_NO_STEP.search(line) or _NO_RATE.search(line))
-        if period or _has_other_rate(line, StatedStep(1e-30)):
+        if period or _has_other_rate(line, StatedStep(1e-30)) or _may_set_step(line):
             return line.strip()[:60]
     return ""
+
+
+def _may_set_step(line: str) -> bool:
+    """Whether a setting without a unit has the size of a step or a rate, and a name that does not rule that out."""
+    if not (match := _BARE_NUMBER.fullmatch(line[:200])) or _NO_TIME.search(match[1]) or _NO_STEP.search(match[1]):
+        return False
+    if re.fullmatch(r"(?i)s_?[rf]|f_?samp\w*|\w*rate", match[1]):
+        return True
+    value = to_number(match[2])
+    if not 1e-9 < value < 1:
+        return False
+    return bool(_STEP_LIKE.search(match[1])) or (value <= 0.1 and abs(1 / value - round(1 / value)) < 1e-3 / value)
 
 
 def _labelled(rate: re.Match[str]) -> str:
@@ -256,19 +271,3 @@ def _is_amended(rest: str, dt: float) -> bool:
         if (period and abs(amount * period - dt) > 0.02 * dt) or (rate and abs(amount * rate * dt - 1) > 0.02):
             return True
     return bool(re.search(r"(>|\u2192|\xf7|\bto|\bby) *\.?\d", clause))
-
-
-def stated_unit(notes: str, time: bool = False) -> str:
-    """The unit of motion or force, or else of `time`, if words such as "in units of g" name just one."""
-    found: list[tuple[tuple[str, float], str]] = []
-    for match in _UNITS.finditer(notes):
-        text = re.sub(r" */ *| per ", "/", match[2])
-        if re.search(r"^\S+?( *[x\xd7] *\d| *\* *10| +10| +2\b(?![\d.]))", text):
-            return ""  # a factor or a power follows
-        for word in re.split(r'[\s,;"]+|(?<=[a-z])(?=\([a-z]+/)', text.strip(' \t,;"')):
-            if not (unit := recognised(word := word.rstrip("."))):
-                break
-            if (unit[0] == "time") == time and not (found and word == "in"):
-                found.append((unit, word.strip("().")))
-    same = all(unit[0] == found[0][0][0] and agree(unit[1], found[0][0][1]) for unit, _ in found)
-    return found[0][1] if found and same else ""

@@ -9,19 +9,21 @@ import numpy as np
 
 from swaygraph.errors import Code, Error, number, strict
 from swaygraph.files import as_path
-from swaygraph.signals.readers.agencies import agency_tables, check_acceleration, counted
+from swaygraph.signals.readers.agencies import agency_tables, check_acceleration
 from swaygraph.signals.readers.clock import check_no_clock, grid_of, is_counter, rises, time_columns
+from swaygraph.signals.readers.counts import check_count, counted
 from swaygraph.signals.readers.formats import table_format
 from swaygraph.signals.readers.grid import GIVE_STEP, Grid
 from swaygraph.signals.readers.names import admits, is_unit_alone, names_no_seconds
-from swaygraph.signals.readers.notes import stated_unit
 from swaygraph.signals.readers.pairing import check_one_clock, clocks_of
-from swaygraph.signals.readers.remarks import heed, non_si_remark, stray_unit, unknown_unit
+from swaygraph.signals.readers.remarks import heed, non_si_remark, stray_unit
 from swaygraph.signals.readers.seismic import seismic_format, seismic_tables
 from swaygraph.signals.readers.source import reading
 from swaygraph.signals.readers.table import Column, Table, listing
 from swaygraph.signals.readers.tables import read_table
+from swaygraph.signals.readers.unit_remarks import stated_unit
 from swaygraph.signals.readers.variables import give_clock
+from swaygraph.signals.readers.wording import cannot_measure, needs_no_conversion
 from swaygraph.signals.readers.wrapping import unwrapped
 from swaygraph.signals.record import Record
 from swaygraph.signals.signal import Signal
@@ -33,8 +35,6 @@ _COMPANIONS = re.compile(
     re.IGNORECASE,
 )
 _ABSCISSA = r"(?<![a-z])(per[ií]od[eo]?s?|freq\w*|t_?n)(?![a-z])"
-_in_si = re.compile(r"|-|1|SI|V|[Vv]olts?|A|Pa|K|J|W|Hz|N[ *.\xb7-]?m|rad(/s(\^?2)?)?").fullmatch
-"""Whether a unit that is not converted needs no conversion."""
 _SPECTRAL = r"^(?-i:S[adv]|PS[AVav])(?![a-z])|spectr|pseudo"
 
 
@@ -76,10 +76,13 @@ def read_signal(
     with reading(path) as content, np.errstate(all="ignore"):
         table = _tidied(read_table(path, content, sheet), channel)
         column, grid = _series([table], dt, channel, None)
+        if cannot_measure(column.unit, column.name):
+            column.unit = ""
+            column.question(column.heading)
         unit = recognised(column.unit if units is None else str(units))
         if unit is None:
             check_no_tons(column.unit or column.name if units is None else str(units))
-        if units is None and not column.unit and (words := non_si_remark(table, column)):
+        if units is None and unit is None and (words := non_si_remark(table, column)):
             column.question(words)
         if unit is None and units is None and column.questioned:
             raise Error(
@@ -87,7 +90,7 @@ def read_signal(
                 Code("units="),
                 ' for the numbers as they stand, or "SI" to keep them.',
             )
-        if unit is None and units is None and not _in_si(column.unit):
+        if unit is None and units is None and not needs_no_conversion(column.unit, column.name):
             raise Error(
                 f"the units {column.unit!r} of column {column.name!r} are unknown. Give ",
                 Code("units="),
@@ -127,9 +130,8 @@ def _tidied(table: Table, channel: Any) -> Table:
     if size := re.search(r"NPTS=(\d{1,12}), DT", table.notes):
         values = counted(table.columns[-1].values(), int(size[1]))
         table.columns[-1].load = lambda: values
+    check_count(table)
     unit, stray = stated_unit(table.notes), stray_unit(table)
-    if not (unit or stray or recognised(word := unknown_unit(table)) or _in_si(word)):
-        stray = word
     clocks = functools.cache(lambda: time_columns(table.columns) if len(table.columns) > 1 else [])
     for column in table.columns:
         if not column.unit and is_unit_alone(column.name):

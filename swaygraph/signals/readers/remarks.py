@@ -7,10 +7,11 @@ from collections.abc import Callable
 import numpy as np
 
 from swaygraph.signals.readers.factors import differs, has_factor, is_factor, states_factor, units_in
-from swaygraph.signals.readers.names import names_non_si_unit
 from swaygraph.signals.readers.notes import StatedStep, stated_step
 from swaygraph.signals.readers.source import NUMBER, to_number
 from swaygraph.signals.readers.table import Column, Table
+from swaygraph.signals.readers.unit_remarks import unit_remarks
+from swaygraph.signals.readers.wording import name_may_hold_unit, remark_may_hold_unit
 from swaygraph.signals.units import recognised, seconds
 
 _TIME = r"(?:times?(?:[ _]?stamps?)?|t|zeit|temps|tiempo|tempo)"
@@ -22,6 +23,11 @@ _TIME_UNIT = re.compile(
     r"(?![=:] *\d)|(?: ?[/_:=] ?| )(?P<bare>[^\W\d_]+)\b(?![\s=:]*\d))",
     re.IGNORECASE,
 )
+_AFTER_TIME_UNIT = re.compile(
+    r"(?i)|(?:since|from|after|relative|elapsed|vs|versus"
+    r"|(?:and )?(?:the )?(?:acc|vel|disp|force|load|value|data)\w*)\b.*"
+)
+"""What may follow the unit of the times and leave it as it is."""
 _OTHER_TIMES = re.compile(
     r"(?<![\w/])(?<!\d )"
     r"(?:ms|(?<=[(\[])(?:min|us)(?=[)\]])|(?<=time, )(?:min|us)|[\xb5\u03bc]s"
@@ -35,7 +41,6 @@ _CALENDAR = re.compile(r"(?i)\b(utc|gmt|local|iso|[a-z]{1,2}[sd]t|h+|mm|col(umn)
 _DECLARED = re.compile(
     r"(?i)(?:^\W*units?\b|\b(?:values|data|numbers|(?:acc|disp|force|load)\w*)(?: are| is| given)* in\b)(.*)"
 )
-_ONE_UNIT = re.compile(r"(?i)\W*units? *[:=,;\t] *([^\s,;]+)[\s,;]*")
 _BARE_SETTING = re.compile(rf"([^:=,;\t]{{1,40}})[:=,;\t] *({NUMBER})[\s,;]*")
 _NO_FACTOR = re.compile(
     r"(?i)\b(id|no|number|serial|station|specimen|year|date|npts|lat\w*|lon\w*|magnitude|max|min)\b"
@@ -65,12 +70,19 @@ def stray_unit(table: Table) -> str:
         words = re.findall(r"[(\[]([^()\[\]]{1,12})[)\]](?![\s=:,;]*[-+.]?\d)", line)
         if any(recognised(word) and not seconds(word) for word in words + units_in(declared[1] if declared else "")):
             return line
-    return ""
+    return next((remark.line for remark in unit_remarks(table.notes) if not remark.sure), "")
 
 
 def non_si_remark(table: Table, column: Column) -> str:
-    """The column's name or a line of the header, if it holds a unit other than SI."""
-    return next((text for text in [column.name, *_lines(table)] if names_non_si_unit(text, column.name)), "")
+    """The column's heading, or any other text of the file, if it may give the column a unit other than SI."""
+    if name_may_hold_unit(column.name, column.unit):
+        return column.heading or column.name
+    if column.unit:
+        return ""
+    texts = [one for one in table.columns if one.cells and np.isnan(one.load()).all()]
+    cells = [cell[:200] for one in texts for cell in list(dict.fromkeys(one.cells))[:100] if len(cell) > 1]
+    lines = [*_lines(table), *column.notes.split("\n"), *cells]
+    return next((line for line in lines if line != column.heading and remark_may_hold_unit(line, column.name)), "")
 
 
 def _lines(table: Table) -> list[str]:
@@ -91,7 +103,8 @@ def _doubted(line: str, columns: list[Column], clocks: Callable[[], list[Column]
         only = _ONLY_TIMES.fullmatch(line)
         return [column for column in columns if (on_times if column in clocks() else not only)]
     if match := _CONVERTED.search(line):
-        return [column for column in columns if differs(column.unit, units_in(match[1])[:1])]
+        target = ["m", "m/s", "m/s2", "N"] if re.match(r" SI\b", match[1]) else units_in(match[1])[:1]
+        return [column for column in columns if differs(column.unit, target)]
     if not (match := _DECLARED.search(line)):
         return []
     named = units_in(match[1])
@@ -112,11 +125,6 @@ def _counts(line: str, columns: list[Column], clocks: Callable[[], list[Column]]
         return []
     stated = [column for column in columns if recognised(column.unit) and column not in clocks()]
     return [one for one in stated if number != len(one.load()) and one.load().any() and not (one.load() % 1).any()]
-
-
-def unknown_unit(table: Table) -> str:
-    """What a line such as "Units: t" gives as the unit."""
-    return next((match[1] for line in _lines(table) if (match := _ONE_UNIT.fullmatch(line))), "")
 
 
 def _missing_marks(line: str) -> list[float]:
@@ -142,10 +150,14 @@ def time_units(table: Table) -> tuple[set[float], str]:
         for match in _TIME_UNIT.finditer(line):
             text = (match["bracketed"] or match["worded"] or match["bare"]).strip('." ')
             first, _, rest = text.partition(" ")
-            if first != "NS" and (size := seconds(text) or (not has_factor(rest) and seconds(first))):
+            if match["bare"]:
+                rest = re.split(r"[,;()\[\]\t|]|\. |  ", line[match.end() :])[0].strip('." ')
+            size = None if first in ("NS", "US") else seconds(text) or seconds(first)
+            if size and _AFTER_TIME_UNIT.fullmatch(rest) and not has_factor(rest):
                 sizes.add(size)
-            elif not (match["bare"] or _CALENDAR.search(text)):
+            elif (size and size != 1) or not (match["bare"] or _CALENDAR.search(text)):
                 doubt = line.strip()[:80]
         if any(seconds(word) not in sizes for word in _OTHER_TIMES.findall(line)):
             doubt = line.strip()[:80]
-    return sizes, doubt
+    unsure = [one.line for one in unit_remarks(table.notes, time=True) if not one.sure and one.size not in {1, *sizes}]
+    return sizes, doubt or "".join(unsure[:1]).strip()[:80]

@@ -10,10 +10,19 @@ import numpy as np
 
 from swaygraph.errors import Code, Error, unknown
 from swaygraph.signals.readers.factors import alters_unit, differs, has_factor
-from swaygraph.signals.readers.names import agrees, ends_in_unit, hints_at_unit, is_label, normalised
+from swaygraph.signals.readers.names import (
+    agrees,
+    also_a_word,
+    ends_in_unit,
+    hints_at_unit,
+    is_label,
+    is_unconverted,
+    normalised,
+)
 from swaygraph.signals.readers.notes import StatedStep
 from swaygraph.signals.units import UNITS, agree, check_no_tons, in_si, recognised
 
+_is_raw = re.compile(r"(?i)[(\[]?(m?v(/v)?|volts?|ma|counts?)[)\]]?").fullmatch
 _OVERLOAD = 1e30  # instruments write 9.9E+37, 3.4E+38 and the like for a reading that is out of range
 _NINES = [round(10**whole - 0.1**decimals, 4) for whole in range(2, 11) for decimals in range(5)]
 _CODES = [*_NINES, *(float(np.float32(code)) for code in _NINES if np.float32(code) % 10), 999.25]
@@ -33,6 +42,7 @@ class Column:
     `changed` names a setting, such as the step, that changes part of the way through the series.
     In a MAT or TDMS file, `group` holds the structs, matrix or group that it lies in, and `step` is stated for it.
     `own_step` says that the step is named after this series, as dt_b is after acc_b.
+    `notes` are remarks that stand apart from any header, such as the properties of a TDMS channel.
     """
 
     name: str
@@ -51,6 +61,7 @@ class Column:
     group: tuple[str, ...] | None = None
     step: StatedStep | None = None
     own_step: bool = False
+    notes: str = ""
 
     def question(self, words: str) -> None:
         """Note `words` of the file that give a unit, which may be this column's."""
@@ -125,24 +136,40 @@ def headed(heading: str, load: Callable[[], np.ndarray], unit: str = "") -> Colu
     if bracketed and is_label(bracketed[1], bracketed[2]):
         bracketed = None
     elif bracketed:
-        raw = bool(recognised(bracketed[2]) and re.fullmatch(r"(?i)[(\[]?(m?v(/v)?|volts?|ma|counts?)[)\]]?", unit))
+        raw = bool(recognised(bracketed[2]) and _is_raw(unit))
         name, unit = bracketed[1], unit if recognised(unit) else bracketed[2]
         others = [bracketed[2], *re.findall(r"[(\[]([^()\[\]]{2,}|g)[)\]]", name)]
         doubtful = raw or differs(unit, others) or (not recognised(bracketed[2]) and has_factor(bracketed[2]))
     elif not recognised(unit):
-        for gap in re.finditer(r" in |[ _,/]+|[-:](?! )", heading):
-            stem, suffix = heading[: gap.start()], re.sub(r"[ _]per[ _]|_", "/", heading[gap.end() :])
-            prefix = "/" in suffix and has_factor(suffix.partition("/")[0])  # time_milli_s is not in m/s
-            if ends_in_unit(stem, gap[0], suffix) and not prefix:
-                name, unit = stem, suffix
-                break
+        name, suffix = _split_unit(heading)
+        doubtful, unit = bool(suffix and _is_raw(unit)), suffix or unit
     unit = unit.strip("()[] ")
     doubtful = doubtful or alters_unit(name, unit, bool(bracketed) or name == heading)
     column = Column(name, load, unit if unit.strip("+-") else "", written, doubt=heading if doubtful else "")
     column.doubt = column.doubt or unknown_time
-    if not recognised(unit) and hints_at_unit(name):
+    if (not recognised(unit) and hints_at_unit(name)) or (column.unit and _has_other_unit(name, unit)):
         column.question(heading)
     return column
+
+
+def _split_unit(heading: str) -> tuple[str, str]:
+    """The name and the unit in a heading without brackets. The unit is empty if the heading ends in none."""
+    for gap in re.finditer(r" in |[ _,/]+|[-:](?! )", heading):
+        stem, suffix = heading[: gap.start()], re.sub(r"[ _]per[ _]|_", "/", heading[gap.end() :])
+        prefix = "/" in suffix and has_factor(suffix.partition("/")[0])  # time_milli_s is not in m/s
+        if ends_in_unit(stem, gap[0], suffix) and not prefix:
+            return stem, suffix
+    return heading, ""
+
+
+def _has_other_unit(name: str, unit: str) -> bool:
+    """Whether a name ends in a unit of its own, so that the `unit` after it may be a label, as in "Load kN (A)"."""
+    if (last := re.search(r"[^\W\d_][ _]([^\W\d_]+)$", name)) and is_unconverted(last[1]) and last[1] != unit:
+        return True
+    own = _split_unit(re.sub(r"(?<=[a-z]{3})(?=[A-Z]{2}$|kN$)", " ", name))[1]
+    if not own or recognised(own) == recognised(unit):
+        return False
+    return not (recognised(unit) and also_a_word(own))  # in "Force N (kN)" the letter is a symbol
 
 
 def unpair(columns: list[Column]) -> None:

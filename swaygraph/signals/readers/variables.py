@@ -7,7 +7,7 @@ import numpy as np
 
 from swaygraph.errors import Error, Message
 from swaygraph.signals.readers.clock import named_as_time, rises
-from swaygraph.signals.readers.names import admits, parts_of
+from swaygraph.signals.readers.names import admits, names_the_series, parts_of
 from swaygraph.signals.readers.notes import StatedStep, stated_step
 from swaygraph.signals.readers.pairing import same_times
 from swaygraph.signals.readers.table import Column, Table
@@ -54,7 +54,7 @@ def apply_settings(table: Table, settings: list[Setting]) -> None:
         parts = set(parts_of(column.name))
         if len(named := [one for group, tag, one in tagged if group == column.group and tag <= parts]) == 1:
             step, column.own_step = named[0], True
-        column.step = step if step != StatedStep() else table.step
+        column.step = column.step or (step if step != StatedStep() else table.step)
         beside = [value for group, name, value in settings if group and group == column.group and _UNITS.match(name)]
         if len(beside) == 1 and seconds(beside[0]) and named_as_time(column.heading) and not column.unit:
             column.unit = beside[0]  # as in time.data beside time.unit
@@ -102,7 +102,8 @@ def _settle_unit(column: Column, own: list[Setting], stated: list[Setting], name
     general = [one for one in own if not subject(one) or subject(one) not in names]
     units = {unit for one in named or general for unit in _units_in(one)}
     everywhere = {unit for one in stated for unit in _units_in(one)}
-    if len(units) == 1 and (named or (units != everywhere and general[0][0] and admits(column.name, min(units)))):
+    plain = all(one[0] and names_the_series(" ".join(subject(one))) for one in general)
+    if len(units) == 1 and (named or (units != everywhere and plain and admits(column.name, min(units)))):
         column.unit = min(units)
     elif (len(units) != 1 or units != everywhere) and any(map(recognised, everywhere)):
         column.question(", ".join(f"{name} = {value}" for _, name, value in stated[:4]))

@@ -55,6 +55,7 @@ def workbook_table(content: bytes, sheet: Any) -> Table:
     table = text_table("".join(row[margin:] + "\n" for row in rows), sheet=True)
     for j, column in enumerate(table.columns, margin):
         scales = set(map(_scale, formats.get(j, {""})))
+        column.notes = sheet
         column.percent = scales == {"%"}
         if not column.percent and scales != {""}:
             column.doubt = "cells that are formatted to show other numbers than they hold"
