@@ -19,7 +19,7 @@ from swaygraph.identification.fitting.marquardt import Point, marquardt, visit
 from swaygraph.identification.fitting.progress import Progress
 from swaygraph.identification.fitting.request import leaves, stand_in
 from swaygraph.identification.fitting.responses import DynamicTest, responses
-from swaygraph.identification.fitting.results import Calibration, estimate
+from swaygraph.identification.fitting.results import Calibration, estimate, warn_if_useless
 from swaygraph.identification.fitting.search import best_of
 from swaygraph.identification.fitting.sizes import Scale
 from swaygraph.identification.fitting.system import ModelUpdating, histories
@@ -85,6 +85,7 @@ def calibrate(
     result = _summary(
         problem, point._replace(converged=point.converged or bool(learned)), active, doubt, named, learned
     )
+    warn_if_useless(result.nrmse, "calibrate")
     if result.undetermined and not learned and not modules:
         caution(f"calibrate: these data cannot determine {', '.join(result.undetermined)}. Measure more, or fit less.")
     elif not result.converged:

@@ -9,7 +9,7 @@ from swaygraph.identification.fitting.analytic import Data, fitted
 from swaygraph.identification.fitting.learned import train_memory
 from swaygraph.identification.fitting.progress import Progress
 from swaygraph.identification.fitting.request import requested, to_train
-from swaygraph.identification.fitting.results import Fit
+from swaygraph.identification.fitting.results import Fit, warn_if_useless
 
 
 @strict
@@ -43,7 +43,9 @@ def fit(
 
         steps = None if steps is None else count(steps, "fit: steps")
         with Progress("fit", progress) as watch:
-            return trained(parts, paths, data, fixed, bounds, offset, check_sign, seed, steps, watch)
+            result = trained(parts, paths, data, fixed, bounds, offset, check_sign, seed, steps, watch)
+        warn_if_useless(result.nrmse, "fit")
+        return result
     if any(part is MemoryNetwork or isinstance(part, MemoryNetwork) for part in parts):
         base = [part for part in parts if part is not MemoryNetwork]
         if paths:
@@ -59,6 +61,7 @@ def fit(
         return train_memory(data, base or None, offset=offset, check_sign=check_sign, seed=seed, progress=progress)
     with Progress("fit", progress) as watch:
         result, elastic = fitted(parts, data, fixed, bounds, offset, initial_state, check_sign, seed, watch)
+    warn_if_useless(result.nrmse, "fit")
     if result.undetermined:
         reason = "The test never yields: drive the specimen further" if elastic else "Add a different test"
         caution(

@@ -9,7 +9,7 @@ import numpy as np
 
 from swaygraph.blocks.element import Element
 from swaygraph.display import Shown
-from swaygraph.errors import Error, number, strict, unknown
+from swaygraph.errors import Error, caution, number, strict, unknown
 from swaygraph.graphs.model import Model
 from swaygraph.identification.fitting.draws import Doubt
 from swaygraph.identification.fitting.inference import Errors
@@ -18,6 +18,7 @@ from swaygraph.signals.measurement import Measurement
 from swaygraph.studies.tables import table
 
 _VAGUE = 0.5  # a standard error above this share of a parameter's size leaves it undetermined
+_USELESS = 0.9  # an NRMSE that leaves four fifths of the variance
 _LISTED = 40
 
 
@@ -136,6 +137,15 @@ class Calibration(Estimate):
 
 def _listed(values: Any) -> str:
     return ", ".join(f"{value:.4g}" for value in values[:8]) + ", ..." * (len(values) > 8)
+
+
+def warn_if_useless(nrmse: float, owner: str) -> None:
+    """Warn if a fit is hardly better than a constant."""
+    if nrmse > _USELESS:
+        caution(
+            f"{owner}: the result explains next to nothing of the data (NRMSE {nrmse:.3g}). Check the data's units and "
+            "signs and the form of the model, or start from better values."
+        )
 
 
 def estimate(problem: Problem, point: Point, found: Errors, sizes: Mapping[str, float], nrmse: float) -> dict[str, Any]:

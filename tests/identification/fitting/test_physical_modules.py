@@ -125,3 +125,35 @@ def test_a_trial_step_that_makes_the_model_stiff_does_not_hold_up_calibration():
     found = sg.calibrate(model, ["n", "m.m"], {"m.x": x}, ground=quake)
     assert found.values["m.m"] == pytest.approx(1e6 / 50, rel=1e-3)
     assert np.exp(found.model["n"].module.log_c) == pytest.approx(1.5 * 1e6 / 50, rel=1e-3)
+
+
+def dahl(p, x):
+    return x[2], jnp.exp(p[0]) * (x[1] - abs(x[1]) * x[2] / jnp.exp(p[1]))
+
+
+def dahl_in_decades(p, x):
+    return 10 ** p[1] * x[2], 10 ** (p[0] - p[1]) * (x[1] - abs(x[1]) * x[2])
+
+
+@pytest.mark.parametrize(("law", "base"), [(dahl, np.e), (dahl_in_decades, 10)])
+@pytest.mark.parametrize("start", [(0.0, 0.0), (5.0, 5.0), (10.0, 3.0), (25.0, -5.0)])
+def test_a_stiffness_and_a_strength_are_found_from_far_logarithms(law, base, start):
+    d, force = np.interp(np.arange(301), [0, 25, 75, 150, 225, 300], [0, 0.01, -0.01, 0.02, -0.02, 0.015]), [0.0]
+    for move in np.diff(d):
+        force.append(np.sign(move) * 3e4 + (force[-1] - np.sign(move) * 3e4) * np.exp(-8e6 * abs(move) / 3e4))
+    network = sg.Network(Law(jnp.array(start) / np.log(base), law), states=1)
+    result = sg.fit(network, sg.Measurement(0.01, d, np.array(force)))
+    assert base ** np.array(result.block.module.p, float) == pytest.approx([8e6, 3e4], rel=1e-3)
+
+
+@pytest.mark.parametrize("block", [sg.Damper, Law(jnp.ones(1), lambda p, x: p[0] * x[1])])
+def test_a_fit_that_explains_next_to_nothing_says_so(block):
+    with pytest.warns(UserWarning, match="explains next to nothing"):
+        sg.fit(block, measured(1e5 * D + 100 * V))
+
+
+def test_a_calibration_that_explains_next_to_nothing_says_so():
+    noise = np.random.default_rng(0).normal(size=len(T))
+    with pytest.warns(UserWarning) as said:
+        sg.calibrate(sg.shear_building([1.0], 40.0), ["storey1.k"], {"floor1.x": noise}, ground=sg.Signal(D, 0.02))
+    assert any("explains next to nothing" in str(each.message) for each in said)

@@ -15,10 +15,11 @@ from swaygraph.identification.fitting.inference import SIGNIFICANT, samples, whi
 from swaygraph.identification.fitting.marquardt import Point, marquardt, visit
 from swaygraph.identification.fitting.modules.descent import adam, lbfgs
 from swaygraph.identification.fitting.modules.problem import ROUGH, Switching, Training, plain_cost, ports_of
+from swaygraph.identification.fitting.modules.scan import from_other_decades
 from swaygraph.identification.fitting.modules.starts import fresh_starts, sizes_of, thinned
 from swaygraph.identification.fitting.modules.trust import trust_region
 from swaygraph.identification.fitting.modules.units import scaled
-from swaygraph.identification.fitting.modules.weights import ModuleWeights
+from swaygraph.identification.fitting.modules.weights import FEW, ModuleWeights
 from swaygraph.identification.fitting.progress import Progress
 from swaygraph.identification.fitting.request import stand_in
 from swaygraph.identification.fitting.responses import DynamicTest
@@ -28,7 +29,7 @@ MOST_FOR_LEAST_SQUARES = 300
 """Weights. A step of Levenberg-Marquardt costs a run for each, and a step on the gradient costs about three in all."""
 _STEPS, _GRADIENT_STEPS = 100, 1000
 _ROUND = 20  # steps of least squares, after which the tolerance, the offsets and the coordinates are chosen anew
-_FEW = 30  # weights, which may be physical parameters in a form that hides their units
+_POOR = 0.05  # an NRMSE at which other sizes of the weights are worth trying
 _FELT = 0.1  # the least NRMSE that a unit of a signal block's weights should cause
 _NUDGE = 0.1
 _FAINT = 1e-5  # an offset below this share of a series' spread is the solver's error
@@ -47,7 +48,7 @@ class Trainer:
         self.models, self.tests, self.axes = list(models), tests, axes
         self.modules = [ModuleWeights(path, models[0][path]) for path in paths]
         count = sum(len(each.values) for each in self.modules)
-        self._few, self._large = count <= _FEW, count > MOST_FOR_LEAST_SQUARES
+        self._few, self._large = count <= FEW, count > MOST_FOR_LEAST_SQUARES
         self.offsets = np.zeros(sum(len(test.measured) for test in tests))
         self._shifted = np.zeros(len(self.offsets), dtype=bool)
 
@@ -81,6 +82,16 @@ class Trainer:
                 if not without and 0 < (effect := self._effect(each, rng)) < _FELT:
                     each.units = scaled(each, rows, sizes * _FELT / effect, fresh=False)[1]
 
+    def _restarted(self, cost: float) -> bool:
+        """Try other decades for the logarithmic weights, and go on from there if that is clearly better."""
+        if not (self._few and any(each.logarithmic.any() for each in self.modules)):
+            return False
+        problem, x, active = self._posed(self.models, self.modules, 1.0)
+        point = from_other_decades(problem, x, active, _POOR**2)
+        if better := point.cost < 0.9 * cost:
+            self._keep(problem, point.x)
+        return better
+
     def _effect(self, weights: ModuleWeights, rng: np.random.Generator) -> float:
         """The NRMSE that one unit of one weight causes. Only this tells how large a signal must be to matter."""
         problem = Training(self._with_weights(), self.tests, (), [weights])
@@ -111,6 +122,9 @@ class Trainer:
         while left > 0:
             problem, x, active = self._posed(self.models, self.modules, cost)
             if (point := visit(problem, x, cost, slopes=False)).cost == math.inf:
+                if left == steps and self._restarted(math.inf):
+                    left -= 1
+                    continue
                 raise Error(
                     "The model diverges with the module's weights, also in the data's scales. Start from weights at "
                     "which it runs, or give the module a form that keeps its states bounded."
@@ -127,7 +141,10 @@ class Trainer:
             left, cost = min(left, had - 1), point.cost
             self._keep(problem, point.x)
             settled = cost > 0.98 * before and (had < steps if large else point.converged)
-            if not (offset and left and self._shift(problem, point, settled=settled)) and settled:
+            if offset and left and self._shift(problem, point, settled=settled):
+                continue
+            stuck = left > 0 and cost > max(_POOR**2, 0.98 * before * (not settled)) and not white(problem, point)
+            if not (stuck and self._restarted(cost)) and settled:
                 break
         needed = self.offsets**2 > max(SIGNIFICANT * cost * len(self.offsets) / samples(point), _FAINT**2)
         self.offsets, self._shifted = np.where(needed, self.offsets, 0.0), self._shifted & needed

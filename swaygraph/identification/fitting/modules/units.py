@@ -31,6 +31,8 @@ def scaled(weights: ModuleWeights, inputs: np.ndarray, sizes: np.ndarray, fresh:
     values, units = weights.values.copy(), np.ones(len(weights.values))
     with np.errstate(all="ignore"):
         for group in _groups(weights, inputs.shape[1]):
+            if weights.logarithmic[group].any():
+                continue
             if (units[group] == 1).all() and (size := _multiplied(weights, values, group, inputs)):
                 units[group] = 1 / size
                 values[group] /= size if fresh else 1
@@ -54,6 +56,8 @@ def scaled(weights: ModuleWeights, inputs: np.ndarray, sizes: np.ndarray, fresh:
                 nudged = _with(values, leaf, values[leaf] + _SMALL * units[leaf] * _signs(leaf))
                 effect = rms((weights.graph(nudged)(inputs) - results) / sizes).max() / _SMALL / len(leaf) ** 0.5
                 units[leaf] /= effect / _STRONG if _STRONG < effect < np.inf else 1
+    logarithmic = weights.logarithmic > 0  # a change by one is large, whatever such a weight multiplies
+    values[logarithmic], units[logarithmic] = weights.values[logarithmic], 1 / weights.logarithmic[logarithmic]
     return values, units
 
 

@@ -13,6 +13,9 @@ from swaygraph.blocks.learned.graph import Graph
 from swaygraph.blocks.learned.lowering.module import fold
 from swaygraph.errors import Error
 
+FEW = 30
+"""So few weights may be physical parameters, in a form that hides their units."""
+
 
 def _is_weight(leaf: Any) -> bool:
     """A leaf that holds an infinity is a mask or an open limit."""
@@ -47,6 +50,9 @@ class ModuleWeights:
         self._folded, self._flat = jax.jit(self.folded), jax.jit(self._joined)
         self._slopes = jax.jit(jax.jacfwd(self._joined))
         self._pulled = jax.jit(lambda values, adjoints: jax.vjp(self._joined, values)[1](adjoints)[0])
+        self.logarithmic = self._logarithmic()
+        """For a weight p that the module uses as exp(a p), the size of a; otherwise zero."""
+        self.scalar &= self.logarithmic == 0
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A block is pickled without its module, whose class holds the constraints on the weights."""
@@ -66,6 +72,16 @@ class ModuleWeights:
                 slopes = np.asarray(pulled(weights))
                 reached |= (slopes != 0) & ~np.isnan(slopes)
         return reached
+
+    def _logarithmic(self) -> np.ndarray:
+        """Only a module with few weights is examined."""
+        rates = np.zeros(len(self.values))
+        for i in range(len(rates) if len(rates) <= FEW else 0):
+            points = (np.where(np.arange(len(rates)) == i, level, self.values) for level in (10.0, 20.0, 30.0))
+            with np.errstate(all="ignore"):
+                first, second = np.abs(np.diff(np.log(np.abs([*map(self.constants, points)])), axis=0)) / 10
+                rates[i] = second[(second > 0.3) & (np.abs(second - first) < 0.1 * second)].max(initial=0)
+        return rates
 
     def _fold_all(self, weights: Any) -> list[Any]:
         leaves = [weights[places.min() : places.max() + 1].reshape(places.shape) for places in self._places]
