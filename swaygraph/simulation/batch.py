@@ -149,7 +149,7 @@ def _in_lanes(model: Model, names: tuple[str, ...], drives: Sequence[Drive], wan
         if read[[*plan.circuit.sources]].any():
             return False
     if isinstance(solver, Auto) or solver.only_pass.explicit:
-        return plan.plain and not plan.circuit.kinks
+        return plan.plain and not plan.bumpy
     if not solver.only_pass.multistep or not plan.multistep:
         return False
     loadings = [loading_for(plan, *drive) for drive in drives]

@@ -322,6 +322,28 @@ class Events(Part):
     last_phase: int
 
 
+class Narrows(Part):
+    """The ramps and bumps of the laws that this pass looks out for. Written by `driver/narrows.py`."""
+
+    hook: int
+    arguments: Reading
+    """Their values at the start of the step, and then at its end."""
+    count: int
+    slots: Ints
+    places: Floats
+    widths: Floats
+    details: Floats
+    """For each feature: which argument it lies on and where, its width, and the finest detail that matters."""
+    narrow: Ints
+    pace: float
+    """The share of its distance from a narrow feature by which a step may move an argument."""
+    steps: int
+    """The number of the step that was last looked at."""
+    met: int
+    unresolved: int
+    """Whether any feature has been narrow; and whether even the shortest step was too long for one."""
+
+
 class Delays(Part):
     """A ring of past steps. Written by `driver/delays.py`."""
 
@@ -438,6 +460,7 @@ class Context(Struct):
     control: Control
     stiffness: Stiffness
     events: Events
+    narrows: Narrows
     delays: Delays
     observer: Observer
     records: Records

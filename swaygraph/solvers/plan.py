@@ -16,6 +16,7 @@ from swaygraph.graphs.rows import joined
 from swaygraph.graphs.system import System
 from swaygraph.laws.bounds import may_jump
 from swaygraph.native.memory import Floats, Ints, Struct
+from swaygraph.solvers.features import Survey, knotted
 from swaygraph.solvers.monitors import Monitors, monitors
 from swaygraph.solvers.program.interpreter import Program
 from swaygraph.solvers.program.layout import MOST_EXPONENTIAL, Layout
@@ -60,6 +61,7 @@ class Plan:
     ) -> None:
         self.lowered, self.forced = Lowered(model, forced, overrides, fed, impulsive, chosen), forced
         self.circuit = circuit = self.lowered.circuit
+        self._knotted = knotted(circuit) if lanes == 1 else []
         self.system, self.lanes = System(circuit), lanes
         self.settles = [latch for latch in circuit.latches if latch.period is None]
         self.limits = [latch for latch in self.settles if not latch.hint]
@@ -201,6 +203,21 @@ class Plan:
             constants = {f"c{j}": values[:, 0] for j, values in enumerate(each.constants)}
             found[each.results] = may_jump(each.kernel.law, constants)
         return found
+
+    @functools.cached_property
+    def features(self) -> Survey:
+        """The ramps and bumps of the laws, but for those that only ticks or the energy balance read."""
+        system, circuit = self.system, self.circuit
+        aside = [*(latch.values for latch in self.ticks), *(ids for each in circuit.accounts for ids in each[2:])]
+        used = ~system.upstream(joined([*aside, self.guards])) | system.moving
+        used |= system.upstream(joined([self.element_ports("force"), *(delay.inputs for delay in circuit.delays)]))
+        kernels = [each for each in self._knotted if used[each.application.results].any()]
+        return Survey(kernels, lambda ids: self.layout.place[ids] - self.layout.settings)
+
+    @functools.cached_property
+    def bumpy(self) -> bool:
+        """Whether a law may have a narrow bump, which steps in lanes would not look out for."""
+        return bool(self.circuit.kinks) or self.features.may_be_narrow(self.system)
 
     @functools.cached_property
     def may_jump(self) -> bool:

@@ -10,7 +10,7 @@ from swaygraph.native.jit import entry
 from swaygraph.native.memory import Floats, aligned, padded
 from swaygraph.solvers.accuracy.convergence import Convergence
 from swaygraph.solvers.accuracy.first_pass import first_pass
-from swaygraph.solvers.accuracy.refinement import Refinement
+from swaygraph.solvers.accuracy.refinement import GivenUp, Refinement
 from swaygraph.solvers.accuracy.survey import survey
 from swaygraph.solvers.context import DONE
 from swaygraph.solvers.diagnosis import failure
@@ -77,15 +77,22 @@ class Trajectory:
                 self.repeat(workspace)
                 self._note(workspace, self.kept, 1, None)
             else:
-                refinement = Refinement(
-                    rtol, self.plan, first_pass(workspace, loading, self.timeline) if multistep else None
-                )
-                workspace.compare_passes(self.plan.length_monitors if lengths_only else self.plan.monitors)
-                watched = self._watch_lengths(workspace) if lengths_only else None
-                found = Convergence(workspace, refinement, self.scale, self.stored, self.values, self._note)
-                self.convergence, self.kept, self.scale, self.stiff = found, found.kept, found.scale, found.stiff
-                if watched is not None:
-                    self.peaks = dict(zip(self.plan.length_monitors.readout.signals.tolist(), watched.tolist()))
+                self._converge(workspace, rtol, multistep, lengths_only)
+                if self.kept.multistep and self.plan.features.narrow(loading.settings, self.values):
+                    if self.kept.multistep == "impulses":
+                        raise GivenUp
+                    self.scale = workspace.least_scale() if scale is None else scale
+                    self._converge(workspace, rtol, False, lengths_only)
+
+    def _converge(self, workspace: Workspace, rtol: float, multistep: bool, lengths_only: bool) -> None:
+        first = first_pass(workspace, self.loading, self.timeline) if multistep else None
+        refinement = Refinement(rtol, self.plan, first)
+        workspace.compare_passes(self.plan.length_monitors if lengths_only else self.plan.monitors)
+        watched = self._watch_lengths(workspace) if lengths_only else None
+        found = Convergence(workspace, refinement, self.scale, self.stored, self.values, self._note)
+        self.convergence, self.kept, self.scale, self.stiff = found, found.kept, found.scale, found.stiff
+        if watched is not None:
+            self.peaks = dict(zip(self.plan.length_monitors.readout.signals.tolist(), watched.tolist()))
 
     def _watch_lengths(self, workspace: Workspace) -> np.ndarray:
         """Follow the peaks of x and d in every pass. Beside steps with implicit impulses, that costs little."""

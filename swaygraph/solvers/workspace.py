@@ -19,7 +19,7 @@ from swaygraph.solvers.context import (
     STIFF,
     Reading,
 )
-from swaygraph.solvers.driver import delays, events, loop, observers, stiffness
+from swaygraph.solvers.driver import delays, events, loop, narrows, observers, stiffness
 from swaygraph.solvers.driver.recording import count_marks
 from swaygraph.solvers.driver.sources import CURVED, plan_routine
 from swaygraph.solvers.driver.timeline import MAX_TIMES, Timeline
@@ -60,6 +60,8 @@ class Workspace(Allocation):
         """How many steps take some hundredths of a second."""
         self.most_steps = math.inf
         """A pass that has made more attempts at a step counts as stalled."""
+        self.ramps = False
+        """Whether error control looks out for narrow ramps, as derivatives need, and not only for bumps."""
         self.timelines: Sequence[Timeline] = ()
         self.derived: dict[Any, Any] = {}
         self.monitors: Any = None
@@ -164,6 +166,9 @@ class Workspace(Allocation):
         if len(plan.guards):
             run.events.guards = NOTHING if multistep else self.guards
             run.events.locate = 0 if multistep else compiled(events.locate).address
+        run.narrows.hook = run.narrows.met = run.narrows.unresolved = 0
+        if chosen.tolerance and not multistep and self.lanes == 1 and len(plan.features.signals):
+            self._prepare_narrows(chosen.tolerance)
         if multistep:
             self._prepare_multistep(chosen, float(np.max(longest)) if self.lanes > 1 else longest)
         else:
@@ -177,6 +182,20 @@ class Workspace(Allocation):
             advance = compiled(loop.advance, self.lanes, multistep)
             self._drivers[multistep] = Driver(advance.address, advance.bound(run))
         return self._drivers[multistep]
+
+    def _prepare_narrows(self, tolerance: float) -> None:
+        """A derivative's error at a corner is in proportion to the step, so a law with corners has finer details."""
+        plan, own, survey = self.plan, self.run.narrows, self.plan.features
+        found = survey.at(self.loading.settings)
+        if not (wanted := found.bump | self.ramps).any():
+            return
+        if narrows not in self.derived:
+            self.derived[narrows] = self.reading(plan.readout(survey.signals), 2)
+        tolerance = min(max(tolerance, 1e-10), 1e-4)
+        details = found.gap * np.where(survey.smooth[found.instance], 1, tolerance ** (0.5 if self.ramps else 0.25))
+        own.set(slots=found.instance[wanted], places=found.place[wanted], widths=found.width[wanted])
+        own.set(details=details[wanted], narrow=np.zeros(wanted.sum(), np.int64), count=int(wanted.sum()), steps=-1)
+        own.set(hook=compiled(narrows.limit).address, arguments=self.derived[narrows], pace=2 * tolerance**0.125)
 
     def _prepare_multistep(self, chosen: Pass, longest: float) -> None:
         plan, method = self.plan, self.run.method
@@ -260,7 +279,7 @@ class Workspace(Allocation):
         """Let go of what belongs to the run, and become idle."""
         run = self.run
         self.keep_history(None)
-        run.records.checking, run.observer.hook, self.most_steps = 0, 0, math.inf
+        run.records.checking, run.observer.hook, self.most_steps, self.ramps = 0, 0, math.inf, False
         run.observer.sums, run.records.samples, run.method.first_step = _EMPTY, NOTHING, 0.0
         if len(self._marks) > _MARKS:
             self._marks = run.records.marks = np.zeros(0)

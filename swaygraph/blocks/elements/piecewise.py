@@ -3,13 +3,13 @@
 from typing import Any
 
 from swaygraph.blocks.element import Element
-from swaygraph.blocks.tables import Tabulated, area, check_table, interpolated
+from swaygraph.blocks.tables import area, check_table, interpolated
 from swaygraph.blocks.values import Row
 from swaygraph.errors import Error
 from swaygraph.laws.functions import where
 
 
-class PiecewiseLinear(Tabulated, Element):
+class PiecewiseLinear(Element):
     """An elastic spring through the points (displacements[i], forces[i]). The outer segments go on past the table.
 
     A table without negative displacements starts from the origin and is `mirrored` into compression.

@@ -1,4 +1,7 @@
-"""Finds narrow bumps in a module's law, such as a pulse in a table. One step could pass over such a bump unawares."""
+"""Finds the narrow bumps that several units of a module make together. One step could pass over one unawares.
+
+`laws/features.py` looks at one unit at a time, and so cannot see these.
+"""
 
 import functools
 

@@ -14,13 +14,17 @@ from swaygraph.identification.fitting.marquardt import Misfit, Problem
 from swaygraph.identification.fitting.responses import DynamicTest
 from swaygraph.simulation.batch import Wanted, solve_cases
 from swaygraph.simulation.gradients.sensitivity import Sensitivity
+from swaygraph.simulation.preload import loading_for
 from swaygraph.solvers.accuracy.refinement import controlled
+from swaygraph.solvers.diagnosis import Diverged
 from swaygraph.solvers.interrupts import Stopped
 from swaygraph.solvers.loading import forced
 from swaygraph.solvers.methods import RK4, Auto, OnePass, Solver
 from swaygraph.solvers.plan import plan_for
+from swaygraph.solvers.trajectory import Trajectory
 
 _MOST_SUBSTEPS = 32
+_ASIDE = 0.01  # of the size of a parameter
 _ONE_PASS = OnePass(controlled(1e-4, smooth=False, level=3)._replace(substeps=2))
 
 
@@ -32,6 +36,18 @@ def histories(model: Model, test: DynamicTest, solver: Solver) -> dict[str, np.n
     for samples, column in zip(found.values(), run[test.first :].T if len(run) else ()):
         samples[:] = column[: len(samples)]
     return found
+
+
+def _steep(model: Model, test: DynamicTest) -> bool:
+    """Whether a law has a ramp or a bump that is too narrow for a fixed mesh to find its slope."""
+    plan = plan_for(model, forced(test.drive.forces))
+    if not len(plan.features.at(np.zeros(0)).place):
+        return False
+    try:
+        run = Trajectory(loading_for(plan, *test.drive), RK4(4))
+    except Diverged:
+        return False
+    return plan.features.narrow(np.zeros(0), run.values, ramps=True)
 
 
 class ModelUpdating(Problem):
@@ -78,13 +94,15 @@ class ModelUpdating(Problem):
 
     def mesh(self, x: np.ndarray, tolerance: float) -> bool:
         """Make the steps fine enough for this relative error at x. Returns whether they changed."""
-        model, before = self.built(x), getattr(self, "solver", None)
+        model, before = self.built(self._off_zeros(x)), getattr(self, "solver", None)
 
         def run(substeps: int) -> list[np.ndarray]:
             return [row for test in self.tests for row in histories(model, test, RK4(substeps)).values()]
 
         if not all(plan_for(model, forced(test.drive.forces)).plain for test in self.tests):
             self.substeps, self.jumps = 2 * _MOST_SUBSTEPS, range(len(self.coordinates))
+        elif self.substeps <= _MOST_SUBSTEPS and any(_steep(model, test) for test in self.tests):
+            self.substeps = 2 * _MOST_SUBSTEPS
         coarse = run(self.substeps) if self.substeps <= _MOST_SUBSTEPS else []
         while self.substeps <= _MOST_SUBSTEPS:
             fine = run(2 * self.substeps)
@@ -95,6 +113,12 @@ class ModelUpdating(Problem):
         fixed = self.substeps <= _MOST_SUBSTEPS
         self.solver, self.step = (RK4(self.substeps), 1e-7) if fixed else (Auto(1e-6), 3e-5)
         return self.solver != before
+
+    def _off_zeros(self, x: np.ndarray) -> np.ndarray:
+        """A zero may keep a fast state at rest, for which the steps must be fine enough as soon as it moves."""
+        moved, zeros = x.copy(), np.array([*self.coordinates.named(x).values()]) == 0
+        moved[: len(zeros)] += _ASIDE * zeros * np.where(x < self.upper, 1, -1)[: len(zeros)]
+        return moved if self.allows(moved) else x
 
     def _runs(self, test: DynamicTest) -> Sensitivity:
         """Where the runs are error-controlled, one pass with a tight tolerance is enough for the slopes."""

@@ -1,5 +1,7 @@
 """A model's runs for any values of some parameters, and their derivatives along the steps of a pass."""
 
+import functools
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -10,12 +12,20 @@ from swaygraph.graphs.rows import joined
 from swaygraph.simulation.gradients.variables import Case, InputSamples, Variable
 from swaygraph.simulation.preload import loading_for
 from swaygraph.simulation.solution import Solution
+from swaygraph.solvers.accuracy.first_pass import fastest_at_rest
 from swaygraph.solvers.derivatives.origin import Origin
 from swaygraph.solvers.derivatives.sweeps import Sweeps, sweeps_of
 from swaygraph.solvers.loading import Loading
 from swaygraph.solvers.methods import Pass, Solver
 from swaygraph.solvers.plan import Plan
 from swaygraph.solvers.workspace import Workspace
+
+_STABLE = 2.5  # the longest stable explicit step, times the fastest rate of decay or swing
+_UNEVEN = 2  # about how much longer than the mean step the longest are
+
+
+class TooSteep(Exception):
+    """A law has a ramp that is narrower than any step, so the steps know nothing of its slope."""
 
 
 class Family:
@@ -64,6 +74,7 @@ class Family:
         """The gradient for these adjoints of the outputs; and in a second row, the size of the terms that it sums."""
         with run.workspace() as workspace:
             own, peaks = self.sweeps(workspace).pull(chosen, run.scale, run.stiff, adjoints)
+            self._check(workspace)
         (rows, columns, slopes), size, first = self.origin.slopes(run.at), len(run.at), len(self.origin)
         found = np.array(
             [np.bincount(columns, each, size) for each in (slopes * own[rows], abs(slopes) * peaks[rows])], float
@@ -81,7 +92,13 @@ class Family:
         changes[: self.plan.layout.kept] += moves
         inputs = [each.coefficients(directions[positions]) for each, positions in self._inputs.values()]
         with run.workspace() as workspace:
-            return self.sweeps(workspace).push(chosen, run.scale, run.stiff, np.vstack([changes, *inputs]))
+            found = self.sweeps(workspace).push(chosen, run.scale, run.stiff, np.vstack([changes, *inputs]))
+            self._check(workspace)
+        return found
+
+    def _check(self, workspace: Workspace) -> None:
+        if workspace.run.narrows.unresolved:
+            raise TooSteep
 
 
 class Evaluation(Solution):
@@ -100,6 +117,21 @@ class Evaluation(Solution):
                 f"{self.plan.circuit.label(family.outputs[column])} is NaN or infinite at t = "
                 f"{self.timeline.outputs[row]:g} s. Check the laws and signals that feed it."
             )
+
+    @functools.cached_property
+    def hides_instability(self) -> bool:
+        """Whether the steps are too long for a fast state, which has not shown since that state never moved."""
+        kinds = [self.stored[:, first : first + count] for first, count in self.plan.layout.kinds]
+        if all(each[-1].all() or each.any(axis=0).all() for each in kinds):
+            return False
+        with self.workspace() as workspace:
+            workspace.prepare(self.kept, math.inf, math.inf)
+            fastest = fastest_at_rest(workspace, everywhere=True)[0]
+        loading = self.loading
+        longest = min(
+            loading.longest_step(self.kept, self.timeline), loading.duration / self.statistics.steps * _UNEVEN
+        )
+        return bool(self.kept.explicit or self.kept.multistep) and fastest * longest > _STABLE
 
     def workspace(self) -> Workspace:
         workspace = super().workspace()

@@ -12,12 +12,13 @@ from swaygraph.errors import Error, caution
 from swaygraph.graphs.model import Model
 from swaygraph.simulation.gradients import differences
 from swaygraph.simulation.gradients.agreement import Unsettled, agreed, gradient_gaps, shares
-from swaygraph.simulation.gradients.family import Evaluation, Family
+from swaygraph.simulation.gradients.family import Evaluation, Family, TooSteep
 from swaygraph.simulation.gradients.variables import Case, Variable, changed, changed_blocks, variable
 from swaygraph.simulation.preload import loading_for
 from swaygraph.simulation.simulate import drawing_step
 from swaygraph.simulation.solution import Solution
 from swaygraph.solvers.accuracy.refinement import controlled
+from swaygraph.solvers.context import LARGEST
 from swaygraph.solvers.diagnosis import Diverged, Stalled
 from swaygraph.solvers.loading import forced
 from swaygraph.solvers.methods import Auto, Pass, Solver
@@ -167,6 +168,9 @@ class Sensitivity:
 
     def push(self, values: np.ndarray, directions: np.ndarray) -> np.ndarray:
         """The changes of the outputs as (times, outputs, directions), for changes of the values in columns."""
+        if not np.isfinite(directions).all():
+            good = np.isfinite(directions).all(axis=0)
+            return np.where(good, self.push(values, np.where(good, directions, 0.0)), np.nan)
         if len(directions.T) > _ABREAST:
             parts = np.split(directions, range(_ABREAST, len(directions.T), _ABREAST), axis=1)
             return np.concatenate([self.push(values, part) for part in parts], axis=2)
@@ -174,6 +178,8 @@ class Sensitivity:
 
         def gaps(before: np.ndarray, after: np.ndarray) -> np.ndarray:
             """In each direction, over all times. A port is measured against its own size first."""
+            if not max(np.abs(before).max(), np.abs(after).max()) < LARGEST or not np.isfinite(before + after).all():
+                return np.full(len(directions.T), np.inf)
             ports = np.linalg.norm(run.outputs, axis=0) + np.linalg.norm(after, axis=0).max(1) * _NOISE
             change, size = (
                 np.nan_to_num(shares(np.linalg.norm(each, axis=0), ports[:, None])) for each in (after - before, after)
@@ -215,11 +221,25 @@ class Sensitivity:
 
         Returns None where the steps cannot tell, and the values are few enough for differences between runs.
         """
+        try:
+            with np.errstate(all="ignore"):  # unstable steps overflow, and their estimates are dropped
+                return self._along_steps(run, estimate, gaps, name)
+        except TooSteep:
+            reason = (
+                "A law has a ramp that is narrower than any step. Widen it, or write it as a jump with sign or where."
+            )
+            differences.check_count(self.positions, reason)
+            return None
+
+    def _along_steps(self, run: Evaluation, estimate: Callable[[Evaluation, Pass], Any], gaps: Any, name: Any) -> Any:
         kept, smooth = run.kept, run.family.smooth
         untaped = self._untaped or len(self._apart) == len(self.positions)
         plain = kept.implicit is None or kept.implicit.diagonal == kept.implicit.position_diagonal
         if not isinstance(self.solver, Auto) and not kept.multistep and plain:
-            return None if untaped else estimate(self._off_kinks(run), kept)
+            if untaped:
+                return None
+            if not run.hides_instability and np.abs(found := estimate(self._off_kinks(run), kept)).max() < LARGEST:
+                return found
         if run.chaotic or (run.convergence and run.convergence.chatters):
             what = "is chaotic" if run.chaotic else "has a law that jumps back and forth at every step"
             raise Error(f"This run {what}, so it has no derivative that can be found. Shorten it, or smooth the model.")
@@ -237,7 +257,9 @@ class Sensitivity:
         _, steps, _, implicit_steps, _ = run.statistics
         most = max(3, min(_LEVELS, (_MOST_STEPS // max(len(run.timeline.times), steps // 8)).bit_length()))
         explicit = most if not run.stiff else 3 if implicit_steps < steps / 10 else 0
-        for implicit, levels in ((False, explicit), (True, most * (run.stiff or kept.multistep == "exponential"))):
+        resting = run.hides_instability
+        stiff = run.stiff or resting or kept.multistep == "exponential"
+        for implicit, levels in ((False, min(explicit, 3) if resting else explicit), (True, most * stiff)):
             try:
                 if levels:
                     return agreed(estimates(implicit, levels), gaps, self.rtol, smooth)

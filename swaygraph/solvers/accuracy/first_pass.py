@@ -32,7 +32,7 @@ def first_pass(workspace: Workspace, loading: Loading, timeline: Timeline, lane:
     if plan.circuit.dissipators:
         longest = min([spacing, *(pieces.shortest_period / 32 for pieces in loading.pieces)])
         needed = (
-            max(_fastest_at_rest(workspace)[0] * spacing / _COMFORTABLE, _FEWEST_IMPULSES * spacing / longest)
+            max(fastest_at_rest(workspace)[0] * spacing / _COMFORTABLE, _FEWEST_IMPULSES * spacing / longest)
             if spacing
             else math.inf
         )
@@ -53,19 +53,23 @@ def first_pass(workspace: Workspace, loading: Loading, timeline: Timeline, lane:
         return Pass(None, substeps=1, multistep="exponential")
     if loading.held or (small and plan.settles and plan.lanes == 1):  # in lanes, every case pays for each one's kinks
         return None
-    needed = _fastest_at_rest(workspace)[lane] * spacing / _COMFORTABLE * (4 / 3 if plan.limits else 1)  # sharper kinks
+    needed = fastest_at_rest(workspace)[lane] * spacing / _COMFORTABLE * (4 / 3 if plan.limits else 1)  # sharper kinks
     substeps = next((count for count in _SUBSTEPS if not count < needed), _SUBSTEPS[-1] * (needed < 45))
     return Pass(None, substeps=substeps, multistep="adams") if substeps else None
 
 
-def _fastest_at_rest(workspace: Workspace) -> np.ndarray:
-    """For each lane, the largest magnitude of an eigenvalue of the undeformed model."""
-    key, derived = (_fastest_at_rest, workspace.batch), workspace.plan.derived
+def fastest_at_rest(workspace: Workspace, everywhere: bool = False) -> np.ndarray:
+    """For each lane, the largest magnitude of an eigenvalue of the undeformed model.
+
+    Unless it looks `everywhere`, it leaves out the states that no displacement moves.
+    """
+    key, derived = (fastest_at_rest, workspace.batch, everywhere), workspace.plan.derived
     if key not in derived or workspace.plan.circuit.settings:
         run, found = workspace.run, np.zeros(WIDTH)
-        first, count = workspace.plan.layout.kinds[0] if workspace.plan.layout.kinds[0][1] else (0, 1)
+        kinds = workspace.plan.layout.kinds
         direction = np.zeros((run.moving // workspace.lanes, workspace.lanes))
-        direction[first : first + count] = np.cos(math.pi * np.arange(count) + 0.3)[:, None]  # neighbours opposed
+        for first, count in kinds if everywhere else [kinds[0] if kinds[0][1] else (0, 1)]:
+            direction[first : first + count] = np.cos(math.pi * np.arange(count) + 0.3)[:, None]  # neighbours opposed
         compiled(_power_iteration, workspace.lanes)(run, np.zeros(run.kept), direction, found)
         derived[key] = found
     return derived[key]

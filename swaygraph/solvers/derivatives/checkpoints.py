@@ -12,6 +12,8 @@ def changing(run: Context, *others: np.ndarray) -> list[np.ndarray]:
     found += [run.control.scale, run.control.kind_peaks, run.inputs.offsets, run.inputs.bends, run.inputs.cursors]
     if guards.size:
         found.append(guards.values)
+    if run.narrows.hook:
+        found += [run.narrows.arguments.values, run.narrows.narrow]
     if run.delays.count:
         found += [run.delays.ring, run.delays.peaks, run.delays.cursors]
     if newton.step:

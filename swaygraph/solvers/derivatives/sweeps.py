@@ -19,6 +19,7 @@ from swaygraph.solvers.derivatives.checkpoints import Checkpoint, changing
 from swaygraph.solvers.derivatives.taping import Taper
 from swaygraph.solvers.diagnosis import failure
 from swaygraph.solvers.interrupts import check_stop
+from swaygraph.solvers.loading import Loading
 from swaygraph.solvers.methods import Pass
 from swaygraph.solvers.workspace import Driver, Workspace
 
@@ -35,6 +36,8 @@ class Sweeps:
     def __init__(self, workspace: Workspace, outputs: Ids, varied: list[int]) -> None:
         self.workspace, self._outputs, self._varied = workspace, outputs, varied
         self._samples, self._histories = workspace.reading(workspace.plan.readout(outputs)), np.zeros(1, dtype=np.int64)
+        self._gentle: Loading | None = None
+        """A run that has shown no narrow ramp, so that its finer passes need not look for one."""
 
     @functools.cached_property
     def _taper(self) -> Taper:
@@ -61,13 +64,16 @@ class Sweeps:
 
             return Driver(driver.address, advance)
 
-        self.workspace.run.records.keeping = 1
+        workspace, narrows = self.workspace, self.workspace.run.narrows
+        workspace.run.records.keeping, workspace.ramps = 1, workspace.loading is not self._gentle
         try:
-            status, _ = self.workspace.attempt(chosen, scale, stiff, escorted)
+            status, _ = workspace.attempt(chosen, scale, stiff, escorted)
         except _Again:
             return self._run(chosen, scale, stiff, escort)
         if status != DONE:
-            raise failure(self.workspace, chosen, status)
+            raise failure(workspace, chosen, status)
+        if narrows.hook and not narrows.met:
+            self._gentle = workspace.loading
 
     def _write(self, driver: Driver, budget: int) -> int:
         taper = self._taper

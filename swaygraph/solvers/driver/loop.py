@@ -109,7 +109,10 @@ def _jump(run: Context, jumped: Each) -> None:
 
 @inline
 def _stands(run: Context) -> bool:
-    """Cut a good step short at an event, and let the delays and the observer see it. Any of them may refuse it."""
+    """Cut a good step short at an event, and let the observer see it. A narrow feature or a delay may refuse it."""
+    if run.lanes == 1 and run.narrows.hook and call(run.narrows.hook, run):
+        run.control.rejected += 1
+        return False
     refused = call(run.events.locate, run) if run.events.locate else 0
     if refused or (run.delays.count and not call(run.delays.remember, run)):
         control.halve(run)
