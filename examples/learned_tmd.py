@@ -12,16 +12,17 @@ def main():
     frame.add("tmd", sg.Duffing(k=39.48, k3=10, c=1.25), between=("floor2", "bob"))
 
     rig = sg.ShakeTable(frame["tmd"], mass=1, dt=0.01, noise=0.03)
-    test = rig.run(sg.Chirp(20, start_hz=0.5, end_hz=3, duration=50), noise=0)
+    quake = sg.el_centro().scaled(20)
+    duty = sg.Duty(frame.replace("tmd", sg.Spring(30) + sg.Damper(1)), "tmd", ground=quake)  # with a first guess
     space = sg.Space(sg.Sine, amplitude=(1, 20), hz=(0.1, 10), duration=20)
-    campaign = sg.identify(rig, test, space, tolerance=0.01, seed=0)
+    campaign = sg.identify(rig, duty, space, tolerance=0.01, seed=0)
 
-    # The test set chose the block, so a motion that played no part in the campaign is the fairer check.
+    # The campaign has judged its own doubt. A motion that played no part in it is an independent check.
     unseen = rig.run(sg.Multisine(30, start_hz=0.3, end_hz=3, duration=20, seed=1), noise=0)
     print(campaign, sg.validate(campaign.block, unseen), sep="\n\n", end="\n\n")
 
     twin = frame.replace("tmd", campaign.block)
-    both = sg.compare(frame, twin, ground=sg.el_centro().scaled(20))
+    both = sg.compare(frame, twin, ground=quake)
     print(both)
     sg.plot(both).savefig("learned_tmd.png", dpi=110)
     twin.save("learned_tmd.toml")

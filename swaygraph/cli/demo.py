@@ -11,7 +11,8 @@ from swaygraph.cli.parser import Options, Parser
 _TEXT = """Shake a frame, learn its damper from simulated tests, and compare the two.
 
     A two-storey frame with a Duffing tuned mass damper is run under El Centro. The damper is
-    then learned on a simulated shake table, and the learned block takes its place in the frame.
+    then learned for that duty on a simulated shake table, with no test set, and the learned
+    block takes its place in the frame.
 
     examples:
       swaygraph demo
@@ -41,9 +42,9 @@ def execute(options: Options) -> Answer:
     roof = sg.simulate(frame, ground=quake).peak("floor2.x")
 
     rig = sg.ShakeTable(frame["tmd"], mass=1, dt=0.01, noise=0.03)
-    test = rig.run(sg.Chirp(20, start_hz=0.5, end_hz=3, duration=50), noise=0)
+    duty = sg.Duty(frame.replace("tmd", sg.Spring(30) + sg.Damper(1)), "tmd", ground=quake)
     space = sg.Space(sg.Sine, amplitude=(1, 20), hz=(0.1, 10), duration=20)
-    campaign = sg.identify(rig, test, space, tolerance=0.01, seed=0)
+    campaign = sg.identify(rig, duty, space, tolerance=0.01, seed=0)
 
     twin = frame.replace("tmd", campaign.block)
     comparison = sg.compare(frame, twin, ground=quake)
@@ -54,10 +55,11 @@ def execute(options: Options) -> Answer:
     table, ports = peaks_compared(comparison, ("Duffing", "learned"))
     lines = [
         f"A two-storey frame with a Duffing damper, under 20 times El Centro: floor2 moves by up to {roof:.4g} m.",
-        f"The damper is learned on a shake table with 3% noise.\n{campaign.reason}",
+        "The damper is learned for that duty on a shake table with 3% noise, from a linear first guess.\n"
+        f"{campaign.reason}",
         f"The frame with each damper (SI units):\n{table}\n",
     ]
-    facts = {"experiments": len(campaign.experiments), "converged": campaign.converged, "test_error": campaign.error}
+    facts = {"experiments": len(campaign.experiments), "converged": campaign.converged, "doubt": campaign.error}
     return Answer("\n\n".join(lines), {**facts, "ports": ports}, written(picture, model_file))
 
 

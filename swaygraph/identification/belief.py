@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -16,6 +16,7 @@ from swaygraph.identification.freerun.states import Accuracy
 from swaygraph.identification.learners.base import Result
 from swaygraph.identification.rigs import Response
 from swaygraph.signals.measurement import Measurement
+from swaygraph.solvers.interrupts import Stopped
 
 LEVEL = 0.9
 """The doubt is the error that this share of the rival blocks stay within."""
@@ -24,11 +25,16 @@ _MOST_DOUBT = 100.0
 _CHANGE = 0.5  # the chance that the stiffness changes somewhere past the largest stroke so far
 _ONSET, _WARY_ONSET = 0.5, 0.15  # the mean log of the stroke at which it does, over that largest one
 _STIFFER = (0.3, 10.0)  # what a stop adds, over the secant stiffness
+_NEAR = 0.05  # of an input's range; so far past the data it is taken to act alike
 _SHARES = (0.1, 0.02, 0.004)  # of a test set's motion
 
 
 class Goal(Protocol):
     """Some cases in which a block is to be right."""
+
+    @property
+    def ranges(self) -> Mapping[str, tuple[float, float]]:
+        """The least and the greatest value of each input, where no test set vouches for them."""
 
     def states(self, block: Element) -> list[Response]: ...
 
@@ -40,6 +46,7 @@ class SmallAmplitudes:
     """The force under the test sets' motions scaled down, but not below the `least` stroke that a rig can make."""
 
     def __init__(self, tests: Sequence[Measurement], least: float) -> None:
+        self.ranges: dict[str, tuple[float, float]] = {}
         largest = max(np.abs(test.d).max() for test in tests)
         shares = sorted({min(max(share, least / largest), 1.0) for share in _SHARES})
         self.motions = [
@@ -125,8 +132,13 @@ class Belief:
 
     @functools.cached_property
     def states(self) -> list[Response]:
-        assert self.goal is not None
-        return self.goal.states(self.block)
+        """In each case of the goal; none if the block cannot be run through them."""
+        try:
+            return self.goal.states(self.block) if self.goal else []
+        except Stopped:
+            raise
+        except Error:
+            return []
 
     @functools.cached_property
     def errors(self) -> np.ndarray:
@@ -136,5 +148,16 @@ class Belief:
 
     @property
     def doubts(self) -> tuple[float, ...]:
-        """For each case of the goal."""
-        return tuple(np.quantile(self.errors, LEVEL, axis=0, method="higher").tolist())
+        """For each case of the goal. Nothing is known of a voltage that lies outside those of the data."""
+        assert self.goal is not None
+        if not self.states:
+            return (_MOST_DOUBT,)
+        doubts = np.quantile(self.errors, LEVEL, axis=0, method="higher")
+        return tuple(np.maximum(doubts, float(any(self.untried()))).tolist())
+
+    def untried(self) -> Iterator[str]:
+        """The inputs that the goal takes outside the range of the data."""
+        for name, (low, high) in self.goal.ranges.items() if self.goal else ():
+            tried = np.concatenate([test.inputs[name] for test in self.data])
+            if max(tried.min() - low, high - tried.max()) > _NEAR * max(np.ptp(tried), abs(low), abs(high)):
+                yield name

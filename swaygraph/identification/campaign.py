@@ -361,7 +361,7 @@ class Campaign(Shown):
         if self.converged or not self.finished:
             return told
         if best.doubts:
-            cause = doubt_diagnosis(best, self._data(best), self.duty, self.learner)
+            cause = doubt_diagnosis(best, self._belief(best), self.learner)
         else:
             cause = diagnosis(best, self._data(best), self.tests, self.learner, self.tolerance)
         return f"{told} {self._stop} {cause}"

@@ -1,5 +1,6 @@
 """`Duty`: what a device is for."""
 
+import functools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from swaygraph.blocks.element import Element
+from swaygraph.blocks.elements.elastic import Spring
 from swaygraph.errors import Code, Error, number, strict
 from swaygraph.graphs.model import Model, as_model
 from swaygraph.identification.freerun.force import free_run
@@ -50,14 +52,21 @@ class Duty:
         self.ground, self.forces = _paired(ground, forces)
         self.duration = None if duration is None else number(duration, "Duty: duration", above=0)
         self._whole = self.model.locate(element)[0]
+        try:
+            self.with_block(guess if self.inputs else Spring(1.0))
+        except Error as error:
+            raise Error(
+                f"Duty: the model may read only d, v and force of {element!r}, which any block has. ", error
+            ) from None
         self._drives = [self._drive(*loads) for loads in zip(self.ground, self.forces)]
 
     def _drive(self, ground: Any, forces: Any) -> Drive:
         """With the output times fixed, so that runs with different blocks can be compared."""
         loading = loading_for(plan_for(self.model, forced(forces)), ground, forces, self.duration, None)
         if loading.still:
-            raise Error("Duty: ", nothing_moves())
-        return Drive(ground, forces, self.duration, loading.dt or drawing_step(loading, every_cycle=True))
+            raise nothing_moves()
+        fine = drawing_step(loading, every_cycle=True)  # an input's own samples may be too few to show the response
+        return Drive(ground, forces, self.duration, loading.dt if loading.dt and loading.dt <= 4 * fine else fine)
 
     def arguments(self) -> dict[str, Any]:
         """The keywords that build it again."""
@@ -67,6 +76,13 @@ class Duty:
     def inputs(self) -> set[str]:
         """What the model feeds to the device, such as a voltage."""
         return set(needed_inputs(self.guess))
+
+    @functools.cached_property
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        """The least and the greatest value of each of those, with the first guess."""
+        runs = self.states(self.guess) if self.inputs else []
+        values = {name: np.concatenate([run.inputs[name] for run in runs]) for name in self.inputs}
+        return {name: (float(each.min()), float(each.max())) for name, each in values.items()}
 
     def with_block(self, block: Element) -> Model:
         """The model with this block as its device. Whatever fed an input of the guess feeds the input of that name."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from swaygraph.identification import hysteresis
-from swaygraph.identification.duty import Duty
+from swaygraph.identification.belief import Belief
 from swaygraph.identification.experiment import Experiment
 from swaygraph.identification.freerun.force import free_run
 from swaygraph.identification.freerun.motion import motion_of
@@ -37,13 +37,16 @@ def standing(best: Experiment, tolerance: float, small: float) -> str:
     return told
 
 
-def doubt_diagnosis(best: Experiment, data: Sequence[Measurement], duty: Duty | None, learner: Learner) -> str:
+def doubt_diagnosis(best: Experiment, belief: Belief, learner: Learner) -> str:
     """The likeliest reason for which the doubt stays, and its remedy."""
     assert best.block is not None
-    if sign := flipped(data, "measurement"):
+    if sign := flipped(data := belief.data, "measurement"):
         return sign
-    strokes = [np.abs(test.d).max() for test in data]
-    worst = duty.states(best.block)[int(np.argmax(best.doubts))].extent[0] if duty else 0.0
+    if not belief.states:
+        return "The model cannot be run with the learned block. Simulate it with that block to see why."
+    for name in belief.untried():
+        return f"The duty takes the {name} outside the range of the experiments. Widen that range in the space."
+    strokes, worst = [np.abs(test.d).max() for test in data], belief.states[int(np.argmax(belief.doubts))].extent[0]
     if worst > max(strokes):
         return (
             f"Its data reach {max(strokes) / worst:.0%} of the stroke that the duty asks for. "

@@ -23,7 +23,7 @@ _NUMBER = "Experiment"
 
 
 def draw_campaign(campaign: "Campaign", *parameters: str) -> Page:
-    """The path through two parameters of the space, the test error, and the best block with its data."""
+    """The path through two parameters of the space, the test error or the doubt, and the best block with its data."""
     ranges = campaign.space.ranges
     for name in parameters:
         if name not in ranges:
@@ -34,11 +34,12 @@ def draw_campaign(campaign: "Campaign", *parameters: str) -> Page:
     if (best := campaign.best) is not None:
         panels.append(functools.partial(_errors, campaign))
         used = campaign.experiments[: best.number] if campaign.pooled else [best]
+        data = [each.measurement for each in used if each.measurement and each.block]
         if has_surface(campaign.block):
-            data = [each.measurement for each in used if each.measurement and each.block]
             panels.append(functools.partial(force_state, campaign.block, data, (None, None)))
         else:
-            panels.append(against_data(campaign.block, campaign.tests[:1]).panels[0])
+            shown_test = campaign.tests[0] if campaign.tests else max(data, key=lambda test: np.ptp(test.d))
+            panels.append(against_data(campaign.block, [shown_test]).panels[0])
     widths = (1, 0.85, 1.1)[: len(panels)]
     return Page(panels, (1.0 + 4.1 * len(panels), 4.3), [list(range(len(panels)))], widths=widths)
 
@@ -46,6 +47,8 @@ def draw_campaign(campaign: "Campaign", *parameters: str) -> Page:
 def _label(campaign: "Campaign", name: str) -> str:
     if name == "amplitude":
         return labelled("Amplitude", "m" if campaign.mass is None else "m/s²")
+    if name == "voltage":
+        return "Voltage (V)"
     if name == "hz":
         return "Frequency (Hz)"
     return labelled(shown(name), "Hz" if name.endswith("hz") else "s" if name in ("duration", "hold") else "")
@@ -86,15 +89,19 @@ def _whole_numbers(ax: Axes) -> None:
 
 
 def _errors(campaign: "Campaign", ax: Axes) -> None:
-    scored = [each for each in campaign.experiments if each.scores]
+    scored = [each for each in campaign.experiments if each.block]
     numbers = [each.number for each in scored]
     errors, excesses = 100 * np.array([(each.error, each.excess) for each in scored]).T
-    key: dict[str, Any] = {"test error": ax.plot(numbers, errors, "o-", color=BLUE, markersize=5, linewidth=1)[0]}
+    measure = "doubt in the stroke" if campaign.duty else "test error"
+    key: dict[str, Any] = {measure: ax.plot(numbers, errors, "o-", color=BLUE, markersize=5, linewidth=1)[0]}
     if (excesses < 0.9 * errors).any():
         key["above the noise"] = ax.plot(numbers, excesses, "v:", color=ORANGE, markersize=5, linewidth=1)[0]
+    small = np.reshape([(each.number, 100 * each.doubt) for each in scored if each.scores and each.doubts], (-1, 2)).T
+    if small.size:
+        key["doubt at small amplitudes"] = ax.plot(*small, "s:", color=GREY, markersize=5, linewidth=1)[0]
     key["tolerance"] = ax.axhline(100 * campaign.tolerance, color=GREEN, linestyle="--", linewidth=1.2)
     dress(ax, _NUMBER, "NRMSE (%)", "Converged" if campaign.converged else "Not converged")
-    values = np.r_[errors, excesses, 100 * campaign.tolerance]
+    values = np.r_[errors, excesses, small[1], 100 * campaign.tolerance]
     values = values[np.isfinite(values) & (values > 0)]
     ax.set(yscale="log", xlim=(0.5, len(campaign.experiments) + 0.5), ylim=(values.min() / 3.2, 4 * values.max()))
     ax.yaxis.set_major_formatter("{x:g}")

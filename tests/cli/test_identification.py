@@ -76,3 +76,33 @@ def test_a_campaign_over_a_scaled_record(result):
     result(f"campaign new lab --test loop.txt {reading} --mass 900 --space el_centro:scale=1:3 --strategy random")
     scale = result("campaign ask lab -o table.csv --spacing 0.02")["pending"]["parameters"]["scale"]
     np.testing.assert_allclose(sg.read_record("table.csv").values, scale * sg.el_centro().values, atol=1e-9)
+
+
+def test_a_campaign_for_a_duty(shell, result):
+    true = sg.shear_building([15, 15], sg.Spring(250) + sg.Damper(1.25)).add("bob", sg.Mass(1))
+    true.add("tmd", sg.Duffing(40, 10, 1.25), between=("floor2", "bob"))
+    true.replace("tmd", sg.Spring(30) + sg.Damper(1)).save("frame.toml")
+    line = "campaign new lab --duty frame.toml --ground el_centro --scales 5,10 --mass 1 --tolerance 0.03"
+    line += " --space sine:amplitude=1:20,hz=0.1:5,duration=10"
+    assert "--element" in shell(line).err
+    standing = result(f"{line} --element tmd")
+    while not standing["finished"]:
+        result("campaign ask lab -o table.csv --force")
+        test = sg.ShakeTable(true["tmd"], 1).run(sg.read_record("table.csv"))
+        header = "time (s),displacement (m),force (N)"
+        np.savetxt("test.csv", np.column_stack([test.t, test.d, test.force]), delimiter=",", header=header, comments="")
+        standing = result("campaign tell lab test.csv")
+    assert standing["converged"] and len(standing["experiments"][-1]["doubts"]) == 2
+    result("campaign status lab -o device.toml --plot path.png")
+    twin = true.replace("tmd", sg.load("device.toml"))
+    assert sg.compare(true, twin, ground=sg.el_centro().scaled(10)).nrmse("tmd.d") < 0.03
+
+
+def test_a_voltage_goes_into_the_controllers_file(result):
+    model = sg.Model().add("mass", sg.Mass(300)).add("mr", sg.MRDamper.prototype(), between=("ground", "mass"))
+    model.add("command", sg.Constant(1)).wire("command.y", "mr.voltage").save("model.toml")
+    space = "sine:amplitude=0.001:0.02,hz=2,duration=1,voltage=0:2"
+    result(f"campaign new lab --duty model.toml --element mr --ground el_centro --displacement --space {space}")
+    asked = result("campaign ask lab -o ram.csv")["pending"]["parameters"]
+    t, d, voltage = np.loadtxt("ram.csv", delimiter=",", skiprows=1).T
+    assert d == approx(asked["amplitude"] * np.sin(4 * np.pi * t), abs=1e-12) and set(voltage) == {asked["voltage"]}

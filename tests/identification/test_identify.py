@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import swaygraph as sg
+from benchmarks.campaigns import stroke_error
 from examples import milicevic_altay
 from swaygraph.native import cache
 from tests.identification.duffing import DAMPER, QUICK, RIG, SPACE, SWEEP, C, K, sweep_test
@@ -31,6 +32,27 @@ def test_the_main_job():
     assert not sg.validate(sg.Spring(K), sweep_test()).passed
     with pytest.raises(sg.Error, match="independent"):
         campaign.validate(sweep_test())
+
+
+def test_friction_is_right_at_small_amplitudes_before_it_converges():
+    specimen = DAMPER + sg.Dahl(100, 1)
+    rig = sg.ShakeTable(specimen, 1, noise=0.03)
+    campaign = sg.Campaign(rig.run(SWEEP, noise=0), SPACE, 1, strategy=QUICK, tolerance=0.02)
+    campaign.tell(rig.run(campaign.ask(), seed=1))
+    assert campaign.error < 0.02 and not campaign.converged and "small amplitudes" in campaign.reason
+    campaign.tell(rig.run(campaign.ask(), seed=2))
+    assert campaign.converged and stroke_error(specimen, campaign.block, [0.3, 1, 3, 10]) < 0.1
+
+
+def test_with_the_papers_network_the_test_forces_only_score():
+    test = sweep_test()
+    other = sg.Measurement(test.dt, test.d, 7 * test.d + 20 * test.v, test.v)
+    campaigns = [sg.Campaign(each, SPACE, 1, strategy=QUICK, learner=sg.Paper(members=1)) for each in (test, other)]
+    for seed in range(2):
+        first, second = (campaign.ask() for campaign in campaigns)
+        assert first == second
+        for campaign in campaigns:
+            campaign.tell(RIG.run(first, seed=seed))
 
 
 def test_half_a_tonne_moving_millimetres_is_not_overdriven():

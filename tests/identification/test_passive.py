@@ -2,11 +2,14 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.integrate import cumulative_trapezoid
 
 import swaygraph as sg
 from swaygraph.blocks.learned.terms import TERMS
+from swaygraph.identification.freerun.motion import motion_of
+from swaygraph.identification.learners.elements import PARTS, Path
 from tests.identification.duffing import K3, C, K
 
 LAWS = {
@@ -75,3 +78,46 @@ def test_any_weights_are_passive(terms, seed):
 def test_a_negative_tail_is_refused():
     with pytest.raises(sg.Error, match="at least 0"):
         sg.PassiveNetwork(("d",), [1], [], -np.ones((2, 2, 3)), [[-1, 1], [-1, 1]])
+
+
+def test_a_specimen_without_memory_gets_none():
+    for seed in range(3):
+        assert type(sg.Passive().learn(shaken(sg.Duffing(K, K3, C), seed), 0)[0]) is sg.PassiveNetwork
+
+
+def shaken(specimen, seed=0):
+    rig = sg.ShakeTable(specimen, 1, noise=0.03)
+    return [rig.run(sg.Sine(19, 1.2, 10), seed=2 * seed), rig.run(sg.Sine(2, 2, 10), seed=2 * seed + 1)]
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        sg.Dahl(100, 1),
+        sg.Coulomb(1),
+        sg.Bilinear(80, 3),
+        sg.BoucWen(0, 60, 10, 5, 2),
+        sg.Maxwell(20, 2),
+        sg.Viscous(3, 0.4, 200),
+        sg.LuGre(200, 1, 1.6, 0.1),
+        sg.Gap(300, 1.0, c=3),
+    ],
+    ids=lambda part: part.label,
+)
+def test_finds_the_element_beside_the_map(part):
+    (block,) = sg.Passive().learn(shaken(sg.Duffing(K, K3, C) + part), 0)
+    assert block.elements[1].parameters() == pytest.approx(part.parameters(), rel=0.15)
+
+
+@pytest.mark.parametrize("name", PARTS)
+@settings(max_examples=5, deadline=None)
+@given(seed=st.integers(0, 1000))
+def test_an_element_is_its_term_and_gives_out_no_energy(name, seed):
+    """The engine, which runs the element, is independent of the regression's own steps."""
+    random, scales = np.random.default_rng(seed), np.array([2.0, 7.0])
+    shape = [random.uniform(max(low, -2), high) for low, high in PARTS[name].shape]
+    test = sg.drive(PARTS[name].element(3.0, *scales, *shape), sg.Chirp(2, 0.2, 0.6, 5), dt=0.002)
+    term = 3.0 * PARTS[name].force(Path([motion_of(test)], scales), *shape)
+    assert np.quantile(np.abs(term - test.force), 0.99) < 0.005 * np.abs(test.force).max()
+    work = cumulative_trapezoid(test.force * test.v, test.t)
+    assert work.min() > -1e-3 * work.max()

@@ -25,6 +25,21 @@ def test_displacement_rig_imposes_the_excitation():
     assert test.force == pytest.approx(K * d + K3 * d**3 + C * v, abs=1e-4)
 
 
+@pytest.mark.parametrize("rig", [sg.ShakeTable, sg.DisplacementRig])
+@pytest.mark.parametrize("voltage", [1.5, sg.Signal([0, 2], 3)])
+def test_a_voltage_reaches_the_specimen(rig, voltage):
+    class Valve(sg.Element):
+        inputs = ("voltage",)
+
+        def force(self, d, v, voltage):
+            return 40 * d + voltage * v
+
+    test = rig(Valve(), *[1] * (rig is sg.ShakeTable)).run(sg.Sine(1, 1, 2), inputs={"voltage": voltage})
+    volts = voltage(test.t) if callable(voltage) else np.full(201, voltage)
+    assert test.inputs["voltage"] == pytest.approx(volts)
+    assert test.force == pytest.approx(40 * test.d + volts * test.v, abs=1e-6)
+
+
 def test_noise_is_a_seeded_share_of_the_force():
     clean, first, again, other = (
         RIG.run(sg.Sine(10, 1, 50), **how) for how in ({"noise": 0}, {"seed": 1}, {"seed": 1}, {"seed": 2})
@@ -41,6 +56,9 @@ def test_noise_is_a_seeded_share_of_the_force():
         (lambda: sg.ShakeTable(DAMPER, 1, limits={"strok": 1}), "Did you mean 'stroke'"),
         (lambda: sg.ShakeTable(DAMPER, mass=0), "mass is 0"),
         (lambda: sg.ShakeTable(sg.Duffing, mass=1), "takes an element"),
+        (lambda: sg.ShakeTable(sg.MRDamper.prototype(), 1).run(sg.Sine(1, 1, 1)), "has the input 'voltage'"),
+        (lambda: RIG.run(sg.Sine(1, 1, 1), inputs={"voltage": 1}), "unknown input 'voltage'"),
+        (lambda: sg.Space(sg.Sine, amplitude=(1, 2), hz=1, duration=1, voltage="high"), "must be a number"),
         (lambda: RIG.run([1, 2, 3]), "must be a signal"),
         (lambda: sg.Space(sg.Sine, amplitude=(1, 2), freq=1, duration=1), "unknown parameter 'freq'"),
         (lambda: sg.Space(sg.Sine, amplitude=(1, 2), hz=1), "needs duration="),

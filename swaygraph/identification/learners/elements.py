@@ -161,3 +161,5 @@ PARTS = {
     ),
     **{f"Gap, {side}": _stop(side) for side in SIDES},
 }
+YIELDING = ("Dahl", "Bilinear", "BoucWen", "LuGre", "damped LuGre", "Viscous")
+"""Those whose first shape parameter is the displacement over which they yield."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from swaygraph.blocks.learned.terms import TERMS
 from swaygraph.identification.freerun.motion import motion_of
-from swaygraph.identification.learners.elements import PARTS, Path
+from swaygraph.identification.learners.elements import PARTS, YIELDING, Path
 from swaygraph.identification.learners.selection import Expansion, Regression, Unit, correlation_length
 from swaygraph.identification.samples import FEWEST, pool
 from swaygraph.signals.differentiation import noise_level
@@ -60,6 +60,12 @@ class History(Regression):
 
     def starts(self, name: str) -> list[tuple[float, ...]]:
         return PARTS[name].grid if name in PARTS else super().starts(name)
+
+    def kin(self, unit: Unit) -> list[Unit]:
+        """The other elements that yield, at the same displacement."""
+        name, shape = unit
+        others = [(other, PARTS[other]) for other in YIELDING if other != name and name in YIELDING]
+        return [(other, (float(np.clip(shape[0], *part.shape[0])), *part.grid[-1][1:])) for other, part in others]
 
     def column(self, unit: Unit) -> np.ndarray:
         if (found := self._columns.pop(unit, None)) is None:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -101,6 +101,10 @@ class Regression:
     def recount(self, fit: Expansion) -> None:
         """Set `independent` from a fit's residuals, if the samples are in the order of time."""
 
+    def kin(self, unit: Unit) -> list[Unit]:
+        """Terms of other kinds that come near this one."""
+        return []
+
     def price(self, unit: Unit) -> float:
         return _PENALTY * math.log(len(self.x)) * (1 + len(unit[1])) + 2 * (unit[0] not in _PLAIN)
 
@@ -139,20 +143,26 @@ class Search:
         fit = regression.refine(regression.solve(units))
         for _ in range(2 * MOST_TERMS):
             regression.recount(fit)
-            moves = [(fit, 5)] * (len(fit.units) < MOST_TERMS)
-            swaps = (
-                (regression.without(fit, i), 2 if name in _TERMS else 7)  # elements differ in shapes that no grid shows
-                for i, (name, _) in enumerate(fit.units)
-                if len(fit.units) > 1
-            )
-            for start, tries in itertools.chain(moves, swaps):
-                trial = regression.prune(regression.refine(min(self.extended(start, tries), key=regression.criterion)))
+            for trials in self._moves(fit):
+                trial = regression.prune(regression.refine(min(trials, key=regression.criterion)))
                 if regression.criterion(trial) < regression.criterion(fit) - max(1, regression.independent / 2000):
                     fit = trial
                     break
             else:
                 break
         return regression.prune(fit)
+
+    def _moves(self, fit: Expansion) -> Iterator[list[Expansion]]:
+        """The trials of each move. A term's kin come first, or further terms would patch up one of the wrong kind."""
+        regression = self.regression
+        for i, unit in enumerate(fit.units):
+            others = fit.units[:i] + fit.units[i + 1 :]
+            if kin := regression.kin(unit):
+                yield [regression.refine(regression.solve((*others, each)), 6) for each in kin]
+        if len(fit.units) < MOST_TERMS:
+            yield self.extended(fit, 5)
+        for i, (name, _) in enumerate(fit.units if len(fit.units) > 1 else ()):
+            yield self.extended(regression.without(fit, i), 2 if name in _TERMS else 4)
 
     def extended(self, fit: Expansion, tries: int) -> list[Expansion]:
         """With one more term, of each of the kinds that promise most, and roughly refined."""

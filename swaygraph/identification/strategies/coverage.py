@@ -36,7 +36,7 @@ class Coverage(Strategy):
 
     def propose(self, situation: Situation) -> np.ndarray:
         forecast = Forecast(situation)
-        if forecast.learned and forecast.learned[-1].doubts and forecast.belief.goal:
+        if forecast.learned and forecast.learned[-1].doubts and forecast.belief.states:
             return cheapest(forecast, self.candidates, RemainingDoubt(forecast, forecast.belief))
         merit = _Merit(forecast)
         return cheapest(forecast, self.candidates, merit.robust, lambda points: [merit(each, 0.0) for each in points])

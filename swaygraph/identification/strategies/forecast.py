@@ -73,7 +73,7 @@ class Forecast:
     def wanted(self) -> Response:
         """The states that matter, end to end: those of the test sets, or of the duty with the stand-in."""
         if duty := self.situation.duty:
-            runs = self.belief.states if self.learned else duty.states(duty.guess)
+            runs = (self.belief.states if self.learned else None) or duty.states(duty.guess)
             d, v, force = (np.concatenate(column) for column in list(zip(*runs))[:3])
             return Response(d, v, force)
         return Response(*pool(self.situation.tests)[:3])
@@ -171,9 +171,11 @@ class Forecast:
         return 5 * math.log(max(largest / far, 1)) + 50 * math.log(max(largest / self._ceiling, 1))
 
     def novelty(self, point: np.ndarray) -> float:
-        """A reward for a voltage that is far from those of the experiments so far, of which no model can know."""
+        """A reward for a voltage that widens the range of those so far, or else lies far from them."""
         fed = np.isin(list(self.situation.space.ranges), self.situation.space.fed)
-        return 3 * min((float(np.abs(point - each.point)[fed].sum()) for each in self.learned), default=0.0)
+        tried = np.array([each.point for each in self.learned] or [0 * point])[:, fed]
+        wider = np.ptp([*tried, point[fed]], axis=0) - np.ptp(tried, axis=0)
+        return float(30 * wider.sum() + 3 * np.abs(tried - point[fed]).sum(axis=1).min())
 
     @functools.cached_property
     def _ceiling(self) -> float:

@@ -28,6 +28,7 @@ def cheapest(forecast: Forecast, candidates: int, cost: Costs, rough: Costs | No
     places = (np.argsort(random.random((spread, axes.size)), axis=0) + random.random((spread, axes.size))) / spread
     for name, place in axes.tuned(forecast.hz).items():
         places[: spread // 4, name] = place
+    places[:, axes.fed] = np.clip(3 * places[:, axes.fed] - 1, 0, 1)  # the ends of a voltage's range matter most
     if rough:
         order = np.argsort(rough(list(map(axes.point, places))))
         allowed = (i for i in order if forecast.allows(axes.point(places[i])))
@@ -68,7 +69,8 @@ class Axes:
         self.names, self.size = list(situation.space.ranges), len(situation.space.ranges)
         self.low, self.high = np.array(list(situation.space.ranges.values())).T
         self.ratio = self.high / np.maximum(self.low, 1e-4 * np.abs(self.high) + 1e-300)
-        self.ratio[(self.low < 0) | np.isin(self.names, situation.space.fed)] = 1 + 1e-6
+        self.fed = np.isin(self.names, situation.space.fed)
+        self.ratio[(self.low < 0) | self.fed] = 1 + 1e-6
 
     def point(self, place: np.ndarray) -> np.ndarray:
         return np.clip((self.ratio**place - 1) / (self.ratio - 1), 0, 1)

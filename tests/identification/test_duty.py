@@ -1,0 +1,136 @@
+"""Campaigns without a test set. The true error is that of a run with the specimen itself."""
+
+import json
+import pickle
+
+import numpy as np
+import pytest
+
+import swaygraph as sg
+from benchmarks.campaigns import frame, stroke_error
+from swaygraph.identification.folder import Folder
+from tests.identification.duffing import DAMPER, QUICK, RIG, SPACE
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*left its training range")
+GUESS = sg.Spring(200) + sg.Damper(5)
+QUAKE = sg.el_centro().scaled(20)
+
+
+def duty(*factors):
+    return sg.Duty(frame(GUESS), "tmd", ground=[sg.el_centro().scaled(factor) for factor in factors])
+
+
+@pytest.fixture(scope="module")
+def campaign():
+    return sg.identify(RIG, duty(20), SPACE, 0.03, QUICK, limits={"stroke": 2.2, "force": 200})
+
+
+def test_the_duffing_damper_from_a_wrong_guess_and_within_limits(campaign):
+    assert campaign.converged and [each.status for each in campaign.experiments] in (["ok"] * 2, ["ok"] * 3)
+    assert stroke_error(DAMPER, campaign.block, [20]) < campaign.error <= 0.03
+    assert "doubt" in repr(campaign) and "doubt" in repr(campaign.best)
+    assert {"doubt in the stroke", "tolerance"} <= {t.get_text() for t in sg.plot(campaign).axes[1].get_legend().texts}
+
+
+def test_draws_agree_on_the_data_and_differ_past_them(campaign):
+    draws, reach = campaign.draws(30, seed=1), np.abs(campaign.block.trained_range[0]).max()
+    assert draws[:3] == pickle.loads(pickle.dumps(campaign)).draws(3, seed=1) != campaign.draws(3, seed=2)
+    assert max(sg.nrmse(block, campaign.best.measurement) for block in draws) < 1.05 * RIG.noise
+    within, past = np.array([sg.drive(block, [0, 0.7 * reach, 3 * reach], dt=1e3).force[1:] for block in draws]).T
+    assert within.min() < DAMPER.force(0.7 * reach, 0.0) < within.max() < 1.01 * within.min()
+    assert past.max() > 1.1 * past.min()
+    with pytest.raises(sg.Error, match="limit is 10,000"):
+        campaign.draws(10**6)
+
+
+def test_friction_in_a_weak_and_a_strong_run():
+    specimen = DAMPER + sg.Dahl(100, 1)
+    found = sg.identify(sg.ShakeTable(specimen, 1, noise=0.03), duty(0.3, 10), SPACE, 0.03, QUICK, max_experiments=6)
+    assert found.converged and len(found.best.doubts) == 2
+    assert stroke_error(specimen, found.block, [0.3, 10]) < 0.03
+
+
+def test_a_stop_that_no_experiment_can_reach_leaves_doubt():
+    rig = sg.ShakeTable(DAMPER + sg.Gap(300, 1.0, side="both"), 1, noise=0.03)
+    with pytest.warns(sg.Caution, match="of the stroke that the duty asks for"):
+        found = sg.identify(rig, duty(20), sg.Space(sg.Sine, amplitude=(4, 5), hz=1, duration=10), 0.03, QUICK, None, 1)
+    assert not found.converged and stroke_error(rig.block, found.block, [20]) > 0.03
+
+
+def test_a_folder_holds_the_duty_and_resumes_after_a_crash(tmp_path, monkeypatch):
+    runs = {"ground": [sg.Sine(3, 0.4, 5), None], "forces": {"floor2": sg.Pulse(50, 1)}}
+    wanted = sg.Duty(frame(GUESS), "tmd", duration=5, **runs)
+    settings = {"strategy": QUICK, "learner": [sg.Duffing], "tolerance": 1e-6}
+    whole, stored = (sg.Campaign(wanted, SPACE, 1, folder, **settings) for folder in (None, tmp_path))
+    assert json.loads((tmp_path / "campaign.json").read_text("utf-8"))["settings"]["duty"]["type"] == "duty"
+    whole.tell(measured := RIG.run(whole.ask(), seed=0))
+    assert stored.ask() == whole.experiments[0].excitation
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Folder, "put_result", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
+        stored.tell(measured)
+    for _ in range(2):  # the first learns from the stored measurement, and the second reads the result
+        opened = sg.Campaign.open(tmp_path)
+        assert (opened.block, opened.best.doubts) == (whole.block, whole.best.doubts)
+    assert opened.ask() == whole.ask() and opened.draws(2) == whole.draws(2)
+    assert len(sg.Campaign(wanted, SPACE, 1, tmp_path, **settings).experiments) == 1
+    with pytest.raises(sg.Error, match="another duty"):
+        sg.Campaign(duty(20), SPACE, 1, tmp_path, **settings)
+
+
+class Valve(sg.Element):
+    k: float
+    c: float
+    gain: float
+
+    inputs = ("voltage",)
+
+    def force(self, d, v, voltage):
+        return self.k * d + (self.c + self.gain * voltage) * v
+
+
+def fed(valve):
+    return frame(valve).add("command", sg.Source(sg.Signal([0, 2, 0], 5))).wire("command.y", "tmd.voltage")
+
+
+def test_a_voltage_is_planned_fed_and_covered():
+    true, space = Valve(40, 1, 2), sg.Space(sg.Sine, amplitude=(1, 20), hz=(0.5, 2), duration=5, voltage=(0, 2))
+    rig, quake = sg.ShakeTable(true, 1, noise=0.02), sg.Sine(1, 0.7, 10)
+    wanted = sg.Duty(fed(Valve(20, 1, 0) + sg.Damper(1)), "tmd", ground=quake)
+    found = sg.Campaign(wanted, space, 1, tolerance=0.03, strategy=QUICK, learner=Valve(20, 1, 1), max_experiments=4)
+    while not found.finished:
+        test = rig.run(found.ask(), seed=len(found.experiments), inputs=found.pending.inputs)
+        found.tell(sg.Measurement(test.dt, test.d, test.force, test.v))
+    levels = [each.measurement.inputs["voltage"][0] for each in found.experiments]
+    assert found.converged and min(levels) < 0.1 and max(levels) > 1.9
+    assert sg.compare(fed(true), fed(found.block), ground=quake).nrmse("tmd.d") < 0.03
+
+
+@pytest.mark.parametrize("learner", ["polynomial", sg.Paper(members=2)])
+def test_other_learners_draw_blocks_that_fit_as_well(learner):
+    space = sg.Space(sg.Sine, amplitude=(18, 19), hz=1.2, duration=10)
+    found = sg.Campaign(RIG.run(sg.Sine(10, 1, 5)), space, 1, strategy="random", learner=learner)
+    found.tell(test := RIG.run(found.ask(), seed=0))
+    forces = np.array([sg.drive(block, test).force for block in found.draws(8)]) / test.force.std()
+    # p parameters on N samples leave the force uncertain by sqrt(p / N) of the noise, and p is at least 4.
+    assert RIG.noise * (4 / len(test)) ** 0.5 < forces.var(axis=0).mean() ** 0.5 < RIG.noise
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: sg.Duty(frame(GUESS), "tdm", ground=QUAKE), "Did you mean 'tmd'"),
+        (lambda: sg.Duty(frame(GUESS), "bob", ground=QUAKE), "not an element"),
+        (lambda: sg.Duty(frame(GUESS), GUESS, ground=QUAKE), "name of the device"),
+        (lambda: sg.Duty(frame(GUESS), "tmd"), "Nothing moves"),
+        (lambda: sg.Duty(frame(GUESS), "tmd", ground=[]), "one for each run"),
+        (lambda: sg.Duty(frame(GUESS), "tmd", ground=[QUAKE] * 3, forces=[None] * 2), "one for each run"),
+        (lambda: sg.Duty(frame(GUESS), "tmd", ground=[QUAKE] * 201), "limit is 200"),
+        (lambda: sg.Duty(frame(sg.Dahl(1, 1)).wire("tmd.z", "bob.force"), "tmd", QUAKE), "only d, v and force"),
+        (lambda: sg.Campaign(sg.Duty(fed(Valve(1, 1, 1)), "tmd", QUAKE), SPACE, 1), "input 'voltage'"),
+        (lambda: sg.identify(sg.ShakeTable(Valve(1, 1, 1), 1), duty(1), SPACE), "input 'voltage'"),
+        (lambda: sg.Campaign(duty(1), SPACE, 1).draws(3), "has no block"),
+    ],
+)
+def test_bad_input(call, message):
+    with pytest.raises(sg.Error, match=message):
+        call()
