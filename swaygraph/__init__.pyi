@@ -81,6 +81,8 @@ from .identification.learners.networks import Paper as Paper
 from .identification.learners.networks import Perceptron as Perceptron
 from .identification.learners.passive import Passive as Passive
 from .identification.learners.polynomial import Polynomial as Polynomial
+from .identification.prediction import Prediction as Prediction
+from .identification.prediction import predict as predict
 from .identification.rigs import DisplacementRig as DisplacementRig
 from .identification.rigs import ShakeTable as ShakeTable
 from .identification.space import Space as Space

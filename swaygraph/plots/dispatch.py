@@ -27,6 +27,7 @@ PICTURES = {
     "Trained": "devices.draw_fit",
     "Fit": "devices.draw_fit",
     "Calibration": "devices.draw_calibration",
+    "Prediction": "predictions.draw_prediction",
     "Campaign": "campaigns.draw_campaign",
     "Experiment": "campaigns.draw_experiment",
     "Trials": "campaigns.draw_trials",

@@ -101,7 +101,7 @@ def errors(problem: Problem, point: Point, active: np.ndarray, leeways: Mapping[
     inverse[free[:, None], free] = directions[:, ~flat] / curvatures[~flat] @ directions[:, ~flat].T
     freedom: float = max(1, samples(point) - len(free))
     covariance = point.cost / freedom * inverse
-    if not (plain := white(problem, point)) or problem.excess is not None:
+    if not (plain := white(problem, point)) or problem.echoes is not None:
         found = scatter(problem, point, inverse, point.cost / freedom * gram if plain else None)
         both = np.ix_(free, free)
         covariance[both], freedom = inverse[both] @ found.covariance[both] @ inverse[both], min(freedom, found.freedom)

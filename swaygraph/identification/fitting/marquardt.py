@@ -29,6 +29,17 @@ class Point(NamedTuple):
     converged: bool = True
 
 
+class Echoes(NamedTuple):
+    """What noise on the inputs does to half the gradient, from so many `trials` of such noise."""
+
+    covariance: np.ndarray
+    steady: np.ndarray
+    """The covariance that the spectrum of its misfit suggests, although that misfit is not steady."""
+    floor: np.ndarray
+    """The covariance from the noise on the output, as far as the frequencies above that on the inputs show it."""
+    trials: int
+
+
 class Damping(NamedTuple):
     """How the damping starts and changes. By default it follows Nielsen's rule."""
 
@@ -61,8 +72,7 @@ class Problem:
     """The largest change of any coordinate in one step."""
     jumps: Sequence[int] = ()
     """The coordinates along which the misfit may jump, so that it cannot be extrapolated."""
-    excess: np.ndarray | None = None
-    """What noise on the inputs adds to the covariance of half the gradient, beyond what the misfit shows."""
+    echoes: Echoes | None = None
     centred = True
     """Whether the `coordinates` are zero at natural sizes, which are likelier than those many decades away."""
 

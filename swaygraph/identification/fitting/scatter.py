@@ -11,6 +11,7 @@ from swaygraph.identification.fitting.marquardt import Point, Problem
 _FEWEST = 12  # frequencies on either side, over which the spectrum of a misfit is averaged
 _SHARE = 0.2  # of its own frequency, where that is more
 _BATCHES = 32
+_CHANCE = 0.2  # of a covariance; the error of its estimate may leave this much unexplained
 
 
 class Scatter(NamedTuple):
@@ -23,12 +24,16 @@ class Scatter(NamedTuple):
 def scatter(problem: Problem, point: Point, inverse: np.ndarray, white: np.ndarray | None) -> Scatter:
     """`inverse` is that of the curvature. If the misfit is `white`, that is the covariance which it would give.
 
-    Otherwise the misfit's spectrum gives it. Where noise on the inputs is known to add more, or the gradient differs
-    more between stretches of the data than chance explains, it is widened.
+    Otherwise the misfit's spectrum gives it. The share of noise on the inputs is replaced by its known effect. Where
+    the gradient differs more between stretches of the data than chance explains, the covariance is widened.
     """
     covariance, freedom = _spectral(problem, point, inverse) if white is None else (white, math.inf)
-    if problem.excess is not None:
-        covariance = _compared(covariance, covariance + problem.excess, inverse, lambda ratios: ratios.clip(0.7))
+    if echoes := problem.echoes:
+        rest = covariance - echoes.steady - echoes.floor
+        rest = _compared(covariance, rest, inverse, lambda ratios: ratios * (ratios > _CHANCE))
+        covariance = rest + echoes.floor + echoes.covariance
+        share = np.sum(inverse * echoes.covariance) / (np.sum(inverse * covariance) + 1e-300)
+        freedom = 1 / ((1 - share) / freedom + share**2 / echoes.trials + 1e-9)
     if white is None:
         batches = _batch_gradients(problem, point)
         chance = (1 + math.sqrt(np.count_nonzero(inverse.diagonal()) / len(batches))) ** 2

@@ -14,7 +14,7 @@ import numpy as np
 
 from swaygraph.identification.fitting.device import Device
 from swaygraph.identification.fitting.inference import SIGNIFICANT, variance, white
-from swaygraph.identification.fitting.marquardt import Point, normal_equations, visit
+from swaygraph.identification.fitting.marquardt import Echoes, Point, normal_equations, visit
 from swaygraph.identification.fitting.scatter import steady
 from swaygraph.identification.freerun.motion import CREEP, Motion, motion_along
 from swaygraph.signals.differentiation import median
@@ -40,10 +40,10 @@ def _is_spiky(residual: np.ndarray) -> bool:
     return bool(len(squares) * (squares @ squares) > (3 + 20 / math.sqrt(len(squares))) * squares.sum() ** 2)
 
 
-def quieter(problem: Device, point: Point, tests: Sequence[Measurement]) -> list[Motion]:
+def quieter(problem: Device, point: Point, active: np.ndarray, tests: Sequence[Measurement]) -> list[Motion]:
     """For each test, the motion along which the block at this point best gives the measured force."""
     return [
-        _Witness(problem, point, i, test).motion() if len(test) >= FEWEST else problem.motions[i]
+        _Witness(problem, point, active, i, test).motion() if len(test) >= FEWEST else problem.motions[i]
         for i, test in enumerate(tests)
     ]
 
@@ -56,13 +56,22 @@ def _residual(problem: Device, point: Point, i: int, motion: Motion) -> np.ndarr
 class _Witness:
     """The force of one test, which felt the true motion and none of the sensors' noise."""
 
-    def __init__(self, problem: Device, point: Point, i: int, test: Measurement) -> None:
+    def __init__(self, problem: Device, point: Point, active: np.ndarray, i: int, test: Measurement) -> None:
         self.test, self.best, self.residual = test, problem.motions[i], functools.partial(_residual, problem, point, i)
+        _, columns, slopes = point.records[i]
+        self.slopes = np.nan_to_num(np.asarray(slopes)[active[columns]], posinf=0, neginf=0)
+        gram = self.slopes @ self.slopes.T
+        self.inverse = np.linalg.inv(
+            gram + (point.cost / problem.weights[i] + 1e-12 * gram.trace()) * np.eye(len(gram))
+        )
         self.least = self.squares(self.best)
 
     def squares(self, motion: Motion) -> float:
-        residual = self.residual(motion)
-        return float(np.nan_to_num(residual @ residual, nan=np.inf))
+        """What would be left after a step of the fit, since the parameters have adapted to the present noise."""
+        if not np.isfinite(residual := self.residual(motion)).all():
+            return math.inf
+        gradient = self.slopes @ residual
+        return float(residual @ residual - gradient @ self.inverse @ gradient)
 
     def motion(self) -> Motion:
         test, v = self.test, self.best.v if self.test.v_measured else None
@@ -111,6 +120,8 @@ class Noise:
         self.motion, self.derived, self.usual = motion, not test.v_measured, 1e-6 * problem.spread
         """`usual` is the standard deviation of the misfit without its spikes."""
         self.d, self.v = _left(test.d, motion.d), None if self.derived else _left(test.v, motion.v)
+        self.seed = int.from_bytes(np.packbits(test.d[:256] > motion.d[:256]).tobytes(), "big")
+        """Of the noises that are tried. It differs between tests, so that no error of those is common to all."""
         self.moving = motion.v != 0  # a hold has been recognised as such, and has no noise left
         self.slack = np.zeros(len(test))
         """The standard deviation of the velocity at each sample."""
@@ -172,9 +183,10 @@ def emphasis(problem: Device, point: Point, noises: Sequence[Noise]) -> list[np.
 def corrected(problem: Device, point: Point, active: np.ndarray, noises: Sequence[Noise]) -> Point:
     """The point, less the bias that a fit would have if this were the truth and the motion had these noises.
 
-    It also sets the problem's `excess`, since such noise is loudest where the block is stiff or has just turned.
+    It also sets the problem's `echoes`, since such noise is loudest where the block is stiff or has just turned.
     """
-    rng, exact = np.random.default_rng(0), visit(problem.along(problem.motions), point.x, point.cost, False).records
+    rng = np.random.default_rng([each.seed for each in noises])
+    exact = visit(problem.along(problem.motions), point.x, point.cost, False).records
     forces = [force + record.residual for force, record in zip(problem.forces, exact)]
     gram, gradients, echoes = normal_equations(problem, point)[0], list[np.ndarray](), list[Point]()
     free = np.flatnonzero(active & (gram.diagonal() < 1e24) & (point.x > problem.lower) & (point.x < problem.upper))
@@ -205,13 +217,28 @@ def corrected(problem: Device, point: Point, active: np.ndarray, noises: Sequenc
         if i == _PAIRS - 1 and is_faint(_gradients(problem, point, echoes)[:, free]):
             break
     # The noise cannot have caused more misfit than there is.
-    share = min(1, 1.5 * point.cost / (np.mean([each.cost for each in echoes]) + 1e-300))
-    pulls, series = _gradients(problem, point, echoes), zip(*([r for r, _, _ in each.records] for each in echoes))
-    problem.excess = share * (pulls.T @ pulls / len(pulls) - steady(problem, point, [np.array(s) for s in series]))
+    share = min(1, 1.1 * point.cost / (np.mean([each.cost for each in echoes]) + 1e-300))
+    pulls = math.sqrt(share / len(echoes)) * _gradients(problem, point, echoes)
+    series = [math.sqrt(share) * np.array([each.records[i].residual for each in echoes]) for i in range(len(noises))]
+    floor = _floor(problem, point, noises, series)
+    problem.echoes = Echoes(pulls.T @ pulls, steady(problem, point, series), floor, len(pulls))
     x = point.x.copy()
     x[free] += share * inverse @ np.mean(gradients, axis=0)
     moved = visit(problem, problem.within(x), point.cost, True)
     return moved._replace(converged=point.converged) if moved.cost < 1.5 * point.cost else point
+
+
+def _floor(problem: Device, point: Point, noises: Sequence[Noise], echoes: Sequence[np.ndarray]) -> np.ndarray:
+    """Just above the frequencies of the motion's noise, the misfit is the force's noise, which is no weaker below."""
+    from scipy.fft import dct
+
+    floor = np.zeros((len(point.x),) * 2)
+    for weight, (residual, columns, slopes), noise, own in zip(problem.weights, point.records, noises, echoes):
+        if slopes is not None and (left := noise.d or noise.v):
+            band = slice(first := min(left.band, left.size // 2), 2 * first + FEWEST // 2)
+            density = np.mean(dct(residual, norm="ortho")[band] ** 2) - np.mean(dct(own, norm="ortho")[:, band] ** 2)
+            floor[np.ix_(columns, columns)] += weight**2 * max(density, 0) * np.nan_to_num(slopes @ slopes.T)
+    return floor
 
 
 def _gradients(problem: Device, point: Point, echoes: Sequence[Point]) -> np.ndarray:
