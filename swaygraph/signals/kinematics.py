@@ -37,7 +37,7 @@ class Kinematics(NamedTuple):
 
 
 def analyse(d: np.ndarray, force: np.ndarray, lasting: bool = True, timed: bool = True) -> Kinematics:
-    """The motion of a test. Without `lasting`, no error of a curve is sought that lasts for several samples.
+    """The motion of a test. Without `lasting`, rounding, hum and slips are not sought.
 
     In a test that is not `timed`, the steps may be of any size, so that roughness alone is no sign of an error.
     """
@@ -50,7 +50,7 @@ def analyse(d: np.ndarray, force: np.ndarray, lasting: bool = True, timed: bool 
         found = analyse(rounding.even, force, timed=timed)
         if not np.array_equal(found.d, rounding.even):
             return _with_small_cycles(found, rounding, d, force, timed)
-    rested = _beside_rests(d, force) if lasting else None
+    rested = _beside_rests(d, force)
     if timed and not rested:
         refuse_dropout(d, force)
     if sharp and not rested:  # noise that was filtered heavily can look clean beside a corner

@@ -7,8 +7,9 @@ import numpy as np
 
 from swaygraph.signals.differentiation import median
 from swaygraph.signals.kinematics import Kinematics
+from swaygraph.signals.rests import noise_in, rests
 from swaygraph.signals.smoothing import Spline
-from swaygraph.signals.stretches import lines
+from swaygraph.signals.stretches import between_rests, lines
 
 FEWEST = 64  # samples
 _LOUDEST = 0.06  # of the standard deviation of the samples; more than this is motion
@@ -37,6 +38,14 @@ def as_lines(values: np.ndarray, noise: float) -> Kinematics | None:
     """Ramps and holds, if they leave no more than noise with this standard deviation."""
     found = lines(values, 0.0, noise)
     return found and Kinematics(found.d, found.slopes, None)
+
+
+def with_rests(values: np.ndarray) -> Kinematics | None:
+    """The stretches that may be rests at their means, and curves between them; unless there are none."""
+    if not (still := rests(values, surely=False)):
+        return None
+    found = between_rests(values, still, noise_in(values, still))
+    return Kinematics(found.d, found.slopes, found.slopes)
 
 
 class Remainder(NamedTuple):
@@ -74,8 +83,11 @@ class Remainder(NamedTuple):
         return np.sqrt(np.maximum(1, 3 * (power / (median(power) + 1e-300) - 2))) + 6 * (ends + ends[::-1])
 
 
-def remainder(removed: np.ndarray) -> Remainder:
-    """From the noise that was `removed`. Its spectrum is taken to go on flat below the frequency at which it starts."""
+def remainder(removed: np.ndarray, size: int) -> Remainder:
+    """In so many samples, from the noise that was `removed` from some.
+
+    Its spectrum is taken to go on flat below the frequency at which it starts.
+    """
     from scipy.fft import dct
 
     power = dct(removed, norm="ortho") ** 2
@@ -84,4 +96,5 @@ def remainder(removed: np.ndarray) -> Remainder:
     levels = np.array([np.minimum(band, 9 * median(band) / _SQUARE).mean() for band in bands])  # without tones
     best = int(np.argmax(levels / (1 + 2 * np.sqrt([2 / len(band) for band in bands]))))
     level, below = float(levels[best]), power[: starts[best] + len(bands[best])]
-    return Remainder(len(power), level, 1 + int(np.cumsum(np.minimum(below, 2 * level) - level / 3).argmin()))
+    band = 1 + int(np.cumsum(np.minimum(below, 2 * level) - level / 3).argmin())
+    return Remainder(size, level, band * size // len(power))

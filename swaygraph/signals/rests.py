@@ -15,8 +15,11 @@ _TREND = 0.2  # the largest share of the variance of a rest that a parabola expl
 _TONE = 2.0  # a kurtosis below this belongs to a tone, which has 1.5, and not to noise
 
 
-def rests(d: np.ndarray) -> list[slice]:
-    """The long stretches in which `d` wanders in a narrow band about a constant, as noise does."""
+def rests(d: np.ndarray, surely: bool = True) -> list[slice]:
+    """The long stretches in which `d` wanders in a narrow band about a constant, as noise does.
+
+    Unless they must `surely` be rests, those are included in which slow noise could as well be a small motion.
+    """
     size, found, end = _SHORTEST // 2, list[slice](), 0
     if len(d) < 2 * _SHORTEST:
         return found
@@ -25,15 +28,17 @@ def rests(d: np.ndarray) -> list[slice]:
     quiet = (spreads > 0) & (spreads < loudest)
     quiet &= spreads < 6 * spreads.min(where=quiet, initial=math.inf)
     # Two blocks of noise have nearly the same mean, and those of a ramp are 3.5 standard deviations apart.
-    pairs = quiet[1:] & quiet[:-1] & (np.abs(np.diff(blocks.mean(axis=1))) < spreads[1:] + spreads[:-1])
+    pairs = (
+        quiet[1:] & quiet[:-1] & (np.abs(np.diff(blocks.mean(axis=1))) < (2 - surely) * (spreads[1:] + spreads[:-1]))
+    )
     for start, stop in size * np.flatnonzero(np.diff(pairs, prepend=False, append=False)).reshape(-1, 2):
-        if start >= end and (rest := _around(d, slice(start, stop + size), end, loudest)):
+        if start >= end and (rest := _around(d, slice(start, stop + size), end, loudest, surely)):
             found.append(rest)
             end = rest.stop
     return found
 
 
-def _around(d: np.ndarray, part: slice, earliest: int, loudest: float) -> slice | None:
+def _around(d: np.ndarray, part: slice, earliest: int, loudest: float, surely: bool) -> slice | None:
     """The whole of the rest that holds the middle of `part`, if there is one."""
     middle = (part.start + part.stop) // 2
     for _ in range(3):
@@ -41,10 +46,11 @@ def _around(d: np.ndarray, part: slice, earliest: int, loudest: float) -> slice 
         noise = 1.5 * median(np.abs(d[part] - level))
         before, after = (_within(side, level, _BAND * noise) for side in (d[earliest:middle][::-1], d[middle:]))
         part = slice(middle - before, middle + after)
-        if before + after < _SHORTEST or _trend(errors := d[part] - d[part].mean()) > _TREND:
+        if before + after < _SHORTEST or _trend(errors := d[part] - d[part].mean()) > (_TREND if surely else 0.7):
             return None
     crossings = np.count_nonzero(errors[1:] * errors[:-1] < 0)
-    if crossings < _CROSSINGS or noise > loudest or np.mean(errors**4) < _TONE * errors.var() ** 2:
+    doubtful = crossings < _CROSSINGS or np.mean(errors**4) < _TONE * errors.var() ** 2
+    if noise > loudest or crossings < 3 or (surely and doubtful):
         return None
     start = part.start + _leaving(d[::-1], len(d) - part.start, level, noise)
     return slice(int(start), int(part.stop - _leaving(d, part.stop, level, noise)))

@@ -19,7 +19,7 @@ from swaygraph.identification.fitting.scatter import steady
 from swaygraph.identification.freerun.motion import CREEP, Motion, motion_along
 from swaygraph.signals.differentiation import median
 from swaygraph.signals.measurement import Measurement
-from swaygraph.signals.quieter import FEWEST, Remainder, as_curve, as_lines, loudness, remainder
+from swaygraph.signals.quieter import FEWEST, Remainder, as_curve, as_lines, loudness, remainder, with_rests
 
 _NARROWEST = 4  # samples between knots
 _REACH = 3.5  # standard deviations of the velocity's noise, within which the force is tried
@@ -78,6 +78,8 @@ class _Witness:
         noise = self._ladder(test.d, lambda found: motion_along(test, found, v))
         if noise and (straight := as_lines(test.d, 1.1 * noise) or as_lines(test.d, 2 * noise)):
             self._offer(motion_along(test, straight, v))
+        if resting := with_rests(test.d):
+            self._offer(motion_along(test, resting, v))
         if test.v_measured:
             path = self.best
             self._ladder(test.v, lambda found: dataclasses.replace(path, v=found.d))
@@ -116,22 +118,27 @@ class Noise:
     """What remains of the sensors' noise in the motion of one test."""
 
     def __init__(self, problem: Device, point: Point, i: int, test: Measurement) -> None:
+        from scipy.ndimage import maximum_filter1d
+
         motion, residual = problem.motions[i], point.records[i].residual
         self.motion, self.derived, self.usual = motion, not test.v_measured, 1e-6 * problem.spread
         """`usual` is the standard deviation of the misfit without its spikes."""
         self.d, self.v = _left(test.d, motion.d), None if self.derived else _left(test.v, motion.v)
         self.seed = int.from_bytes(np.packbits(test.d[:256] > motion.d[:256]).tobytes(), "big")
         """Of the noises that are tried. It differs between tests, so that no error of those is common to all."""
-        self.moving = motion.v != 0  # a hold has been recognised as such, and has no noise left
+        self.moving = motion.v != 0 if self.derived else np.diff(motion.d, append=np.inf) != 0
+        """A hold has been recognised as such, and has no noise left."""
         self.slack = np.zeros(len(test))
         """The standard deviation of the velocity at each sample."""
         if self.v:
             self.slack += self.v.deviation * self.v.profile(test.v - motion.v)
         elif self.d and self.derived and not motion.quasi_static:
             self.slack += self.moving * self.d.slope / motion.dt * self.d.profile(test.d - motion.d)
-            if motion.tangents is None:  # a corner between lines may lie a sample earlier or later
-                jumps = np.abs(np.diff(motion.v, prepend=motion.v[0]))
-                self.slack += np.convolve(jumps, np.ones(4), "full")[2:-1] / _REACH
+            # A corner between lines, or at the end of a hold, may lie a few samples earlier or later.
+            corners = np.diff(self.moving, prepend=self.moving[0])
+            near = maximum_filter1d(np.abs(motion.v), 2 * _NARROWEST)
+            jumps = np.abs(np.diff(motion.v, prepend=motion.v[0])) if motion.tangents is None else corners * near
+            self.slack += maximum_filter1d(jumps, 2 * _NARROWEST) / _REACH
         elif self.derived and not motion.quasi_static and len(test) >= FEWEST and _is_spiky(residual):
             # Smoothing would have cost as much motion as it removed noise, so all of that is in doubt.
             curve = as_curve(test.d, 2 * _NARROWEST)
@@ -162,7 +169,9 @@ class Noise:
 
 
 def _left(measured: np.ndarray, kept: np.ndarray) -> Remainder | None:
-    return remainder(measured - kept) if len(kept) >= FEWEST and loudness(measured - kept, measured) else None
+    """Holds are left out, since all their noise is gone."""
+    removed = (measured - kept)[np.diff(kept, append=np.inf) != 0]
+    return remainder(removed, len(kept)) if len(removed) >= FEWEST and loudness(removed, measured) else None
 
 
 def emphasis(problem: Device, point: Point, noises: Sequence[Noise]) -> list[np.ndarray]:
