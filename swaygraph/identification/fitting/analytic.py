@@ -90,7 +90,7 @@ def _allowing_for_noise(trial: _Trial, tests: Sequence[Measurement], watch: Prog
     def refitted(problem: Device) -> Point:
         return across_jumps(problem, marquardt(problem, point.x, active, point.cost, watch=watch), active, watch)
 
-    for _ in range(2 * sensors.disturbed(problem, point)):  # a fit that was far off is asked once more
+    for _ in range(2 * sensors.disturbed(problem, point, tests)):  # a fit that was far off is asked once more
         motions, before = sensors.quieter(problem, point, active, tests), point.cost
         if any(new is not old for new, old in zip(motions, problem.motions)):
             point = refitted(problem := problem.along(motions))

@@ -22,16 +22,19 @@ from swaygraph.signals.measurement import Measurement
 from swaygraph.signals.quieter import FEWEST, Remainder, as_curve, as_lines, loudness, remainder, with_rests
 
 _NARROWEST = 4  # samples between knots
+_CLOSER = 1.3  # knots that are closer by this factor bend a motion five times less
 _REACH = 3.5  # standard deviations of the velocity's noise, within which the force is tried
 _PAIRS = 4  # of opposite noises, in which all that is linear cancels
 _ECHOES = 16  # noises from which the scatter of the fit is judged
 _FAINT = 0.1  # of the variance of one parameter; a noise that does less to all together needs no more probes
 
 
-def disturbed(problem: Device, point: Point) -> bool:
-    """Whether the misfit could hold the effects of noise on the motion: whether it is more than white and Gaussian."""
+def disturbed(problem: Device, point: Point, tests: Sequence[Measurement]) -> bool:
+    """Whether the misfit is more than white and Gaussian, or d is nearly as noisy as the misfit is large."""
     if not 1e-14 < point.cost < math.inf:
         return False
+    if any(4 * np.var(test.d - own.d) > point.cost * test.d.var() for test, own in zip(tests, problem.motions)):
+        return True
     return not white(problem, point) or any(_is_spiky(record.residual) for record in point.records)
 
 
@@ -75,23 +78,26 @@ class _Witness:
 
     def motion(self) -> Motion:
         test, v = self.test, self.best.v if self.test.v_measured else None
-        noise = self._ladder(test.d, lambda found: motion_along(test, found, v))
+        noise = self._ladder(test.d, self.best.d, lambda found: motion_along(test, found, v))
         if noise and (straight := as_lines(test.d, 1.1 * noise) or as_lines(test.d, 2 * noise)):
             self._offer(motion_along(test, straight, v))
         if resting := with_rests(test.d):
             self._offer(motion_along(test, resting, v))
         if test.v_measured:
             path = self.best
-            self._ladder(test.v, lambda found: dataclasses.replace(path, v=found.d))
+            self._ladder(test.v, path.v, lambda found: dataclasses.replace(path, v=found.d))
         return self.best
 
-    def _offer(self, motion: Motion) -> float:
+    def _offer(self, motion: Motion) -> None:
         if (squares := self.squares(motion)) < (1 - 1 / len(motion.d)) * self.least:
             self.best, self.least = motion, squares
-        return squares
 
-    def _ladder(self, values: np.ndarray, motion_of: Callable[..., Motion]) -> float:
-        """Offer ever smoother curves while they remove only noise. Returns the most that one removed."""
+    def _ladder(self, values: np.ndarray, present: np.ndarray, motion_of: Callable[..., Motion]) -> float:
+        """Try ever smoother curves while they remove only noise. Returns the most that one removed.
+
+        The curve that fits best also bends the motion, which biases a fit unseen. So a closer one is taken, whose
+        greater noise can be allowed for. That also replaces a `present` curve which fits hardly better.
+        """
         scores, loudest = dict[int, float](), 0.0
 
         def tried(width: int) -> bool:
@@ -99,7 +105,7 @@ class _Witness:
             if width not in scores and _NARROWEST <= width <= len(values) // 4:
                 curve = as_curve(values, width)
                 if noise := loudness(values - curve.d, values):
-                    scores[width], loudest = self._offer(motion_of(curve)), max(loudest, noise)
+                    scores[width], loudest = self.squares(motion_of(curve)), max(loudest, noise)
             return width in scores
 
         width = 2 * _NARROWEST
@@ -111,6 +117,10 @@ class _Witness:
             middle = min(scores, key=scores.__getitem__)
             tried(round(middle / ratio))
             tried(round(middle * ratio))
+        plain = loudness(values - present, values) and np.diff(present).all() and self.best.tangents is not None
+        if scores and (least := min(scores.values())) < (1.05 if plain else 1 - 1 / len(values)) * self.least:
+            width = max(_NARROWEST, round(min(scores, key=scores.__getitem__) / _CLOSER))
+            self.best, self.least = motion_of(as_curve(values, width)), least
         return loudest
 
 
