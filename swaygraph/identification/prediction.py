@@ -160,6 +160,9 @@ def predict(
     distinct = {id(result): result for result in results.values()}
     drawn = {key: list(result.draws(size, seed=int(rng.integers(2**31)))) for key, result in distinct.items()}
     blocks = {name: drawn[id(result)] for name, result in results.items()}
+    for name, each in blocks.items():
+        if len(each) != size:
+            raise Error(f"predict: the result for {name!r} gave {len(each)} draws, not {size}. Mend its method draws.")
     variants = Variants(model, blocks, Drive(ground, forces, run.duration, run.dt), solver)
     if solver is None and (rtol := _tolerance(variants, run)) < Auto().rtol:
         variants.solver = Auto(rtol)

@@ -43,6 +43,18 @@ def test_fit_says_which_option_is_missing_and_then_fits(shell, result):
     )
 
 
+def test_fit_predicts_the_range_of_a_model(shell, result):
+    t = np.arange(1001) * 0.01
+    d, noise = 0.01 * np.sin(5 * t), 0.01 * np.random.default_rng(0).normal(size=1001)
+    np.savetxt(
+        "k.csv", np.column_stack([t, d, 8 * np.pi**2 * d + noise]), delimiter=",", header="t (s),d (m),force (N)"
+    )
+    line = "fit Spring k.csv --predict one.toml --element spring"
+    assert "--ground RECORD" in shell(line).err
+    low, high = result(f"{line} --ground el_centro --scale 2 --level 0.98")["prediction"]["peaks"]["bob.x"]
+    assert low < 2 * sg.simulate(sg.load("one.toml"), ground=sg.el_centro()).peak("bob.x") < high < 1.02 * low
+
+
 def test_the_laboratory_loop(shell, result):
     rig = sg.ShakeTable(sg.Duffing(40, 10, 1.25), mass=1)
 
