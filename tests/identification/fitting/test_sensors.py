@@ -41,11 +41,14 @@ def test_ramps_and_rests_are_found_under_filtered_noise(law, motion, with_v):
 
 def test_a_rough_motion_that_the_force_felt_is_kept():
     truth, form = LAWS["Duffing"]
-    rough = measured(sg.drive(truth, MOTIONS[0], dt=DT), (0.01, 0), (4, 10, False), False, np.random.default_rng(0))
-    exact = sg.drive(truth, sg.Signal(rough.d, DT, "bandlimited"))[100:-100]  # the series rings at its ends
+    rng = np.random.default_rng(0)
+    sizes, rates = np.append(0.02, np.full(200, 1e-5)), np.append(3, rng.uniform(0, 60, 200))
+    angles = np.outer(T, rates) + rng.uniform(0, 2 * np.pi, 201)
+    d, v = np.sin(angles) @ sizes, np.cos(angles) @ (sizes * rates)
+    exact = sg.Measurement(DT, d, truth.k * d + truth.k3 * d**3 + truth.c * v)
     noisy = measured(exact, (0, 0.005), (2, 5, False), False, np.random.default_rng(1))
     result = sg.fit(form, noisy)
-    assert result.nrmse < 0.007
+    assert result.nrmse < 0.0052
     assert result.values == pytest.approx(truth.parameters(), rel=0.01)
 
 
