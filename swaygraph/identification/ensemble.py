@@ -114,7 +114,7 @@ class _Stopping:
         return self.epoch - self.best_epoch >= self.recipe.patience or point.cost <= self.goal
 
 
-class Weights(Problem):
+class NetworkMisfit(Problem):
     """The misfit of an ensemble's networks to all its samples in their order, with the slopes at each."""
 
     centred = False

@@ -10,7 +10,7 @@ from swaygraph.blocks.learned.network import ACTIVATIONS, Network
 from swaygraph.display import Shown
 from swaygraph.errors import caution, count, strict, unknown
 from swaygraph.identification import hysteresis
-from swaygraph.identification.ensemble import Ensemble, Hyperparameters, Weights, as_hidden, unloaded
+from swaygraph.identification.ensemble import Ensemble, Hyperparameters, NetworkMisfit, as_hidden, unloaded
 from swaygraph.identification.fitting.draws import Doubt
 from swaygraph.identification.fitting.request import require_passive
 from swaygraph.identification.freerun.motion import motion_of
@@ -121,7 +121,7 @@ def train(
     errors = tuple(member.error for member in found)
     best = int(np.argmin(errors))
     ranked = [found[i].parameters for i in np.argsort(errors, kind="stable")]
-    doubt = Doubt(Weights(ensemble), ranked, errors[best] ** 2, np.full(ensemble.size, True))
+    doubt = Doubt(NetworkMisfit(ensemble), ranked, errors[best] ** 2, np.full(ensemble.size, True))
     if len(tests) > 1:
         errors = tuple(_worst(block, samples, lengths) for block in blocks)
     return Trained(blocks[best], errors[best], blocks, errors, tuple(offsets.tolist()), tuple(tests), doubt)

@@ -80,7 +80,7 @@ class _Trial(NamedTuple):
     point: Point
     active: np.ndarray
     elastic: bool = False
-    noises: Sequence[sensors.Noise] = ()
+    noises: Sequence[sensors.MotionNoise] = ()
 
 
 def _allowing_for_noise(trial: _Trial, tests: Sequence[Measurement], watch: Progress) -> _Trial:
@@ -97,7 +97,7 @@ def _allowing_for_noise(trial: _Trial, tests: Sequence[Measurement], watch: Prog
         if point.cost > before / 2:
             break
     point, active, elastic = without_yield(problem, point, active)
-    noises = [sensors.Noise(problem, point, i, test) for i, test in enumerate(tests)]
+    noises = [sensors.MotionNoise(problem, point, i, test) for i, test in enumerate(tests)]
     factors = sensors.emphasis(problem, point, noises)
     if min(each.min() for each in factors) < 0.7:
         problem.emphasis = factors

@@ -124,7 +124,7 @@ class _Witness:
         return loudest
 
 
-class Noise:
+class MotionNoise:
     """What remains of the sensors' noise in the motion of one test."""
 
     def __init__(self, problem: Device, point: Point, i: int, test: Measurement) -> None:
@@ -184,7 +184,7 @@ def _left(measured: np.ndarray, kept: np.ndarray) -> Remainder | None:
     return remainder(removed, len(kept)) if len(removed) >= FEWEST and loudness(removed, measured) else None
 
 
-def emphasis(problem: Device, point: Point, noises: Sequence[Noise]) -> list[np.ndarray]:
+def emphasis(problem: Device, point: Point, noises: Sequence[MotionNoise]) -> list[np.ndarray]:
     """A factor on each residual, which is small where the velocity's noise changes the force far more than is usual."""
     factors = []
     for i, (motion, noise) in enumerate(zip(problem.motions, noises)):
@@ -199,7 +199,7 @@ def emphasis(problem: Device, point: Point, noises: Sequence[Noise]) -> list[np.
     return factors
 
 
-def corrected(problem: Device, point: Point, active: np.ndarray, noises: Sequence[Noise]) -> Point:
+def corrected(problem: Device, point: Point, active: np.ndarray, noises: Sequence[MotionNoise]) -> Point:
     """The point, less the bias that a fit would have if this were the truth and the motion had these noises.
 
     It also sets the problem's `echoes`, since such noise is loudest where the block is stiff or has just turned.
@@ -247,7 +247,7 @@ def corrected(problem: Device, point: Point, active: np.ndarray, noises: Sequenc
     return moved._replace(converged=point.converged) if moved.cost < 1.5 * point.cost else point
 
 
-def _floor(problem: Device, point: Point, noises: Sequence[Noise], echoes: Sequence[np.ndarray]) -> np.ndarray:
+def _floor(problem: Device, point: Point, noises: Sequence[MotionNoise], echoes: Sequence[np.ndarray]) -> np.ndarray:
     """Just above the frequencies of the motion's noise, the misfit is the force's noise, which is no weaker below."""
     from scipy.fft import dct
 
