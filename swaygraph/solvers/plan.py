@@ -206,9 +206,9 @@ class Plan:
 
     @functools.cached_property
     def features(self) -> Survey:
-        """The ramps and bumps of the laws, but for those that only ticks or the energy balance read."""
+        """The ramps and bumps of the laws, but for those that only latches, events or the energy balance read."""
         system, circuit = self.system, self.circuit
-        aside = [*(latch.values for latch in self.ticks), *(ids for each in circuit.accounts for ids in each[2:])]
+        aside = [*(latch.values for latch in circuit.latches), *(ids for each in circuit.accounts for ids in each[2:])]
         used = ~system.upstream(joined([*aside, self.guards])) | system.moving
         used |= system.upstream(joined([self.element_ports("force"), *(delay.inputs for delay in circuit.delays)]))
         kernels = [each for each in self._knotted if used[each.application.results].any()]

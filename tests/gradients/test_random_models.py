@@ -10,7 +10,7 @@ from swaygraph.solvers.derivatives import sweeps
 from tests.conftest import sdof
 
 
-@pytest.mark.parametrize("seed", [9, 76, 99])
+@pytest.mark.parametrize("seed", [9, 16, 76, 99])
 def test_a_random_model(seed):
     outcome = gradients.judge(seed)
     assert outcome.verdict == "ok", outcome

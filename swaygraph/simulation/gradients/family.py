@@ -1,8 +1,9 @@
 """A model's runs for any values of some parameters, and their derivatives along the steps of a pass."""
 
+import contextlib
 import functools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from swaygraph.simulation.solution import Solution
 from swaygraph.solvers.accuracy.first_pass import fastest_at_rest
 from swaygraph.solvers.derivatives.origin import Origin
 from swaygraph.solvers.derivatives.sweeps import Sweeps, sweeps_of
+from swaygraph.solvers.diagnosis import Stalled
 from swaygraph.solvers.loading import Loading
 from swaygraph.solvers.methods import Pass, Solver
 from swaygraph.solvers.plan import Plan
@@ -72,9 +74,8 @@ class Family:
 
     def pull(self, run: "Evaluation", chosen: Pass, adjoints: np.ndarray) -> np.ndarray:
         """The gradient for these adjoints of the outputs; and in a second row, the size of the terms that it sums."""
-        with run.workspace() as workspace:
-            own, peaks = self.sweeps(workspace).pull(chosen, run.scale, run.stiff, adjoints)
-            self._check(workspace)
+        with self._resolving(run) as sweeps:
+            own, peaks = sweeps.pull(chosen, run.scale, run.stiff, adjoints)
         (rows, columns, slopes), size, first = self.origin.slopes(run.at), len(run.at), len(self.origin)
         found = np.array(
             [np.bincount(columns, each, size) for each in (slopes * own[rows], abs(slopes) * peaks[rows])], float
@@ -91,14 +92,21 @@ class Family:
         changes = self.origin.changes(run.at, directions)
         changes[: self.plan.layout.kept] += moves
         inputs = [each.coefficients(directions[positions]) for each, positions in self._inputs.values()]
-        with run.workspace() as workspace:
-            found = self.sweeps(workspace).push(chosen, run.scale, run.stiff, np.vstack([changes, *inputs]))
-            self._check(workspace)
-        return found
+        with self._resolving(run) as sweeps:
+            return sweeps.push(chosen, run.scale, run.stiff, np.vstack([changes, *inputs]))
 
-    def _check(self, workspace: Workspace) -> None:
-        if workspace.run.narrows.unresolved:
-            raise TooSteep
+    @contextlib.contextmanager
+    def _resolving(self, run: "Evaluation") -> Iterator[Sweeps]:
+        """For one pass, which must get through every narrow ramp that it meets."""
+        with run.workspace() as workspace:
+            try:
+                yield self.sweeps(workspace)
+            except Stalled:
+                if workspace.run.narrows.met:
+                    raise TooSteep from None
+                raise
+            if workspace.run.narrows.unresolved:
+                raise TooSteep
 
 
 class Evaluation(Solution):
