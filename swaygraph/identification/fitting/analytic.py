@@ -9,7 +9,7 @@ import numpy as np
 
 from swaygraph.blocks.element import Element
 from swaygraph.errors import Error, count
-from swaygraph.identification.fitting import request, sensors
+from swaygraph.identification.fitting import request, sensors, witness
 from swaygraph.identification.fitting.collinear import told_by_noise
 from swaygraph.identification.fitting.coordinates import limits
 from swaygraph.identification.fitting.device import Device
@@ -90,8 +90,8 @@ def _allowing_for_noise(trial: _Trial, tests: Sequence[Measurement], watch: Prog
     def refitted(problem: Device) -> Point:
         return across_jumps(problem, marquardt(problem, point.x, active, point.cost, watch=watch), active, watch)
 
-    for _ in range(2 * sensors.disturbed(problem, point, tests)):  # a fit that was far off is asked once more
-        motions, before = sensors.quieter(problem, point, active, tests), point.cost
+    for _ in range(2 * witness.disturbed(problem, point, tests)):  # a fit that was far off is asked once more
+        motions, before = witness.quieter(problem, point, active, tests), point.cost
         if any(new is not old for new, old in zip(motions, problem.motions)):
             point = refitted(problem := problem.along(motions))
         if point.cost > before / 2:

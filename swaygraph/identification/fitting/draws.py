@@ -1,7 +1,7 @@
 """Points of a least-squares problem that its data cannot tell from the best.
 
-Each is the fit to the data with other noise, as in randomise-then-optimise (Bardsley, Solonen, Haario and Laine, 2014):
-a normal step from the best point, and corrections that bring it back to the valley where that curves.
+Each is the fit to the data with other noise: a normal step from the best point, and corrections that bring it back to
+the valley where that curves.
 """
 
 import math

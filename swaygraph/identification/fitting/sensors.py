@@ -1,127 +1,29 @@
 """Noise on the measured motion, which plain least squares takes for motion and is biased by.
 
-The fitted law and the force choose how far the motion is smoothed. The noise that remains is as slow as the motion. The
-samples at which it upsets the force, as it does friction at a reversal, weigh less. Its other effects are measured by
-adding such noise to the motion, and taken off the fit, as in a corrected score (Nakamura, 1990).
+The noise that smoothing leaves is as slow as the motion. The samples at which it upsets the force, as it does friction
+at a reversal, weigh less. Its other effects are measured by adding such noise to the motion, and taken off the fit.
 """
 
 import dataclasses
-import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from swaygraph.identification.fitting.device import Device
-from swaygraph.identification.fitting.inference import SIGNIFICANT, variance, white
+from swaygraph.identification.fitting.inference import SIGNIFICANT, variance
 from swaygraph.identification.fitting.marquardt import Echoes, Point, normal_equations, visit
 from swaygraph.identification.fitting.scatter import steady
-from swaygraph.identification.freerun.motion import CREEP, Motion, motion_along
+from swaygraph.identification.fitting.witness import NARROWEST, is_spiky, residual_along
+from swaygraph.identification.freerun.motion import CREEP, Motion
 from swaygraph.signals.differentiation import median
 from swaygraph.signals.measurement import Measurement
-from swaygraph.signals.quieter import FEWEST, Remainder, as_curve, as_lines, loudness, remainder, with_rests
+from swaygraph.signals.quieter import FEWEST, Remainder, as_curve, loudness, remainder
 
-_NARROWEST = 4  # samples between knots
-_CLOSER = 1.3  # knots that are closer by this factor bend a motion five times less
 _REACH = 3.5  # standard deviations of the velocity's noise, within which the force is tried
 _PAIRS = 4  # of opposite noises, in which all that is linear cancels
 _ECHOES = 16  # noises from which the scatter of the fit is judged
 _FAINT = 0.1  # of the variance of one parameter; a noise that does less to all together needs no more probes
-
-
-def disturbed(problem: Device, point: Point, tests: Sequence[Measurement]) -> bool:
-    """Whether the misfit is more than white and Gaussian, or d is nearly as noisy as the misfit is large."""
-    if not 1e-14 < point.cost < math.inf:
-        return False
-    if any(4 * np.var(test.d - own.d) > point.cost * test.d.var() for test, own in zip(tests, problem.motions)):
-        return True
-    return not white(problem, point) or any(_is_spiky(record.residual) for record in point.records)
-
-
-def _is_spiky(residual: np.ndarray) -> bool:
-    squares = residual**2
-    return bool(len(squares) * (squares @ squares) > (3 + 20 / math.sqrt(len(squares))) * squares.sum() ** 2)
-
-
-def quieter(problem: Device, point: Point, active: np.ndarray, tests: Sequence[Measurement]) -> list[Motion]:
-    """For each test, the motion along which the block at this point best gives the measured force."""
-    return [
-        _Witness(problem, point, active, i, test).motion() if len(test) >= FEWEST else problem.motions[i]
-        for i, test in enumerate(tests)
-    ]
-
-
-def _residual(problem: Device, point: Point, i: int, motion: Motion) -> np.ndarray:
-    records = visit(problem.along([motion], [i]), point.x, point.cost, False).records
-    return records[0].residual if records else np.full(len(motion.d), np.inf)
-
-
-class _Witness:
-    """The force of one test, which felt the true motion and none of the sensors' noise."""
-
-    def __init__(self, problem: Device, point: Point, active: np.ndarray, i: int, test: Measurement) -> None:
-        self.test, self.best, self.residual = test, problem.motions[i], functools.partial(_residual, problem, point, i)
-        _, columns, slopes = point.records[i]
-        self.slopes = np.nan_to_num(np.asarray(slopes)[active[columns]], posinf=0, neginf=0)
-        gram = self.slopes @ self.slopes.T
-        self.inverse = np.linalg.inv(
-            gram + (point.cost / problem.weights[i] + 1e-12 * gram.trace()) * np.eye(len(gram))
-        )
-        self.least = self.squares(self.best)
-
-    def squares(self, motion: Motion) -> float:
-        """What would be left after a step of the fit, since the parameters have adapted to the present noise."""
-        if not np.isfinite(residual := self.residual(motion)).all():
-            return math.inf
-        gradient = self.slopes @ residual
-        return float(residual @ residual - gradient @ self.inverse @ gradient)
-
-    def motion(self) -> Motion:
-        test, v = self.test, self.best.v if self.test.v_measured else None
-        noise = self._ladder(test.d, self.best.d, lambda found: motion_along(test, found, v))
-        if noise and (straight := as_lines(test.d, 1.1 * noise) or as_lines(test.d, 2 * noise)):
-            self._offer(motion_along(test, straight, v))
-        if resting := with_rests(test.d):
-            self._offer(motion_along(test, resting, v))
-        if test.v_measured:
-            path = self.best
-            self._ladder(test.v, path.v, lambda found: dataclasses.replace(path, v=found.d))
-        return self.best
-
-    def _offer(self, motion: Motion) -> None:
-        if (squares := self.squares(motion)) < (1 - 1 / len(motion.d)) * self.least:
-            self.best, self.least = motion, squares
-
-    def _ladder(self, values: np.ndarray, present: np.ndarray, motion_of: Callable[..., Motion]) -> float:
-        """Try ever smoother curves while they remove only noise. Returns the most that one removed.
-
-        The curve that fits best also bends the motion, which biases a fit unseen. So a closer one is taken, whose
-        greater noise can be allowed for. That also replaces a `present` curve which fits hardly better.
-        """
-        scores, loudest = dict[int, float](), 0.0
-
-        def tried(width: int) -> bool:
-            nonlocal loudest
-            if width not in scores and _NARROWEST <= width <= len(values) // 4:
-                curve = as_curve(values, width)
-                if noise := loudness(values - curve.d, values):
-                    scores[width], loudest = self.squares(motion_of(curve)), max(loudest, noise)
-            return width in scores
-
-        width = 2 * _NARROWEST
-        if not tried(width):
-            tried(_NARROWEST)
-        while (tried(width := 2 * width) and scores[width] < 1.2 * min(scores.values())) or (not scores and width < 32):
-            pass
-        for ratio in (1.4, 1.18) if scores else ():
-            middle = min(scores, key=scores.__getitem__)
-            tried(round(middle / ratio))
-            tried(round(middle * ratio))
-        plain = loudness(values - present, values) and np.diff(present).all() and self.best.tangents is not None
-        if scores and (least := min(scores.values())) < (1.05 if plain else 1 - 1 / len(values)) * self.least:
-            width = max(_NARROWEST, round(min(scores, key=scores.__getitem__) / _CLOSER))
-            self.best, self.least = motion_of(as_curve(values, width)), least
-        return loudest
 
 
 class MotionNoise:
@@ -146,12 +48,12 @@ class MotionNoise:
             self.slack += self.moving * self.d.slope / motion.dt * self.d.profile(test.d - motion.d)
             # A corner between lines, or at the end of a hold, may lie a few samples earlier or later.
             corners = np.diff(self.moving, prepend=self.moving[0])
-            near = maximum_filter1d(np.abs(motion.v), 2 * _NARROWEST)
+            near = maximum_filter1d(np.abs(motion.v), 2 * NARROWEST)
             jumps = np.abs(np.diff(motion.v, prepend=motion.v[0])) if motion.tangents is None else corners * near
-            self.slack += maximum_filter1d(jumps, 2 * _NARROWEST) / _REACH
-        elif self.derived and not motion.quasi_static and len(test) >= FEWEST and _is_spiky(residual):
+            self.slack += maximum_filter1d(jumps, 2 * NARROWEST) / _REACH
+        elif self.derived and not motion.quasi_static and len(test) >= FEWEST and is_spiky(residual):
             # Smoothing would have cost as much motion as it removed noise, so all of that is in doubt.
-            curve = as_curve(test.d, 2 * _NARROWEST)
+            curve = as_curve(test.d, 2 * NARROWEST)
             if loudness(test.d - curve.d, test.d):
                 self.slack += 2 * self.moving * median(np.abs(curve.slopes / motion.dt - motion.v))
         if self.slack.any():
@@ -191,7 +93,7 @@ def emphasis(problem: Device, point: Point, noises: Sequence[MotionNoise]) -> li
         factors.append(np.ones(len(motion.d)))
         if noise.slack.any() and problem.reads_velocity:
             below, at, above = (
-                _residual(problem, point, i, motion.with_velocity(motion.v + way * _REACH * noise.slack))
+                residual_along(problem, point, i, motion.with_velocity(motion.v + way * _REACH * noise.slack))
                 for way in (-1, 0, 1)
             )
             changes = np.nan_to_num(np.maximum(abs(above - at), abs(below - at)) / _REACH, nan=0, posinf=0)
