@@ -1,6 +1,7 @@
 """Derivatives of expressions, and their linear parts."""
 
 import functools
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -46,8 +47,24 @@ _SINGULAR = ("divide", "power", "sqrt", "log")
 
 
 def substitute(root: Expr, replacements: Mapping[Expr, Expr]) -> Expr:
-    """`root` with some of its leaves replaced, and what that makes constant folded."""
-    return fold(root, lambda item, *args: node(item.op, *args) if args else replacements.get(item, item))
+    """`root` with some of its terms replaced, and what that makes constant folded."""
+
+    def visit(item: Expr, *args: Expr) -> Expr:
+        return replacements[item] if item in replacements else node(item.op, *args) if args else item
+
+    return fold(root, visit)
+
+
+def shared_terms(laws: Sequence[Expr], least: int) -> list[Expr]:
+    """The largest terms of variables that several laws contain, if they have at `least` so many nodes. Parts first."""
+    users = Counter(item for law in laws for item in walk(law))
+    terms = {
+        arg
+        for item in walk(*laws)
+        for arg in item.args
+        if arg.variables and users[arg] > users[item] and len(list(walk(arg))) >= least
+    }
+    return [item for item in walk(*laws) if item in terms]
 
 
 def change(root: Expr, changes: Mapping[str, Expr], forward: bool = False) -> Expr:

@@ -34,6 +34,12 @@ class Operand(NamedTuple):
     """Where the slopes along it are, among those of an instant."""
 
 
+def _sums(count: int, target: int, rows: Ids, columns: Ids, values: np.ndarray) -> operations.Sums:
+    """From entries in the order of their rows."""
+    starts = np.searchsorted(rows, np.arange(count + 1))
+    return operations.Sums(count=count, target=target, starts=starts, columns=columns, factors=values[:, 0].copy())
+
+
 class Lineariser:
     """For `segments` of signals, whose changes go to `targets` in the `room` for results.
 
@@ -96,18 +102,32 @@ class Lineariser:
             operation = operations.pull_product if pull else operations.push_product
         else:
             table += [len(links), *(number for place, link in zip(places, links) for number in (place, link.slopes))]
-            operation = operations.pull_law if pull else operations.push_law
+            operation = operations.pull_law
         out.call(operation.address, table, direct=True)
+
+    def _chain_rule(self, each: Application, links: list[Operand]) -> operations.ChainRule:
+        rows, columns = joined([link.rows.rows for link in links]), joined([link.rows.columns for link in links])
+        slopes = joined([link.slopes + link.rows.rows for link in links])
+        values, order = np.concatenate([link.rows.values for link in links]), np.argsort(rows, kind="stable")
+        constant = ((columns >= self.layout.settings) & (columns < self.layout.scratch))[order]
+        parts, target = (order[~constant], order[constant]), int(self.layout.place[each.results[0]])
+        moving, settings = (_sums(len(each.results), target, rows[at], columns[at], values[at]) for at in parts)
+        return operations.ChainRule(
+            moving=moving, moving_slopes=slopes[parts[0]], settings=settings, setting_slopes=slopes[parts[1]]
+        )
 
     def _push(self) -> Program:
         out = self.layout.assembler()
 
         def add_up(rows: Rows, target: int) -> None:
-            arrays = {"starts": rows.starts, "columns": rows.columns, "factors": rows.values[:, 0].copy()}
-            sums = operations.Sums(count=rows.size, target=target, **arrays)
+            sums = _sums(rows.size, target, rows.rows, rows.columns, rows.values)
             out.call(operations.push_sums.address, [sums.address], held=sums)
 
         for step in self._steps:
+            if not step[0].dense:
+                rule = self._chain_rule(*step)
+                out.call(operations.push_law.address, [rule.address], held=rule, direct=True)
+                continue
             for link in (link for link in step[1] if link.place is None):
                 add_up(link.rows, link.own)
             self._call(out, step, [link.own if link.place is None else link.place for link in step[1]], pull=False)

@@ -1,14 +1,15 @@
 """What the programs of `linearised.py` call.
 
-Before an arena's first row stand the number of its columns, and the address of the settings' values. A table starts
-with the number of results and their first row.
+Before an arena's first row stand the number of its columns, and the addresses of the settings' values and of their
+*spans*. A setting depends on few parameters, so its row is zero but for a span of columns. Without spans, no setting
+changes. A table starts with the number of results and their first row.
 """
 
 from swaygraph.native.jit import entry, inline
 from swaygraph.native.memory import WIDTH, Floats, Ints, Struct
 from swaygraph.native.simd import floats, fma, load, splat, store, total
 
-COLUMNS, VALUES = -1, -2
+COLUMNS, VALUES, SPANS = -1, -2, -3
 
 
 class Sums(Struct):
@@ -23,6 +24,19 @@ class Sums(Struct):
 
 class SumsTable(Struct):
     sums: Sums
+
+
+class ChainRule(Struct):
+    """Sparse rows, each of whose factors is taken times one of a law's slopes."""
+
+    moving: Sums
+    moving_slopes: Ints
+    settings: Sums
+    setting_slopes: Ints
+
+
+class ChainRuleTable(Struct):
+    rule: ChainRule
 
 
 @inline
@@ -43,23 +57,31 @@ def push_sums(arena: Floats, table: SumsTable, numbers: Floats, weights: Floats)
 
 
 @entry
-def push_law(arena: Floats, table: Ints, numbers: Floats, weights: Floats) -> int:
-    """The table goes on with the number of variables, and for each its first row and its place in `weights`."""
-    width = int(arena[COLUMNS])
-    for i in range(table[0]):
-        for column in range(0, width, WIDTH):
-            change = splat(0.0)
-            for j in range(table[2]):
-                change = fma(
-                    weights[table[4 + 2 * j] + i], load(arena, (table[3 + 2 * j] + i) * width + column), change
-                )
-            store(arena, (table[1] + i) * width + column, change)
+def push_law(arena: Floats, table: ChainRuleTable, numbers: Floats, weights: Floats) -> int:
+    rule, width, spans = table.rule, int(arena[COLUMNS]), floats(int(arena[SPANS]))
+    moving, settings = rule.moving, rule.settings
+    for i in range(moving.count):
+        row = arena + (moving.target + i) * width
+        for column in range(0, width, 2 * WIDTH):  # two at once, since each sum waits for its last term
+            one, other, second = splat(0.0), splat(0.0), min(column + WIDTH, width - WIDTH)
+            for e in range(moving.starts[i], moving.starts[i + 1]):
+                slope, source = moving.factors[e] * weights[rule.moving_slopes[e]], arena + moving.columns[e] * width
+                one, other = fma(slope, load(source, column), one), fma(slope, load(source, second), other)
+            store(row, column, one)
+            store(row, second, other)
+        for e in range(settings.starts[i], settings.starts[i + 1] if arena[SPANS] else 0):
+            slope, place = settings.factors[e] * weights[rule.setting_slopes[e]], settings.columns[e]
+            for column in range(int(spans[2 * place]), int(spans[2 * place + 1]), WIDTH):
+                store(row, column, fma(slope, load(arena, place * width + column), load(row, column)))
     return 0
 
 
 @entry
 def pull_law(arena: Floats, table: Ints, numbers: Floats, weights: Floats) -> int:
-    """As `push_law`. A variable's row is complemented if the adjoint is to be added to what is there."""
+    """The table goes on with the number of variables, and for each its first row and its place in `weights`.
+
+    A variable's row is complemented if the adjoint is to be added to what is there.
+    """
     pitch, adjoints = _pitch(table[0]), arena + table[1]
     for j in range(table[2]):
         row, slopes = table[3 + 2 * j], weights + table[4 + 2 * j]

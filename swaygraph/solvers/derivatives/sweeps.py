@@ -95,6 +95,7 @@ class Sweeps:
             nonlocal arena
             arena, origin = taper.begin(padded(directions), self._values.size)
             arena[origin, :directions] = changes
+            taper.mark_spans(arena)
 
             def stretch() -> int:
                 status = self._write(driver, self._budget())

@@ -12,7 +12,7 @@ from swaygraph.solvers.allocation import compiled
 from swaygraph.solvers.context import MOST_STAGES
 from swaygraph.solvers.derivatives import recorder, tape
 from swaygraph.solvers.derivatives.linearised import Lineariser
-from swaygraph.solvers.derivatives.operations import COLUMNS, VALUES
+from swaygraph.solvers.derivatives.operations import COLUMNS, SPANS, VALUES
 from swaygraph.solvers.driver.delays import POINTS
 from swaygraph.solvers.program.assembler import MARGIN
 from swaygraph.solvers.program.sparse import dependence, pattern
@@ -79,7 +79,16 @@ class Taper:
     def _arena(self, rows: int, columns: int) -> np.ndarray:
         run, whole = self.workspace.run, aligned(rows * columns + 2 * MARGIN)
         whole[MARGIN + COLUMNS], whole[MARGIN + VALUES] = columns, location(run.work[run.places.settings :])
+        self._header = whole[:MARGIN]
         return whole[MARGIN:-MARGIN].reshape(rows, columns)
+
+    def mark_spans(self, arena: np.ndarray) -> None:
+        """Once the changes of the settings are in an arena, note for each the columns that are not zero."""
+        places = self.workspace.run.places
+        used = arena[: places.scratch] != 0
+        first, last = used.argmax(axis=1) & -WIDTH, (arena.shape[1] - used[:, ::-1].argmax(axis=1)) * used.any(axis=1)
+        self._spans = np.column_stack([first, last]).astype(float)
+        self._header[SPANS] = location(self._spans)
 
     def _system(self, states: bool) -> tape.LinearSystem:
         """For the unknowns, and perhaps the moving `states` too."""
