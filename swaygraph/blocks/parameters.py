@@ -1,6 +1,7 @@
 """The kinds of parameter that a block can declare. Each is checked when the block is built."""
 
 import functools
+import re
 import typing
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -32,10 +33,19 @@ def _ratio(value: Any, name: str) -> float:
     return ratio
 
 
+def _input_names(value: Any, name: str) -> tuple[str, ...]:
+    if not isinstance(value, list | tuple) or not all(
+        isinstance(n, str) and re.fullmatch(r"[^.\[]+", n) for n in value
+    ):
+        raise Error(f"{name} must be a list of names such as 'voltage', without a dot or a bracket, not {value!r:.60}.")
+    return tuple(value)
+
+
 Positive = Annotated[float, functools.partial(number, above=0)]
 NonNegative = Annotated[float, functools.partial(number, least=0)]
 BelowOne = Annotated[float, _ratio]
 Array = Annotated[Any, array]
+InputNames = Annotated[tuple[str, ...], _input_names]
 
 
 def _immutable(value: Any, name: str) -> Any:

@@ -50,7 +50,14 @@ class Units:
             case "PassiveNetwork":
                 return common | {"coefficients": force, "tails": np.array([force, force, 1])}
             case "MemoryNetwork":
-                return {"force_scale": force, "d_scale": m, "v_scale": speed, "relaxation": s, "lags": s}
+                return {
+                    "force_scale": force,
+                    "d_scale": m,
+                    "v_scale": speed,
+                    "work_scale": force * m,
+                    "relaxation": s,
+                    "lags": s,
+                }
             case "TransferFunction":
                 return {name: s ** np.arange(len(getattr(block, name)))[::-1] for name in block.fields}
             case "Structure":

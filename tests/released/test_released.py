@@ -38,10 +38,29 @@ def state(folder):
 
 @pytest.fixture(scope="module")
 def model():
-    return sg.load(HERE / "every_block.toml")
+    with pytest.warns(sg.Caution, match="may create energy"):
+        return sg.load(HERE / "every_block.toml")
 
 
-@pytest.mark.parametrize("name", [*ELEMENTS, *OTHERS, *ATTACHED])
+def test_memory_networks_run_as_they_did(tmp_path):
+    """The histories are those that version 0.1.0 gave for this file."""
+    with pytest.warns(sg.Caution, match="may create energy"):
+        model = sg.load(HERE / "memory.toml")
+    assert type(model["black"]) is type(model["grey.memory"]) is sg.Network
+    model.save(tmp_path / "again.toml")
+    run = sg.simulate(sg.load(tmp_path / "again.toml"), ground=sg.Sine(3, 1, 4), dt=0.05, solver=sg.Auto(rtol=1e-6))
+    with np.load(HERE / "memory.npz") as stored:
+        for port, values in stored.items():
+            np.testing.assert_allclose(run[port], values, atol=1e-5 * np.abs(values).max(), err_msg=port)
+
+
+def test_a_memory_network_keeps_its_range_and_ports(model):
+    given = ELEMENTS["memory"].parameters
+    assert_holds(model["memory"].trained_range, given["trained_range"])
+    assert model["memory"].inputs == given["input_names"]
+
+
+@pytest.mark.parametrize("name", sorted({*ELEMENTS, *OTHERS, *ATTACHED} - {"memory"}))
 def test_each_block_has_its_parameters(model, name):
     assert_holds(model[name], ATTACHED[name][0] if name in ATTACHED else (ELEMENTS | OTHERS)[name])
 

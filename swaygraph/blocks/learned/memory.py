@@ -1,67 +1,92 @@
-"""A learned element with memory."""
+"""A learned element with memory that cannot create energy."""
 
 import functools
-import re
-from typing import Annotated, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from swaygraph.blocks.element import Element
-from swaygraph.blocks.elements.boucwen import wen
-from swaygraph.blocks.parameters import Array, Positive
+from swaygraph.blocks.learned.springs import RoundedSpring
+from swaygraph.blocks.parameters import Array, InputNames, Positive
 from swaygraph.errors import Error, count, number, strict
 from swaygraph.laws.expression import variable
-from swaygraph.laws.functions import exp, maximum, minimum, sign, sqrt, tanh
+from swaygraph.laws.functions import copysign, exp, log, maximum, minimum, sign, tanh
 
-SHAPES = ("reach", "unloading", "sharpness", "relaxation", "lags")
-WEIGHTS = ("pinching", "hidden_weights", "hidden_biases", "gain_weights", "gain_biases")
-_KNOTS = (-0.7, -0.35, 0.0, 0.35, 0.7)
-_KNEE = 0.04  # a gain is (y + sqrt(y^2 + this)) / 2, a smooth max(0, y)
+SPRINGS = ("inner", "outer", "corner", "rounding")
+DAMAGE = ("stretch", "weakening", "damage_powers")
+SHAPES = (*SPRINGS, *DAMAGE, "reach", "unloading", "sharpness", "damping", "maxwell", "relaxation", "lags")
+"""The arrays whose entries are positive."""
+GAINS = ("direct_weights", "hidden_weights", "hidden_biases", "gain_weights", "creep_weights", "lever_weights")
+WEIGHTS = ("skew", *GAINS)
+"""The arrays whose entries are free."""
+_ELASTIC = 2  # springs without a slider
+_WIDEST = 3.0  # the logarithm of the largest gain
 
 
-def _names(value: Any, name: str) -> tuple[str, ...]:
-    if not isinstance(value, list | tuple) or not all(
-        isinstance(n, str) and re.fullmatch(r"[^.\[]+", n) for n in value
-    ):
-        raise Error(f"{name} must be a list of names such as 'voltage', without a dot or a bracket, not {value!r:.60}.")
-    return tuple(value)
+class Interior(NamedTuple):
+    """The block's states by kind, and what its laws share."""
+
+    x: Any
+    z: list[Any]
+    w: list[Any]
+    u: list[Any]
+    extremes: list[Any]
+    work: list[Any]
+    strains: list[Any]
+    """For each spring: its deformation over its stretch."""
+    stretches: list[Any]
+    weakenings: list[Any]
+    levers: list[Any]
+    """For each spring: how far it is moved as x moves by 1. Its force acts back through the same factor."""
 
 
 class MemoryNetwork(Element):
-    """A bank of passive elements whose strengths a network sets. With x = d / d_scale and y = v / v_scale:
+    """Springs, sliders and dashpots side by side, where a network sets how readily the sliders and dashpots give way.
 
-        force = force_scale (g_x x + g_y y + sum g_z (1 + reach) z + sum g_w 3 tanh(w / 3))
-        reach z' = h (x' - (unloading |x'| sgn(z) + (1 - unloading) x') |z|^sharpness)   Bouc-Wen loops, |z| <= 1
-        w' = x' - w / relaxation                                                         Maxwell elements
-        u' = (input / input_scale - u) / lag                                             two lags on each input
+    With x = d / d_scale and y = v / v_scale, and with gains g and levers m that are all positive:
 
-    Each loop's h is a positive function of z sgn(x'), which `pinching` shapes. The gains g come from one tanh layer
-    that sees all the terms, the lags and, with `damage`, the extremes of x so far. They are bounded and not negative,
-    and g_x sees x alone of the terms. So there is no force at rest, and a large vibration dies down.
+        force = force_scale (sum s(x / r) / q + sum m s(z / r) / q + sum maxwell w + damping g y)
+        reach z' = m (x' - slip)                    loops
+        slip = |x'| sgn(z) (g |z / r|)^sharpness    times `unloading` while x' opposes z
+        w' = x' - g w / relaxation                  Maxwell elements
+        u' = (input / input_scale - u) / lag        two lags in a row for each input, which set the levers
 
-    A `symmetric` block adds each hidden unit's value for the mirrored motion, and so
-    is alike in tension and compression. A `residual`, which corrects another element, has gains of either sign and a
-    bounded force. Without `v_scale` the force does not depend on rate.
+    Each s is a `RoundedSpring`. With `damage`, its stretch r and weakening q rise from 1 with the largest |x| so far
+    and with the work that the loops have dissipated. The network sees the motion and the states, and never touches the
+    springs. So whatever its weights are, the work done on the block is at least the `energy` in its springs.
+
+    A `symmetric` block is alike in tension and compression. Without `v_scale` the force does not depend on rate.
     """
 
     force_scale: Positive
     d_scale: Positive
     v_scale: Positive | None
+    work_scale: Positive
+    inner: Array
+    outer: Array
+    corner: Array
+    rounding: Array
+    skew: Array
+    stretch: Array
+    weakening: Array
+    damage_powers: Array
     reach: Array
     unloading: Array
     sharpness: Array
-    pinching: Array
+    damping: Array
+    maxwell: Array
     relaxation: Array
+    direct_weights: Array
     hidden_weights: Array
     hidden_biases: Array
     gain_weights: Array
-    gain_biases: Array
-    input_names: Annotated[tuple[str, ...], _names] = ()
+    creep_weights: Array
+    lever_weights: Array
+    input_names: InputNames = ()
     input_scales: Array = ()
     lags: Array = ()
     damage: bool = False
     symmetric: bool = False
-    residual: bool = False
     trained_range: Array | None = None
 
     label = "memory"
@@ -73,7 +98,7 @@ class MemoryNetwork(Element):
         d: float,
         v: float | None = None,
         loops: int = 3,
-        hidden: int = 6,
+        hidden: int = 4,
         relaxations: int = 1,
         inputs: dict[str, float] | None = None,
         damage: bool = False,
@@ -83,55 +108,48 @@ class MemoryNetwork(Element):
     ) -> "MemoryNetwork":
         """A start for training, given the amplitudes of the force, d, v and any `inputs`.
 
-        It is close to a spring of stiffness force / d or, as a `residual`, gives no force.
+        It is close to a spring of stiffness force / d or, as a `residual` beside another element, gives little force.
         """
         where, inputs = "MemoryNetwork.untrained", inputs or {}
-        loops, hidden = count(loops, f"{where}: loops", least=0), count(hidden, f"{where}: hidden")
+        loops, hidden = count(loops, f"{where}: loops", least=0), count(hidden, f"{where}: hidden", least=0)
         relaxations = 0 if v is None else count(relaxations, f"{where}: relaxations", least=0)
         if max(loops, hidden, relaxations) > 32:
             raise Error(f"{where}: loops, hidden and relaxations may each be 32 at most.")
-        time = 1.0 if v is None else number(d, f"{where}: d", above=0) / number(v, f"{where}: v", above=0)
+        force, d = number(force, f"{where}: force", above=0), number(d, f"{where}: d", above=0)
+        time = 1.0 if v is None else d / number(v, f"{where}: v", above=0)
         rng = np.random.default_rng(None if seed is None else count(seed, f"{where}: seed", least=0))
-        terms = 1 + (v is not None) + loops + relaxations
-        features = terms + 2 * len(inputs) + 2 * bool(damage)
-        return MemoryNetwork(
-            force,
-            d,
-            v,
-            reach=_spread(0.015, 1.5, loops, rng),
-            unloading=np.full(loops, 0.7),
-            sharpness=np.full(loops, 1.5),
-            pinching=np.zeros((loops, len(_KNOTS))),
-            relaxation=time * _spread(0.1, 5, relaxations, rng),
-            hidden_weights=rng.normal(0, features**-0.5, (hidden, features)),
-            hidden_biases=rng.normal(0, 0.5, hidden),
-            gain_weights=np.zeros((terms, hidden)),
-            gain_biases=np.zeros(terms) if residual else np.append(0.8, np.full(terms - 1, -0.1)),
-            input_names=tuple(inputs),
-            input_scales=list(inputs.values()),
-            lags=np.tile([0.05 * time, 0.3 * time], len(inputs)),
-            damage=damage,
-            symmetric=symmetric,
-            residual=residual,
-        )
+        shapes = _shapes(loops, hidden, relaxations, len(inputs), v is not None, damage, symmetric)
+        stiffness = np.repeat([0.8 / _ELASTIC, 0.06], [_ELASTIC, loops])
+        starts: dict[str, Any] = {
+            "inner": (0.1 if residual else 1) * stiffness,
+            "outer": (0.1 if residual else 1) * stiffness,
+            "corner": np.append(spread(0.1, 1.5, _ELASTIC), np.full(loops, 0.4)),
+            "rounding": 0.5,
+            "stretch": 0.2,
+            "weakening": 0.1,
+            "damage_powers": 1.0,
+            "reach": spread(0.015, 1.5, loops),
+            "unloading": 0.4,
+            "sharpness": 1.5,
+            "damping": 0.05,
+            "maxwell": 0.05,
+            "relaxation": time * spread(0.03, 3, relaxations),
+            "hidden_weights": rng.normal(0, 0.5, shapes["hidden_weights"]),
+            "hidden_biases": rng.normal(0, 0.5, hidden),
+            "input_scales": list(inputs.values()),
+            "lags": np.tile([0.1 * time, 0.2 * time], len(inputs)),
+        }
+        arrays: dict[str, Any] = {name: np.broadcast_to(starts.get(name, 0.0), shape) for name, shape in shapes.items()}
+        flags: dict[str, Any] = {"input_names": tuple(inputs), "damage": damage, "symmetric": symmetric}
+        return MemoryNetwork(force, d, v, work_scale=10 * force * d, **arrays, **flags)
 
     def check(self) -> None:
-        loops, hidden, inputs = self.reach.size, self.hidden_biases.size, len(self.input_names)
-        terms = 1 + (self.v_scale is not None) + loops + self.relaxation.size
-        shapes = {
-            **dict.fromkeys(("reach", "unloading", "sharpness"), (loops,)),
-            "pinching": (loops, len(_KNOTS)),
-            "relaxation": (self.relaxation.size,),
-            "lags": (2 * inputs,),
-            "input_scales": (inputs,),
-            "hidden_weights": (hidden, terms + 2 * inputs + 2 * bool(self.damage)),
-            "hidden_biases": (hidden,),
-            "gain_weights": (terms, hidden),
-            "gain_biases": (terms,),
-            "trained_range": (2, 2),
-        }
+        sizes = self.reach.size, self.hidden_biases.size, self.relaxation.size, len(self.input_names)
+        shapes = _shapes(*sizes, self.v_scale is not None, self.damage, self.symmetric) | {"trained_range": (2, 2)}
         for name, shape in shapes.items():
-            if (value := getattr(self, name)) is not None and value.shape != shape:
+            if (value := getattr(self, name)) is not None and value.size == 0 and 0 in shape:
+                vars(self)[name] = value.reshape(shape)  # a file does not keep the shape of an empty array
+            elif value is not None and value.shape != shape:
                 raise Error(
                     f"MemoryNetwork: {name} has the shape {value.shape}, and the other arrays need {shape}.",
                     parameter=name,
@@ -143,7 +161,8 @@ class MemoryNetwork(Element):
 
     def __repr__(self) -> str:
         notes = [f"{len(self.reach)} loops", f"{len(self.hidden_biases)} hidden units", *self.input_names]
-        notes += [name for name in ("damage", "symmetric", "residual") if getattr(self, name)]
+        notes += ["rate-dependent"] * (self.v_scale is not None)
+        notes += [name for name in ("damage", "symmetric") if getattr(self, name)]
         return f"MemoryNetwork({', '.join(notes)})"
 
     def parameters(self) -> dict[str, float]:
@@ -159,60 +178,136 @@ class MemoryNetwork(Element):
 
     @functools.cached_property
     def states(self) -> tuple[str, ...]:  # type: ignore[override]
-        sizes = {"z": len(self.reach), "w": len(self.relaxation), "u": len(self.lags), "extreme": 2 * self.damage}
+        sizes = {"z": len(self.reach), "w": len(self.relaxation), "u": len(self.lags)}
+        sizes |= {"extreme": 2 * self.damage, "work": int(self.damage)}
         return tuple(f"{name}[{i}]" for name, size in sizes.items() for i in range(size))
 
-    def _states(self) -> list[list[Any]]:
+    def _inside(self) -> Interior:
         """The laws name their own variables, since how many there are differs from block to block."""
-        return [[variable(s) for s in self.states if s.startswith(f"{name}[")] for name in ("z", "w", "u", "extreme")]
+        kinds = ("z", "w", "u", "extreme", "work")
+        z, w, u, before, work = ([variable(s) for s in self.states if s.startswith(f"{kind}[")] for kind in kinds)
+        x = variable("d") * (1 / self.d_scale)
+        extremes = [pick(extreme, x) for pick, extreme in zip((minimum, maximum), before)]
+        measures = [maximum(-extremes[0], extremes[1]), maximum(0.0, work[0])] if self.damage else []
+        harm = [(measure + 1e-3) ** power for measure, power in zip(measures, self.damage_powers)]
+        stretches, weakenings = (
+            [1 + sum(share * each for share, each in zip(row, harm)) for row in rows]
+            for rows in (self.stretch, self.weakening)
+        )
+        strains = [e / stretch for e, stretch in zip([x] * _ELASTIC + z, stretches)]
+        levers = [1.0] * _ELASTIC + [_gain(_dot(row, u)) if u else 1.0 for row in self.lever_weights]
+        return Interior(x, z, w, u, extremes, work, strains, stretches, weakenings, levers)
 
-    def _extremes(self, x: Any, before: list[Any]) -> list[Any]:
-        return [pick(extreme, x) for pick, extreme in zip((minimum, maximum), before)]
+    def _springs(self) -> list[RoundedSpring]:
+        springs = []
+        for inner, outer, corner, rounding, skew in zip(self.inner, self.outer, self.corner, self.rounding, self.skew):
+            a, b = (1.0, 1.0) if self.symmetric else map(exp, skew)
+            springs.append(RoundedSpring(inner, (outer * a, outer / a), (corner * b, corner / b), rounding * corner))
+        return springs
+
+    def _forces(self, inside: Interior) -> list[Any]:
+        parts = zip(self._springs(), inside.strains, inside.weakenings, inside.levers)
+        return [lever * spring.force(e) / q for spring, e, q, lever in parts]
+
+    def _conditions(self, inside: Interior) -> list[Any]:
+        """What the network sees that is the same in both directions: the lagged inputs, and the speed."""
+        if self.v_scale is None:
+            return inside.u
+        return [*inside.u, 0.4 * log(1 + abs(variable("v")) * (30 / self.v_scale)) - 0.8]
+
+    def _gains(self, inside: Interior) -> list[Any]:
+        """Of the loops and the dashpot.
+
+        What has a sign is seen from the direction of motion, so the gains can differ between opening and closing. The
+        damage bypasses the hidden layer, since a later motion usually goes further than the tests did.
+        """
+        signed = [1.5 * tanh(inside.x / 1.5), *map(tanh, inside.strains[_ELASTIC:]), *[1.0] * (not self.symmetric)]
+        harm = []
+        if self.damage:
+            furthest = maximum(-inside.extremes[0], inside.extremes[1])
+            signed, harm = [*signed, inside.x / (furthest + 0.1)], [2 * tanh(furthest) - 1, tanh(inside.work[0])]
+        seen = [*self._conditions(inside), *(sign(variable("v")) * each for each in signed)]
+        hidden = [tanh(_dot(row, seen) + bias) for row, bias in zip(self.hidden_weights, self.hidden_biases)]
+        rows = zip(self.direct_weights, self.gain_weights)
+        return [_gain(_dot(direct, [*seen, *harm]) + _dot(last, hidden)) for direct, last in rows]
 
     def force(self) -> Any:
-        (z, w, u, extremes), x = self._states(), variable("d") * (1 / self.d_scale)
-        direct = [x] if self.v_scale is None else [x, variable("v") * (1 / self.v_scale)]
-        loops = [(1 + reach) * each for reach, each in zip(self.reach, z)]
-        terms, extremes = np.array([*direct, *w, *loops]), self._extremes(x, extremes)
-        first, last = np.array(self.hidden_weights), np.array(self.gain_weights)
-        if not self.residual:  # the spring's gain sees no other term, or it could feed a vibration
-            elastic = max(2, len(first) // 3)  # it takes two units to harden on both sides
-            first[:elastic, 1 : len(terms)] = last[0, elastic:] = 0
-        moved, hidden = first[:, : len(terms)] @ terms, np.zeros(len(first), object)
-        for total, seen in [(moved, extremes), (-moved, [-e for e in reversed(extremes)])][: 1 + self.symmetric]:
-            total = total + self.hidden_biases + first[:, len(terms) :] @ np.array([*u, *seen], object)
-            hidden = hidden + np.array([tanh(each) for each in total])
-        gains, limited = last @ hidden + self.gain_biases, [3 * tanh(each / 3) for each in (*direct, *w)]
-        if self.residual:
-            return self.force_scale * (gains @ np.array([*limited, *loops]))
-        gains = np.array([(y + sqrt(y * y + _KNEE)) / 2 for y in gains])
-        return self.force_scale * (gains @ np.array([*direct, *limited[len(direct) :], *loops]))
+        inside = self._inside()
+        total = sum(self._forces(inside)) + _dot(self.maxwell, inside.w)
+        if self.v_scale is not None:
+            total = total + self.damping[0] / self.v_scale * self._gains(inside)[-1] * variable("v")
+        return self.force_scale * total
+
+    def energy(self) -> Any:
+        inside, lengths = self._inside(), [*[1.0] * _ELASTIC, *self.reach]
+        parts = zip(self._springs(), inside.strains, lengths, inside.stretches, inside.weakenings)
+        stored = sum(spring.energy(e) * length * r / q for spring, e, length, r, q in parts)
+        return self.force_scale * self.d_scale * (stored + _dot(self.maxwell, [w * w / 2 for w in inside.w]))
 
     def rates(self) -> list[Any]:
-        speed: Any = variable("v") * (1 / self.d_scale)
-        z, w, u, extremes = self._states()
-        loops = zip(z, self.reach, self.unloading, self.sharpness, self.pinching)
-        given = [variable(name) * (1 / scale) for name, scale in zip(self.inputs, self.input_scales) for _ in range(2)]
+        inside, speed = self._inside(), variable("v") * (1 / self.d_scale)
+        slips = [
+            ((1 + back) / 2 * copysign(speed, z) + (1 - back) / 2 * speed) * _yielding(gain * abs(e), n)
+            for z, e, gain, back, n in zip(
+                inside.z, inside.strains[_ELASTIC:], self._gains(inside), self.unloading, self.sharpness
+            )
+        ]
+        creeps = [
+            w * _gain(_dot(row, [log(1 + 100 * w * w) / 2, *self._conditions(inside)])) * (1 / time)
+            for w, row, time in zip(inside.w, self.creep_weights, self.relaxation)
+        ]
+        inputs = zip(self.inputs, self.input_scales, inside.u[::2])
+        given = [each for name, scale, lagged in inputs for each in (variable(name) * (1 / scale), lagged)]
+        power = _dot(slips, self._forces(inside)[_ELASTIC:]) * (self.force_scale * self.d_scale / self.work_scale)
         return [
-            *(
-                wen(speed, r, 1, turn, 1 - turn, n) * _stiffening(r * sign(speed), p) * (1 / reach)
-                for r, reach, turn, n, p in loops
-            ),
-            *(speed - each * (1 / time) for each, time in zip(w, self.relaxation)),
-            *((target - each) * (1 / lag) for each, target, lag in zip(u, given, self.lags)),
-            *(0 for _ in extremes),
+            *(m * (speed - slip) * (1 / reach) for m, slip, reach in zip(inside.levers[_ELASTIC:], slips, self.reach)),
+            *(speed - creep for creep in creeps),
+            *((target - u) * (1 / lag) for u, target, lag in zip(inside.u, given, self.lags)),
+            *(0 for _ in inside.extremes),
+            *(power for _ in inside.work),
         ]
 
     def settle(self) -> list[Any]:
-        z, w, u, extremes = self._states()
-        return [*z, *w, *u, *self._extremes(variable("d") * (1 / self.d_scale), extremes)]
+        inside = self._inside()
+        return [*inside.z, *inside.w, *inside.u, *inside.extremes, *inside.work]
 
 
-def _stiffening(s: Any, heights: Any) -> Any:
-    """h(s) = exp(a sum of smooth bumps), by which a loop is stiffer or softer along its branches."""
-    return exp(sum(height * maximum(0, 1 - 4 * (s - knot) ** 2) ** 2 for height, knot in zip(heights, _KNOTS)))
+def _shapes(
+    loops: int, hidden: int, relaxations: int, inputs: int, timed: bool, damage: bool, symmetric: bool
+) -> dict[str, tuple[int, ...]]:
+    springs, gains, conditions = _ELASTIC + loops, loops + timed, 2 * inputs + timed
+    seen = conditions + 1 + loops + (not symmetric) + bool(damage)
+    return {
+        **dict.fromkeys(SPRINGS, (springs,)),
+        **dict.fromkeys(("skew", "stretch", "weakening"), (springs, 2)),
+        "damage_powers": (2,),
+        **dict.fromkeys(("reach", "unloading", "sharpness"), (loops,)),
+        "damping": (int(timed),),
+        **dict.fromkeys(("maxwell", "relaxation"), (relaxations,)),
+        "direct_weights": (gains, seen + 2 * bool(damage)),
+        "hidden_weights": (hidden, seen),
+        "hidden_biases": (hidden,),
+        "gain_weights": (gains, hidden),
+        "creep_weights": (relaxations, 1 + conditions),
+        "lever_weights": (loops, 2 * inputs),
+        "input_scales": (inputs,),
+        "lags": (2 * inputs,),
+    }
 
 
-def _spread(low: float, high: float, size: int, rng: np.random.Generator) -> np.ndarray:
-    """One value near the middle of each of `size` equal parts of a logarithmic range."""
-    return low * (high / low) ** ((np.arange(size) + rng.uniform(0.3, 0.7, size)) / max(1, size))
+def _dot(weights: Any, values: Any) -> Any:
+    return sum(weight * value for weight, value in zip(weights, values))
+
+
+def _gain(total: Any) -> Any:
+    return exp(_WIDEST * tanh(total * (1 / _WIDEST)))
+
+
+def _yielding(load: Any, sharpness: Any) -> Any:
+    """load^sharpness, as in Bouc and Wen's law. Past 1 it goes on straight, so that a sudden gain is not too stiff."""
+    return minimum(load, 1) ** sharpness + sharpness * maximum(load - 1, 0)
+
+
+def spread(low: float, high: float, size: int) -> np.ndarray:
+    """The middles of `size` equal parts of a logarithmic range."""
+    return low * (high / low) ** ((np.arange(size) + 0.5) / max(1, size))

@@ -6,14 +6,14 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from swaygraph.blocks.circuit import Ports
-from swaygraph.blocks.element import Element, Response
+from swaygraph.blocks.circuit import Latch, Ports
+from swaygraph.blocks.element import MOTION, Element, Response
 from swaygraph.blocks.group import Group
 from swaygraph.blocks.learned.base import Learned
 from swaygraph.blocks.learned.graph import Elementwise, Graph, MatrixProduct, Stage
-from swaygraph.blocks.parameters import Array, array
+from swaygraph.blocks.parameters import Array, InputNames, array
 from swaygraph.errors import Error, unknown
-from swaygraph.laws.expression import parameter, variable
+from swaygraph.laws.expression import ZERO, Expr, parameter, variable
 from swaygraph.laws.functions import clip, exp, log, maximum, minimum, sin, tanh, where
 
 ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
@@ -45,8 +45,15 @@ def _activation(value: Any, name: str) -> str:
     return value
 
 
+def _state_names(value: Any, name: str) -> tuple[str, ...]:
+    if not isinstance(value, list | tuple) or not all(isinstance(n, str) and n and "." not in n for n in value):
+        raise Error(f"{name} must be a list of names without a dot, not {value!r:.60}.")
+    return tuple(value)
+
+
 Layers = Annotated[Any, _layers]
 Activation = Annotated[str, _activation]
+_PORTS = {"input_names": (), "state_names": (), "extremes": False, "part_name": "network"}
 _PERCEPTRON = ("weights", "biases", "activation", "final_activation")
 
 
@@ -56,6 +63,10 @@ class Network(Learned, Element):
     The block keeps the module as a `graph` of NumPy arrays, and runs without JAX. In place of a module it takes the
     `weights`, `biases` and activations of a multilayer perceptron.
 
+    With `input_names`, such as a voltage, the module gets those inputs after d and v. With `extremes`, the last two
+    states are the least and the greatest d at the end of any step so far, and their rates are ignored. `state_names`
+    renames the states, and `part_name` is the block's name in a sum.
+
     `trained_range` is [[least d, greatest d], [least v, greatest v]]; a run that leaves it says so.
     """
 
@@ -64,14 +75,36 @@ class Network(Learned, Element):
     activation: Activation = "tanh"
     final_activation: Activation = "identity"
     trained_range: Array | None = None
+    input_names: InputNames = ()
+    state_names: Annotated[tuple[str, ...], _state_names] = ()
+    extremes: bool = False
+    part_name: str = "network"
 
     _methods = ("force", "rates")
-    _read = ("d", "v")
 
     def __init__(self, module: Any = None, states: Any = 0, **fields: Any) -> None:
         if (module is not None or fields.get("graph") is not None) and fields.keys() & set(_PERCEPTRON):
             raise Error("Network takes either a module, or weights, biases and activations. Leave one of them out.")
-        self._build(module, 2, fields | {"states": states})
+        check = self.fields["input_names"][0]
+        self._build(
+            module, 2 + len(check(fields.get("input_names", ()), "Network: input_names")), fields | {"states": states}
+        )
+
+    @property
+    def inputs(self) -> tuple[str, ...]:  # type: ignore[override]
+        return self.input_names
+
+    @property
+    def states(self) -> tuple[str, ...]:  # type: ignore[override]
+        return self.state_names or super().states
+
+    @property
+    def label(self) -> str:  # type: ignore[override]
+        return self.part_name
+
+    @property
+    def _read(self) -> tuple[str, ...]:
+        return "d", "v", *self.input_names
 
     def check(self) -> None:
         if self.weights is not None or self.biases is not None:
@@ -79,6 +112,15 @@ class Network(Learned, Element):
                 self.weights or (), self.biases or (), self.activation, self.final_activation
             )
         super().check()
+        ports = [*MOTION, "force", *self.inputs, *self.states]
+        if len(self.states) != vars(self)["states"] or len(set(ports)) < len(ports):
+            raise Error(
+                "Network: give one of state_names for each state, and a name of its own to each state and input."
+            )
+        if self.extremes and len(self.states) < 2:
+            raise Error("Network: with extremes, the last two states hold them. Give states=2 or more.")
+        if not self.part_name.isidentifier():
+            raise Error(f"Network: part_name is {self.part_name!r:.60}. Give a plain word.", parameter="part_name")
         if (given := len(self.graph.outputs)) != 1 + len(self.states):
             raise Error(
                 f"Network: the module returns {given} value(s). It must return {1 + len(self.states)}: the force, and "
@@ -96,15 +138,29 @@ class Network(Learned, Element):
             return super().__repr__()
         return f"Network({'-'.join(['2', *(str(len(bias)) for bias in self.biases)])}, {self.activation})"
 
+    @property
+    def _settings(self) -> dict[str, Any]:
+        """The keywords beside the module. A file holds only those on its ports that were given."""
+        ports = {name: vars(self)[name] for name, default in _PORTS.items() if vars(self)[name] != default}
+        return {"states": len(self.states), "trained_range": self.trained_range, **ports}
+
     def arguments(self) -> dict[str, Any]:
         if self.weights is None:
-            return {"states": len(self.states), "trained_range": self.trained_range, "graph": self.graph.data}
-        return {name: vars(self)[name] for name in (*_PERCEPTRON, "trained_range")}
+            return self._settings | {"graph": self.graph.data}
+        return {name: vars(self)[name] for name in (*_PERCEPTRON, *self._settings) if name != "states"}
 
     def _kept(self, given: Mapping[str, Any]) -> dict[str, Any]:
         if given.keys() & {"module", "graph", *(_PERCEPTRON if self.weights is None else ())}:
-            return {"states": len(self.states), "trained_range": self.trained_range}
+            return self._settings
         return super()._kept(given) if self.weights is None else self.arguments()
+
+    def law(self, method: str) -> tuple[Expr, ...]:
+        if not self.extremes or method not in ("rates", "settle"):
+            return super().law(method)
+        if method == "rates":
+            return *super().law(method)[:-2], ZERO, ZERO
+        *others, least, greatest = map(variable, self.states)
+        return *others, minimum(least, variable("d")), maximum(greatest, variable("d"))
 
     def parameters(self) -> dict[str, float]:
         return {}
@@ -123,14 +179,19 @@ class Network(Learned, Element):
 
     def force(self, d: Any, v: Any, z: Sequence[Any] = ()) -> Any:
         """The force at arrays of d and v. `z` has a value or an array for each state."""
+        if self.inputs:
+            raise Error(f"Network: its force depends on {', '.join(self.inputs)}. Use drive, with inputs=.")
         if len(z) != len(self.states):
             raise Error(f"Network: its force depends on {len(self.states)} state(s). Give z too, or use drive.")
         return self.graph(np.stack(np.broadcast_arrays(d, v, *z), axis=-1, dtype=float))[..., 0]
 
     def lower(self, group: Group, ports: Ports) -> Ports:
-        states, rates, (force,), changes = self._equations(group, [ports["d"], ports["v"]])
-        for rate, change in zip(rates, changes):
+        states, rates, (force,), changes = self._equations(group, [ports[name] for name in self._read])
+        moving = len(states) - 2 * self.extremes
+        for rate, change in zip(rates[:moving], changes):
             group.circuit.add(rate, change)
+        for name, law in zip(self.states[moving:], self.law("settle")[moving:]):
+            group.circuit.latches.append(Latch(states[name], group.follow(name, law, ports | states, split=False)))
         return ports | states | {"force": force}
 
 

@@ -17,7 +17,7 @@ def as_perceptron(block: Network) -> Network | None:
     if block.weights is not None:
         return block
     stages, starts = list(block.graph.stages), block.graph.starts.tolist()
-    if block.states or not stages or block.graph.outputs[0] != starts[-1] - 1 or stages[-1].width != 1:
+    if block.states or block.inputs or not stages or block.graph.outputs[0] != starts[-1] - 1 or stages[-1].width != 1:
         return None
     weights, biases, names = list[Any](), list[Any](), list[str]()
     for i, stage in enumerate(stages):

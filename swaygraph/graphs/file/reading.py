@@ -12,6 +12,7 @@ from swaygraph.blocks.elements.passivity import tolerating
 from swaygraph.errors import Error, caution, strict, unknown
 from swaygraph.files import as_path
 from swaygraph.graphs.file.kinds import find, is_ours
+from swaygraph.graphs.file.migration import gain_network, is_gain_network
 from swaygraph.graphs.file.syntax import MAX_BYTES, VERSION, parse, uncollected, unescaped
 from swaygraph.graphs.model import GROUND, MAX_BLOCKS, Model
 
@@ -177,6 +178,12 @@ class _Reader:
         if name not in self._kinds:
             self._kinds[name] = find(name)
         kind, arguments = self._kinds[name], self._keywords(table)
+        if is_gain_network(name, arguments):
+            kind = gain_network
+            caution(
+                "The file holds a MemoryNetwork of version 0.1.0, which may create energy. It is loaded as a Network "
+                "with the same law. Train it again with train_memory, for a block that cannot."
+            )
         if "wires" in arguments and "wires" not in getattr(kind, "fields", ()):
             raise Error("wires = [...] goes above the first [blocks...] heading. Further down, write [[wires]].")
         try:

@@ -14,8 +14,8 @@ from swaygraph.graphs.model import Model, as_model
 from swaygraph.identification.fitting.coordinates import Axis, axis, limits
 from swaygraph.identification.fitting.draws import Doubt
 from swaygraph.identification.fitting.inference import errors, refine, white
-from swaygraph.identification.fitting.learned import weight_axes, with_constant_gains, with_range
 from swaygraph.identification.fitting.marquardt import Point, marquardt, visit
+from swaygraph.identification.fitting.memory_weights import weight_axes, with_constant_gains, with_range
 from swaygraph.identification.fitting.progress import Progress
 from swaygraph.identification.fitting.request import leaves, stand_in
 from swaygraph.identification.fitting.responses import DynamicTest, responses
@@ -107,7 +107,7 @@ def _fitted(
     """The problem, its best point, which coordinates were free there, and what gives the draws."""
     calm = model
     for path in modules:  # a network that has not been trained may diverge, which its training mends
-        if isinstance(model[path], Element) and model[path].trained_range is None:
+        if isinstance(model[path], Element) and model[path].trained_range is None and not model[path].inputs:
             calm = calm.replace(path, stand_in())
     first = [_solved(calm, test) for test in tests]  # a fault in the model or its inputs is reported here
     axes, shrinkage = (

@@ -120,7 +120,7 @@ class Specimen:
 
     @staticmethod
     def _exact(block: Element, motion: Motion, tolerance: float) -> np.ndarray:
-        if isinstance(block, Network) and not block.states:
+        if isinstance(block, Network) and not block.states and not block.inputs:
             return block.force(motion.d, motion.v)
         return stroke(block, motion, Auto(rtol=max(tolerance, 1e-6)))
 

@@ -30,13 +30,13 @@ class Memory(Learner):
     """Trains a `MemoryNetwork`; the settings are those of `train_memory`."""
 
     loops: int = 3
-    hidden: int = 6
+    hidden: int = 4
     relaxations: int = 1
     rate_dependent: bool | None = None
     symmetric: bool | None = None
     damage: bool | None = False
     members: int = 2
-    steps: int = 120
+    steps: int | None = None
 
     memory = True
 

@@ -51,7 +51,6 @@ def test_it_stays_bounded_far_outside_its_data(learned):
     with pytest.warns(sg.Caution, match="left its training range"):
         run = sg.simulate(model, duration=200)
     assert np.abs(run["mass.v"][run.t > 180]).max() < np.abs(run["mass.v"][run.t < 20]).max()
-    assert all(run.peak(f"device.z[{i}]") <= 1.001 for i in range(3))
     assert not sg.drive(learned.block, np.zeros(5), dt=0.1).force.any()
 
 
@@ -72,19 +71,17 @@ def test_a_grey_box_adds_what_its_base_lacks():
     grey = sg.train_memory(data, sg.BoucWen.from_yield, damage=False, members=1, steps=40, progress=False)
     assert list(grey.block.parts) == ["boucwen", "memory"]
     assert sg.nrmse(grey.block, unseen) < min(0.01, sg.nrmse(sg.fit(sg.BoucWen.from_yield, data).block, unseen) / 4)
-    far = sg.drive(grey.block.parts["memory"], sg.Sine(1e4, 1, 2)).force
-    assert np.abs(far).max() < 100 * np.abs(data.force).max()
 
 
 def test_an_extra_input_and_an_offset():
     class Controlled(sg.Element):
         inputs, states = ("current",), ("z", "u")
 
-        def force(self, v, z, u):
-            return (1 + 3 * u**2) * z + 0.2 * v
+        def force(self, v, z):
+            return z + 0.2 * v
 
         def rates(self, v, z, u, current):
-            return 20 * (v - abs(v) * z), 10 * (current - u)
+            return 40 * (v - abs(v) * z / (1 + 3 * u**2)), 10 * (current - u)
 
     currents = [sg.Signal(np.random.default_rng(seed).random(61), 0.5) for seed in (0, 1)]
     data = measured(Controlled(), current=currents[0])
@@ -117,12 +114,34 @@ def test_a_campaign_identifies_a_bouc_wen_specimen(learner, tmp_path):
     assert sg.Campaign.open(tmp_path).block == campaign.block
 
 
-def test_arrays_that_do_not_match_are_refused():
-    block = sg.MemoryNetwork.untrained(1, 1, 1)
-    with pytest.raises(sg.Error, match="gain_biases has the shape"):
-        block.replace(gain_biases=[1, 2])
-    with pytest.raises(sg.Error, match="reach holds -1"):
-        block.replace(reach=[1, -1, 1])
+def test_the_reported_error_is_the_blocks_own():
+    """The test begins in the middle of a loop, where the block cannot begin."""
+    test = measured(PINCHED)[400:]
+    result = sg.train_memory(test, damage=False, members=1, steps=24, offset=False, progress=False)
+    assert result.nrmse == pytest.approx(sg.nrmse(result.block, test), rel=0.01)
+
+
+def test_backlash():
+    class Slack(sg.Element):
+        """A spring with play of 0.1 on each side, behind a slider."""
+
+        states = ("e",)
+
+        def force(self, e):
+            return 100 * (e - np.clip(e, -0.1, 0.1))
+
+        def rates(self, v, e):
+            return v - (v + abs(v) * np.sign(e)) / 2 * (e / 0.2) ** 12
+
+    form = {"rate_dependent": False, "damage": False, "symmetric": True}
+    result = sg.train_memory(measured(Slack()), **form, progress=False)
+    assert sg.nrmse(result.block, sg.drive(Slack(), motion(1, 0.9), dt=0.02)) < 0.02
+
+
+def test_rate():
+    truth = sg.Viscous(5, 0.4, k=200)
+    result = sg.train_memory(measured(truth), damage=False, symmetric=True, members=1, steps=80, progress=False)
+    assert sg.nrmse(result.block, sg.drive(truth, motion(1, 0.9), dt=0.02)) < 0.03
 
 
 @pytest.mark.parametrize(("centre", "amplitude", "cubic"), [(0.05, 0.01, 2e7), (-0.02, 0.005, 0), (0.02, 0.015, 2e8)])

@@ -64,7 +64,8 @@ class Trainer:
         for each in (each for each in self.modules if len(each.values)):
             models = self._with_weights()
             cost = plain_cost(models, self.tests)
-            without = isinstance(each.block, Network) and [model.replace(each.path, stand_in()) for model in models]
+            plain = isinstance(each.block, Network) and not each.block.inputs
+            without = plain and [model.replace(each.path, stand_in()) for model in models]
             if without and not cost < _EXPLAINS * min(1, plain_cost(without, self.tests)):
                 histories, given = guide(without, each.path), each.values
                 starts = list(fresh_starts(each, histories, rng))
