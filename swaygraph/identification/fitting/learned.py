@@ -16,7 +16,7 @@ from swaygraph.identification.fitting.inference import SIGNIFICANT, correlation,
 from swaygraph.identification.fitting.marquardt import Point, marquardt
 from swaygraph.identification.fitting.memory_weights import LearnedTerm, with_constant_gains, with_range
 from swaygraph.identification.fitting.progress import Progress
-from swaygraph.identification.fitting.results import Fit
+from swaygraph.identification.fitting.results import Fit, warn_if_useless
 from swaygraph.identification.fitting.sizes import scale_of
 from swaygraph.identification.fitting.terms import Term
 from swaygraph.identification.fitting.thinning import thinned
@@ -123,7 +123,10 @@ def train_memory(
     learned = whole.terms[-1]
     ranged = with_range(learned.block, d, v)  # type: ignore[arg-type]
     whole.block = whole.block.replace({learned.prefix[:-1]: ranged}) if known else ranged
-    return summary(whole, point._replace(converged=True), active, tests)
+    result = summary(whole, point._replace(converged=True), active, tests)
+    if check_sign:
+        warn_if_useless(result.nrmse, "train_memory")
+    return result
 
 
 def _unexplained(result: Fit) -> float:
