@@ -19,7 +19,7 @@ GOOD, POOR = sg.Sine(19.26, 1.25, 20), sg.Sine(13.36, 0.62, 20)
 FACTORS = (10, 20, 50, 300)
 CONTENDERS = {
     "pattern": {"strategy": "pattern", "learner": "paper"},
-    "default strategy": {"learner": "paper"},
+    "default strategy": {"learner": "paper"},  # with this learner, no plan reads the test set's forces
     "all defaults": {},
     "sobol": {"strategy": "sobol", "learner": "paper"},
     "lhs": {"strategy": "lhs", "learner": "paper"},
@@ -148,7 +148,7 @@ def main(quick=False, campaigns=100, workers=None):
     surface = error_surface(test, amplitudes, frequencies)
     strategies = compare_strategies(test, 1 if quick else campaigns, budget, workers)
     errors = in_the_frame(test, 1 if quick else 20)
-    others = other_specimens(1 if quick else 20, workers)
+    others = other_specimens(1 if quick else 5, workers)
     draw(amplitudes, frequencies, surface, strategies, budget)
     return {"surface": surface, "strategies": strategies, "frame": errors, "others": others}
 

@@ -155,6 +155,12 @@ class Belief:
         doubts = np.quantile(self.errors, LEVEL, axis=0, method="higher")
         return tuple(np.maximum(doubts, float(any(self.untried()))).tolist())
 
+    def doubts_beside(self, earlier: Element | None) -> tuple[float, ...]:
+        """At least the change from the block that was learned before; 1 if there was none."""
+        assert self.goal is not None
+        change = np.nan_to_num(self.goal.errors(self.block, [earlier])[0], nan=1.0) if earlier else 1.0
+        return tuple(np.maximum(self.doubts, np.minimum(change, 1.0)).tolist())
+
     def untried(self) -> Iterator[str]:
         """The inputs that the goal takes outside the range of the data."""
         for name, (low, high) in self.goal.ranges.items() if self.goal else ():

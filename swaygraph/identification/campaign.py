@@ -253,6 +253,8 @@ class Campaign(Shown):
         result, found = self._learned(measured)
         judged = dataclasses.replace(measured, block=result.block, scores=found)
         belief = self._believe(judged, result)
+        if belief.goal and belief.states and result.free_form:
+            return dataclasses.replace(judged, doubts=belief.doubts_beside(self._last.block if self._last else None))
         return dataclasses.replace(judged, doubts=belief.doubts) if belief.goal else judged
 
     def _learned(self, experiment: Experiment) -> tuple[Result, tuple[Score, ...]]:

@@ -138,9 +138,6 @@ class NetworkMisfit(Problem):
         return unloaded(self.ensemble._network(x.copy()))
 
 
-Weights = NetworkMisfit
-
-
 def unloaded(block: Network) -> Network:
     """With no force at rest."""
     return block.replace(biases=(*block.biases[:-1], block.biases[-1] - block.force(0.0, 0.0)))

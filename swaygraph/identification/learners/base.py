@@ -20,11 +20,13 @@ class Result(NamedTuple):
 
     Wary draws may hold whatever the data do not rule out, however unlikely it is.
     """
+    free_form: bool = False
+    """Whether it is a learned memory, which can fit its tests and still be wrong on another path, as no draw shows."""
 
     @staticmethod
-    def of(fit: Any) -> "Result":
+    def of(fit: Any, free_form: bool = False) -> "Result":
         """From what `fit` or `train_memory` returns."""
-        return Result(fit.block, lambda count, seed, _: fit.draws(count, seed=seed))
+        return Result(fit.block, lambda count, seed, _: fit.draws(count, seed=seed), free_form)
 
 
 class Learner(Plugin):

@@ -56,6 +56,8 @@ def _follow(x: Floats, count: int, step: float, law: int, reach: float, a: float
             decay = slope * span
             z += rate * (span * (1 + decay / 2 + decay * decay / 6) if abs(decay) < 0.02 else math.expm1(decay) / slope)
             left -= span
+            if law == _WEN:  # past its bound, the law may run away
+                z = min(max(z, -1.0), 1.0)
         states[(i + 1) // _PIECES + ((i + 1) % _PIECES > 0)] = z
 
 

@@ -48,7 +48,8 @@ class Remembering(Doubting, Memory):
     """`Memory` with the draws of its fit."""
 
     def results(self, data: Sequence[Measurement], seed: int) -> list[Result]:
-        return [Result.of(train_memory(data, **self.settings(), check_sign=False, seed=seed, progress=False))]
+        fit = train_memory(data, **self.settings(), check_sign=False, seed=seed, progress=False)
+        return [Result.of(fit, free_form=True)]
 
 
 class Grey(Remembering):

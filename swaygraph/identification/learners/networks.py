@@ -8,7 +8,7 @@ import numpy as np
 from swaygraph.blocks.element import Element
 from swaygraph.blocks.learned.network import ACTIVATIONS
 from swaygraph.errors import count, unknown
-from swaygraph.identification.ensemble import PAPER, Ensemble, Hyperparameters, Member, Weights, as_hidden
+from swaygraph.identification.ensemble import PAPER, Ensemble, Hyperparameters, Member, NetworkMisfit, as_hidden
 from swaygraph.identification.fitting.draws import Doubt
 from swaygraph.identification.learners.base import Doubting, Result
 from swaygraph.identification.samples import pool
@@ -58,6 +58,6 @@ def _results(ensemble: Ensemble, number: int, seed: int, recipe: Hyperparameters
 
     def draws(first: Member, count: int, seed: int, _: bool) -> list[Element]:
         minima = [first.parameters, *(other.parameters for other in members if other is not first)]
-        return Doubt(Weights(ensemble), minima, first.error**2, np.full(ensemble.size, True)).draws(count, seed)
+        return Doubt(NetworkMisfit(ensemble), minima, first.error**2, np.full(ensemble.size, True)).draws(count, seed)
 
     return [Result(member.block, functools.partial(draws, member)) for member in members]

@@ -64,4 +64,4 @@ def passive_fit(samples: Samples, seed: int) -> PassiveNetwork:
 def _remembered(data: Sequence[Measurement], seed: int) -> Result:
     from swaygraph.identification.fitting.learned import train_memory
 
-    return Result.of(train_memory(data, check_sign=False, seed=seed, progress=False))
+    return Result.of(train_memory(data, check_sign=False, seed=seed, progress=False), free_form=True)

@@ -17,7 +17,8 @@ from swaygraph.identification.learners.selection import CONSTANT, Expansion, Sea
 _ANYWHERE, _NEARBY = 16, 48  # shapes of each kind of term; and shapes about each one that fits
 _WIDENED = 1.5  # the spread of the latter, over that of the linearised fit
 _SIZES = np.array([0.003, 0.03, 0.3, 3, 30])[:, None]  # that a coefficient may have before the data, all equally likely
-_SPARE, _ODDS = 2, 0.5  # slots beside those of the best fit; and the odds that a slot is filled
+_SPARE, _ODDS = 2, 0.15  # slots beside those of the best fit; and the odds that a slot is filled
+_PLAIN, _FAMILIAR = ("d", "d^3", "v"), 10.0  # before the data, these terms are so many times as likely as another
 _RIVAL = 30.0  # a fit whose criterion is worse by more than this has no chance
 _ROWS = 16_000  # past so many, neighbouring samples are summed
 _BAND = 200  # the fewest frequencies from which a level of noise is taken
@@ -95,7 +96,7 @@ class Posterior:
                 continue
             if not term.shape:
                 units.append((name, ()))
-                priors.append(0.0)
+                priors.append(math.log(_FAMILIAR) * (name in _PLAIN))
                 continue
             box, own = _Prior(term.shape), [shape for other, shape in fit.units if other == name]
             anywhere = (np.argsort(random.random((_ANYWHERE, box.size)), axis=0) + random.random(box.size)) / _ANYWHERE

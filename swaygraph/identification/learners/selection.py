@@ -95,6 +95,7 @@ class Regression:
     def slope(self, fit: Expansion, i: int, j: int) -> np.ndarray:
         name, shape = fit.units[i]
         step = 1e-6 * (1 + abs(shape[j]))
+        step *= 1 if shape[j] + step <= self.terms[name].shape[j][1] else -1  # past a bound a term may not be finite
         nudged = self.column((name, (*shape[:j], shape[j] + step, *shape[j + 1 :])))
         return (nudged - fit.columns[i]) * (fit.coefficients[i] / step)
 

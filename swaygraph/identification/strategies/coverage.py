@@ -37,7 +37,8 @@ class Coverage(Strategy):
     def propose(self, situation: Situation) -> np.ndarray:
         forecast = Forecast(situation)
         if forecast.learned and forecast.learned[-1].doubts and forecast.belief.states:
-            return cheapest(forecast, self.candidates, RemainingDoubt(forecast, forecast.belief))
+            fewer = min(self.candidates, max(self.candidates // 2, 64))  # each is tried on a dozen blocks
+            return cheapest(forecast, fewer, RemainingDoubt(forecast, forecast.belief))
         merit = _Merit(forecast)
         return cheapest(forecast, self.candidates, merit.robust, lambda points: [merit(each, 0.0) for each in points])
 

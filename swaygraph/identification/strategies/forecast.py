@@ -38,7 +38,7 @@ _BLIND, _INFORMED = 0.75, 0.9  # the share of a limit that a plan may use, befor
 _PLAUSIBLE = 0.98  # the same for every plausible block
 _GUESSED_DAMPING = 0.07  # of an oscillator that stands for a specimen of which only motions are known
 _LEAST_DAMPING, _TUNINGS = 0.02, np.geomspace(0.2, 5, 49)  # of the oscillators that a guessed specimen may be
-_MOST_FORCE = 4.0  # times that of a guess, under the same displacement
+_MOST_FORCE = 25.0  # times that of a guess, under the same displacement
 
 Law = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
