@@ -130,6 +130,8 @@ class Circuit:
         self.guards: list[Ids] = []
         self.kinks: list[Ids] = []
         """Guards that only keep a step from passing over a narrow feature. A solver without events may ignore them."""
+        self.continuous: list[Ids] = []
+        """The results of kernels whose jumps, if they have any, are known to cancel in the rates."""
         self.sources: dict[int, Waveform | tuple[str, str]] = {}
         self.joints: list[tuple[Ids, Ids]] = []
         """Pairs of forces that meet at a massless joint."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from swaygraph.blocks import settings
 from swaygraph.blocks.circuit import Argument, Circuit, Ids, Latch, Ports
+from swaygraph.blocks.sharing import rates_of
 from swaygraph.errors import Error
 from swaygraph.laws.calculus import substitute
 from swaygraph.laws.expression import ZERO, Expr, evaluate, variable
@@ -114,8 +115,13 @@ class Group:
         states = self.new_states()
         own = {name: ids for name, (ids, _) in states.items()}
         ports = ports | own
-        for name, law in zip(states, self.law("rates", self.block.states)):
-            self.circuit.add(states[name][1], self.follow(name, law, ports, split=False, jumps=True))
+        laws = dict(zip(states, self.law("rates", self.block.states)))
+
+        def follow(port: str, law: Expr, read: Ports, jumps: bool) -> Ids:
+            return self.follow(port, law, read, split=False, jumps=jumps)
+
+        for (_, rate), ids in zip(states.values(), rates_of(self.circuit, laws, self.block.parameters, ports, follow)):
+            self.circuit.add(rate, ids)
         if hasattr(self.block, "settle"):
             for name, law in zip(states, self.law("settle", self.block.states)):
                 if law.op != "variable" or law.value != name:

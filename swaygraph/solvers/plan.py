@@ -202,6 +202,7 @@ class Plan:
         for each in self.circuit.applications:
             constants = {f"c{j}": values[:, 0] for j, values in enumerate(each.constants)}
             found[each.results] = may_jump(each.kernel.law, constants)
+        found[joined(self.circuit.continuous)] = False
         return found
 
     @functools.cached_property

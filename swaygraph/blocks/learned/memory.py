@@ -32,6 +32,8 @@ class Interior(NamedTuple):
     u: list[Any]
     extremes: list[Any]
     work: list[Any]
+    damage: list[Any]
+    """The largest |x| so far and the work, if the block has `damage`."""
     strains: list[Any]
     """For each spring: its deformation over its stretch."""
     stretches: list[Any]
@@ -188,7 +190,7 @@ class MemoryNetwork(Element):
         z, w, u, before, work = ([variable(s) for s in self.states if s.startswith(f"{kind}[")] for kind in kinds)
         x = variable("d") * (1 / self.d_scale)
         extremes = [pick(extreme, x) for pick, extreme in zip((minimum, maximum), before)]
-        measures = [maximum(-extremes[0], extremes[1]), maximum(0.0, work[0])] if self.damage else []
+        measures = [maximum(abs(extremes[0]), abs(extremes[1])), abs(work[0])] if self.damage else []
         harm = [(measure + 1e-3) ** power for measure, power in zip(measures, self.damage_powers)]
         stretches, weakenings = (
             [1 + sum(share * each for share, each in zip(row, harm)) for row in rows]
@@ -196,7 +198,7 @@ class MemoryNetwork(Element):
         )
         strains = [e / stretch for e, stretch in zip([x] * _ELASTIC + z, stretches)]
         levers = [1.0] * _ELASTIC + [_gain(_dot(row, u)) if u else 1.0 for row in self.lever_weights]
-        return Interior(x, z, w, u, extremes, work, strains, stretches, weakenings, levers)
+        return Interior(x, z, w, u, extremes, work, measures, strains, stretches, weakenings, levers)
 
     def _springs(self) -> list[RoundedSpring]:
         springs = []
@@ -224,8 +226,8 @@ class MemoryNetwork(Element):
         signed = [1.5 * tanh(inside.x / 1.5), *map(tanh, inside.strains[_ELASTIC:]), *[1.0] * (not self.symmetric)]
         harm = []
         if self.damage:
-            furthest = maximum(-inside.extremes[0], inside.extremes[1])
-            signed, harm = [*signed, inside.x / (furthest + 0.1)], [2 * tanh(furthest) - 1, tanh(inside.work[0])]
+            furthest, work = inside.damage
+            signed, harm = [*signed, inside.x / (furthest + 0.1)], [2 * tanh(furthest) - 1, tanh(work)]
         seen = [*self._conditions(inside), *(sign(variable("v")) * each for each in signed)]
         hidden = [tanh(_dot(row, seen) + bias) for row, bias in zip(self.hidden_weights, self.hidden_biases)]
         rows = zip(self.direct_weights, self.gain_weights)

@@ -11,13 +11,13 @@ import numpy as np
 
 from swaygraph.blocks import settings
 from swaygraph.blocks.block import Block
-from swaygraph.blocks.circuit import Argument, Latch, Ports
+from swaygraph.blocks.circuit import Argument, Ids, Latch, Ports
 from swaygraph.blocks.group import Group
+from swaygraph.blocks.sharing import rates_of
 from swaygraph.errors import Error
 from swaygraph.graphs.model import Model
 from swaygraph.identification.freerun.laws import Laws, leaves
 from swaygraph.identification.freerun.motion import Motion
-from swaygraph.laws.calculus import shared_terms, substitute
 from swaygraph.laws.expression import ZERO, Expr, variable
 from swaygraph.native.memory import WIDTH, aligned, location
 from swaygraph.solvers.context import DONE, OUTPUT
@@ -33,7 +33,6 @@ from swaygraph.solvers.steppers.tableaus import THREE_EIGHTHS
 from swaygraph.solvers.workspace import Workspace, borrowed
 
 _CREDIT = 4000  # steps that may be taken beyond the allowance, for a hard stretch
-_SHARED = 5  # nodes from which a term of several rates is worth a kernel of its own
 
 
 class Accuracy(NamedTuple):
@@ -78,20 +77,17 @@ class Memories(Block):
         pairs = [circuit.state(names, name, (Memories, name)) for name in self.states]
         ports = ports | {name: ids for name, (ids, _) in zip(self.states, pairs)}
         held = frozenset(name for name, rate in zip(self.states, laws.rates) if rate is ZERO)
-        rates = [
-            settings.located(circuit, names, law, ports, argument, held) if self.locating else (law, ports)
-            for law in laws.rates
-        ]
-        # A network that sets several rates is computed once. Its units, and those rates, then share their kernels too.
-        known, shared = dict[Expr, Expr](), dict(ports)
-        for term in shared_terms([law for law, read in rates if read.keys() == ports.keys()], _SHARED):
-            shared[name := f"term {len(known)}"] = settings.follow(
-                circuit, names, "term", substitute(term, known), shared, argument, split=False
-            )
-            known[term] = variable(name)
-        for name, (ids, rate), (law, read), start in zip(self.states, pairs, rates, laws.start):
-            law = substitute(law, known)
-            circuit.add(rate, settings.follow(circuit, names, name, law, read | shared, argument, split=False))
+
+        def follow(port: str, law: Expr, read: Ports, jumps: bool) -> Ids:
+            if jumps and self.locating:
+                law, read = settings.located(circuit, names, law, read, argument, held)
+            return settings.follow(circuit, names, port, law, read, argument, split=False)
+
+        rates = rates_of(
+            circuit, dict(zip(self.states, laws.rates)), lambda: dict.fromkeys(self.names, 1.0), ports, follow
+        )
+        for (ids, rate), signals, start in zip(pairs, rates, laws.start):
+            circuit.add(rate, signals)
             circuit.starts.append(settings.setting(ids, start, argument))
         for name, law in zip(self.states, laws.settle):
             if law is not variable(name):
