@@ -1,6 +1,6 @@
 """The tables of docs/identification-benchmarks.md, from public data sets.
 
-    python -m benchmarks.identification FOLDER [boucwen] [silverbox] [devices]
+    python -m benchmarks.identification FOLDER [boucwen] [silverbox] [devices] [column] [emps]
 
 FOLDER holds identification/ and devices/, with the files that the page lists.
 """
@@ -103,6 +103,11 @@ def wall(folder):
     return moving[:720], moving, 720, kinds
 
 
+def concrete_column(folder):
+    whole = sg.Measurement(None, *loadmat(folder / "devices/rc_column.mat")["data_exp"].T)
+    return whole[:288], whole, 288, [[sg.DegradingBoucWen]]
+
+
 def held_out(result, test, first):
     """Free-run NRMSE from the unloaded state, with the sensor's offset as it was found in training."""
     error = sg.drive(result.block, test).force + np.mean(result.offsets) - test.force
@@ -111,7 +116,7 @@ def held_out(result, test, first):
 
 def devices(folder):
     """Training and held-out NRMSE."""
-    for device in (friction_damper, mr_damper, wall):
+    for device in (friction_damper, mr_damper, wall, concrete_column):
         training, test, first, kinds = device(folder)
         for parts in [*kinds, [sg.MemoryNetwork]]:
             result = sg.fit(parts, training)
@@ -119,8 +124,38 @@ def devices(folder):
             yield f"{device.__name__}: {name}", [result.nrmse, held_out(result, test, first)]
 
 
+def column(folder, seeds=12):
+    """Least, median and greatest over the seeds: held-out NRMSE, and drift in mm as the only storey of a building."""
+    training, whole, first, _ = concrete_column(folder)
+    quake, errors, drifts, rests = sg.el_centro().scaled(0.3), [], [], []
+    for seed in range(seeds):
+        errors.append(held_out(sg.train_memory(training, seed=seed), whole, first))
+        storey = sg.train_memory(whole, seed=seed).block + sg.Damper(0.1)
+        run = sg.simulate(oscillator(1 / 9.81, storey), ground=quake, duration=quake.duration + 30)
+        drifts.append(1e3 * run.peak("mass.x"))
+        rests.append(1e3 * np.ptp(run["mass.x"][run.t > run.t[-1] - 2]))
+    for name, values in {"held out": errors, "peak drift": drifts, "swing 30 s after the record": rests}.items():
+        yield name, np.quantile(values, [0, 0.5, 1])
+
+
+def emps(folder):
+    """Free-run RMSE of the position in mm, on the training set and the test set."""
+    files = [loadmat(folder / f"identification/DATA_EMPS{name}.mat") for name in ("", "_PULSES")]
+    sets = [(each["qm"].ravel(), {"mass": sg.Signal((each["vir"] * each["gtau"]).ravel(), 1e-3)}) for each in files]
+    yield "work over the whole set, J", [np.trapezoid(load["mass"].values, x) for x, load in sets]
+    blanks = {
+        "Damper + Coulomb": sg.Damper(200) + sg.Coulomb(20),
+        "MemoryNetwork": sg.MemoryNetwork.untrained(40, 0.12, 0.1),
+    }
+    for name, blank in blanks.items():
+        model = oscillator(95, blank).add("bias", sg.Constant(0)).wire("bias.y", "mass.force")
+        free, (x, load) = ["mass.m", "support", "bias.value"], sets[0]
+        model = sg.calibrate(model, free, {"mass.x": x}, forces=load, offset=False, steps=30).model
+        yield name, [1e3 * rms(sg.simulate(model, forces=load)["mass.x"] - x) for x, load in sets]
+
+
 def main():
-    tables = {table.__name__: table for table in (boucwen, silverbox, devices)}
+    tables = {table.__name__: table for table in (boucwen, silverbox, devices, column, emps)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("tables", nargs="*", default=list(tables))

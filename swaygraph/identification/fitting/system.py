@@ -101,8 +101,11 @@ class ModelUpdating(Problem):
 
         if not all(plan_for(model, forced(test.drive.forces)).plain for test in self.tests):
             self.substeps, self.jumps = 2 * _MOST_SUBSTEPS, range(len(self.coordinates))
-        elif self.substeps <= _MOST_SUBSTEPS and any(_steep(model, test) for test in self.tests):
-            self.substeps = 2 * _MOST_SUBSTEPS
+        elif self.substeps <= _MOST_SUBSTEPS and not np.any(
+            self.shrinkage
+        ):  # a network's training needs no exact slopes
+            if any(_steep(model, test) for test in self.tests):
+                self.substeps = 2 * _MOST_SUBSTEPS
         coarse = run(self.substeps) if self.substeps <= _MOST_SUBSTEPS else []
         while self.substeps <= _MOST_SUBSTEPS:
             fine = run(2 * self.substeps)

@@ -22,3 +22,10 @@ def test_the_learned_wall_beats_bouc_wen(data):
     results = sg.train_memory(training, members=1, steps=60), sg.fit(sg.BoucWen, training)
     learned, analytic = (identification.held_out(result, test, first) for result in results)
     assert learned < analytic / 2
+
+
+def test_the_learned_column_is_the_same_for_every_seed_and_comes_to_rest(data):
+    found = dict(identification.column(data, seeds=3))
+    assert found["held out"].max() < 0.15
+    np.testing.assert_allclose(found["peak drift"], found["peak drift"][1], rtol=0.15)
+    assert found["swing 30 s after the record"].max() < 1e-3 * found["peak drift"][0]
