@@ -25,6 +25,17 @@ UNITS = {
 }
 """For each quantity, the size of each unit in SI."""
 
+_PSI = _POUND / 0.0254**2
+_SIGNAL_UNITS = {
+    "pressure": {"kPa": 1e3, "MPa": 1e6, "GPa": 1e9, "N/mm2": 1e6, "psi": _PSI, "ksi": 1000 * _PSI},
+    "angle": {"deg": math.pi / 180, "mrad": 1e-3},
+    "voltage": {"mV": 1e-3},
+    "current": {"mA": 1e-3},
+    "velocity": {"mm/min": 1e-3 / 60},
+    "moment": {"kNm": 1e3},
+}
+"""Units that only a plain signal may have. They are matched letter for letter, as mPa is not MPa."""
+
 _SPELLINGS = (
     (r"[\s^*()\[\]{}]|\.$", ""),
     (r"sec(ond)?s?", "s"),
@@ -83,6 +94,12 @@ def recognised(text: str) -> tuple[str, float] | None:
     if folded == "mn" and not text.lower().startswith("milli"):  # only the case tells mega from milli
         return ("force", UNITS["force"][text[:2]]) if text[:2] in UNITS["force"] else None
     return _KNOWN.get(folded)
+
+
+def signal_unit(text: str) -> tuple[str, float] | None:
+    """The quantity and the size in SI of a unit such as MPa, which no record or test is in."""
+    text = re.sub(r"(?<=kN)[ *.\xb7-](?=m)|\^", "", unicodedata.normalize("NFKC", text[:40]))
+    return next(((kind, sizes[text]) for kind, sizes in _SIGNAL_UNITS.items() if text in sizes), None)
 
 
 def seconds(text: str) -> float | None:

@@ -12,7 +12,7 @@ from swaygraph.errors import Error
 from swaygraph.signals.readers.clock import rises
 from swaygraph.signals.readers.counts import promised
 from swaygraph.signals.readers.ending import TAIL, check_ending
-from swaygraph.signals.readers.first_row import check_first_rows, numbers_the_columns
+from swaygraph.signals.readers.first_row import check_first_rows, numbers_the_columns, stray_end
 from swaygraph.signals.readers.headings import headings
 from swaygraph.signals.readers.interruptions import (
     closing_rows,
@@ -31,6 +31,7 @@ from swaygraph.signals.readers.table import Column, Table, headed
 _MAX_LINE = 1_000_000
 _HEAD = 60_000  # bytes
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?").fullmatch
+_TWO_LINES = re.compile(r'(?<![^,;\t\n])("[^\W\d][^"\n]{0,80})\n([^"\n]{1,40}")(?![^,;\t\n])')  # a heading in quotes
 _COMMON_FACTOR = re.compile(r"(?m)^[ \t]*(1\.0*e[-+]\d{2,3})[ \t]*\*[ \t]*$")  # MATLAB shows this above a matrix
 
 
@@ -63,7 +64,9 @@ def _plain(content: bytes) -> tuple[Table, np.ndarray] | None:
         if re.compile(empty).search(content, stream.tell()):
             return None  # and over the empty lines that may stand for a sample, or between two series
         separator = next((mark for mark in ";|," if mark.encode() in lines[-1]), None)
-        check_ending(content[-TAIL:].decode("ascii"), separator or " ")
+        check_ending(tail := content[-TAIL:].decode("ascii"), separator or " ")
+        if table.foreign or stray_end(tail.rstrip().splitlines()[1:], separator or " ", known.shape[1]):
+            return None
         matrix = np.loadtxt(stream, delimiter=separator, comments=None, ndmin=2, encoding="ascii")
     except (Error, ValueError):
         return None
@@ -77,6 +80,8 @@ def text_table(text: str, sheet: bool = False) -> Table:
     if re.search(r"\d \d\d?:\d\d:\d\d", text[len(text) // 2 :][:2000]):  # a date and its time make one cell
         text = re.sub(rf"(?<![\d.])({DATE}) (?=\d\d?:\d\d)", r"\1T", text)
     text, factor = _without_factor(text)
+    top, joined = _TWO_LINES.subn(r"\1 \2", text[:5000])
+    text = "\n" * joined + top + text[5000:]  # the lines below keep their numbers
     lines = text.split("\n")
     if max(map(len, lines)) > _MAX_LINE:
         raise Error(f"a line is longer than the limit of {_MAX_LINE:,} characters. Put each sample on its own line.")
@@ -153,6 +158,7 @@ def text_table(text: str, sheet: bool = False) -> Table:
         if hollow or "\n\n" in text:
             interruption = interruption or empty_lines(lines, slice(start, end), layout)
     foreign = second_title(inside + repeats, notes) or closing_rows(lines, body) or marked_row(inside, layout)
+    foreign = foreign or stray_end(body, separator, layout.width)
     return Table(columns, notes=remarks, comma=comma, interruption=interruption, foreign=foreign)
 
 

@@ -1,11 +1,11 @@
-"""Telling a first row of numbers that heads a table from one that is its first sample."""
+"""Telling a first or last row of numbers that heads or closes a table from one that is a sample."""
 
 import re
 
 import numpy as np
 
 from swaygraph.errors import Error
-from swaygraph.signals.readers.layout import cells_of
+from swaygraph.signals.readers.layout import NO_SAMPLE, cells_of
 from swaygraph.signals.readers.source import NUMBER, to_number
 
 _is_whole = re.compile(r"\d{1,12}", re.ASCII).fullmatch
@@ -72,6 +72,39 @@ def check_first_rows(body: list[str], separator: str, width: int, named: bool) -
         for cell, below, column in zip([] if named else cells, texts, values):
             if _stands_out(cell, below, column) if _is_whole(cell) else steps and _is_shorter(cell, below, column):
                 raise _doubt(line)
+
+
+def stray_end(body: list[str], separator: str, width: int) -> str:
+    """What to say of a first or last row that holds channel numbers, ranges, a count or an end marker."""
+    for rows in (body, body[::-1]):
+        for i, line in enumerate(rows[: max(0, min(3, len(rows) - _NEAR))]):
+            cells, *near = [cells_of(one, separator) for one in rows[i : i + _NEAR]]
+            numbers = {j: cell for j, cell in enumerate(cells[:width]) if re.fullmatch(NUMBER, cell)}
+            noted = any(NO_SAMPLE.search(cell) and cell not in near[-1] for cell in cells)
+            whole = all(_is_whole(cell.lstrip("-")) for cell in numbers.values())
+            if not (noted or whole or sum(map(_decimals, cells)) < sum(map(_decimals, near[-1]))):
+                break
+            texts, values = _below(rows, i, separator, width)
+            found = [(cell, texts[j], values[j]) for j, cell in numbers.items() if to_number(cell)]
+            if _is_stray([one for one in found if np.ptp(one[2]) > 0], noted, whole, len(rows) - 1):
+                return (
+                    f"the row {line.strip()[:40]!r} at the {'top' if rows is body else 'end'} is unlike the samples. "
+                    "Delete it or, if it is one, write it with no note and with as many decimals as the others."
+                )
+    return ""
+
+
+def _is_stray(found: list[tuple[str, list[str], np.ndarray]], noted: bool, whole: bool, count: int) -> bool:
+    """Whether a row's cells, each with the cells and the numbers of its column, are written apart and do not fit."""
+    apart = [one for one in found if not _continues(to_number(one[0]), one[2])]
+    jumps = [(to_number(cell), column) for cell, _, column in apart if _jump(to_number(cell), column) > 4]
+    far = [x for x, column in jumps if max(x - column.max(), column.min() - x) > 0.25 * np.ptp(column)]
+    if (noted and jumps) or (whole and far == [count]):
+        return True
+    if not (decimal := [one for one in found if _has_decimals(one[1])]):
+        return whole and len(found) > 1 and all(_stands_out(*one) for one in found)
+    fixed = all(_is_padded(below) and len(set(map(_decimals, below))) == 1 for _, below, _ in decimal)
+    return all(_is_shorter(*one) for one in decimal) and bool((apart if whole else jumps) if fixed else whole and far)
 
 
 def _doubt(line: str) -> Error:

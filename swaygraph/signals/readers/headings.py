@@ -30,6 +30,11 @@ def headings(notes: list[str], separator: str, width: int, timed: bool) -> tuple
     if len(notes) == 4 and notes[0].lstrip('"').startswith("TOA5"):  # Campbell's loggers mark two columns TS and RN
         stated = ["" if cell in ("TS", "RN") else cell for cell in cells_of(notes[2], separator)]
         return cells_of(notes[1], separator), stated
+    if timed and separator != " " and len(notes) > 2:  # under two levels of names, pandas gives the index its own line
+        upper, lower, index = (cells_of(line[:100_000], separator) for line in notes[-3:])
+        levels = len(upper) == len(lower) == width and not _starts_with_time(upper) and not recognised(lower[0])
+        if levels and not any(index[1:]) and _starts_with_time(index) and all(map(recognised, lower[1:])):
+            return [index[0], *upper[1:]], ["", *lower[1:]]
     named: list[str] = []
     plain: list[str] = []
     units: list[str] = []

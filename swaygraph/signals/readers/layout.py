@@ -17,7 +17,7 @@ _is_gap = re.compile(
     rf"(?i)|[-+]?(nan|inf(inity)?)|n/?a|null|none|#[a-z/0]+|(?-i:#[A-Z_\xc0-\xde\u0391-\u042f]+)|{_SHEET_ERROR}|-+|\?"
 ).fullmatch
 COMMENTS = ("#", "%", "//", "!")
-_NO_SAMPLE = re.compile(
+NO_SAMPLE = re.compile(
     r"(?i)\b(min|max|mean|av|median|st\.?d|sd|rms|sum|total|peak|range|offset|gain|scale|factor|unit|ch|col)"
 )
 _MAX_HEADER = 10_000
@@ -113,7 +113,7 @@ class RowFormat:
             return True
         columns = [[to_number(row[j]) for row in [cells, *rows]] for j in others]
         jumps = [[abs(b - a) for a, b in itertools.pairwise(column)] for column in columns]
-        if _NO_SAMPLE.search(cells[0]) or (not noted and any(first > 2 * max(later) for first, *later in jumps)):
+        if NO_SAMPLE.search(cells[0]) or (not noted and any(first > 2 * max(later) for first, *later in jumps)):
             return False
         raise Error(
             f"the row {line.strip()[:40]!r} may be a sample. If so, start it like the others, or else delete it."

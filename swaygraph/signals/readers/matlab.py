@@ -37,6 +37,7 @@ def mat_table(content: bytes) -> Table:
         variables = list(_variables(content))
     columns: list[Column] = []
     settings: list[Setting] = []
+    texts = {name: value for name, value in variables if isinstance(value, str)}
     for name, value in variables:
         *structs, field = name.split(".")
         if isinstance(value, str) or value.size == 1:
@@ -46,9 +47,10 @@ def mat_table(content: bytes) -> Table:
             series = matrix.T if len(matrix) > matrix.shape[1] else matrix
             if len(columns) + len(series) > MAX_COLUMNS:
                 raise Error(f"it has more than the limit of {MAX_COLUMNS:,} series. Save only those that you need.")
+            names = _column_names(texts, name, len(series))
             for j, values in enumerate(series):
                 load = functools.partial(np.asarray, values, dtype=float)
-                columns.append(headed(field, load) if len(series) == 1 else Column("", load))
+                columns.append(headed(names[j] if names else field if len(series) == 1 else "", load))
                 columns[-1].heading = name if len(series) == 1 else f"{name}[{j}]"
                 columns[-1].group = tuple(structs) if len(series) == 1 else (*structs, field)
     if not columns:
@@ -57,6 +59,12 @@ def mat_table(content: bytes) -> Table:
     table = Table(columns, StatedStep(doubt="".join(unread[:1])))
     apply_settings(table, settings)
     return table
+
+
+def _column_names(texts: dict[str, str], name: str, width: int) -> list[str]:
+    """The names that MATLAB's importdata keeps in colheaders, if the matrix is its data and they fit it."""
+    listed = texts.get(name.removesuffix("data") + "colheaders") if name.rpartition(".")[2] == "data" else None
+    return names if listed and len(names := listed.split(", ")) == width else []
 
 
 def _text(codes: np.ndarray) -> str:

@@ -14,7 +14,7 @@ from swaygraph.signals.readers.clock import check_no_clock, grid_of, is_counter,
 from swaygraph.signals.readers.counts import check_count, counted
 from swaygraph.signals.readers.formats import table_format
 from swaygraph.signals.readers.grid import GIVE_STEP, Grid
-from swaygraph.signals.readers.names import admits, is_unit_alone, names_no_seconds
+from swaygraph.signals.readers.names import admits, is_unit_alone, names_no_seconds, quantities_in
 from swaygraph.signals.readers.pairing import check_one_clock, clocks_of
 from swaygraph.signals.readers.remarks import heed, non_si_remark, stray_unit
 from swaygraph.signals.readers.seismic import seismic_format, seismic_tables
@@ -23,11 +23,11 @@ from swaygraph.signals.readers.table import Column, Table, listing
 from swaygraph.signals.readers.tables import read_table
 from swaygraph.signals.readers.unit_remarks import stated_unit
 from swaygraph.signals.readers.variables import give_clock
-from swaygraph.signals.readers.wording import cannot_measure, needs_no_conversion
+from swaygraph.signals.readers.wording import cannot_measure, fits_name, name_may_hold_unit, needs_no_conversion
 from swaygraph.signals.readers.wrapping import unwrapped
 from swaygraph.signals.record import Record
 from swaygraph.signals.signal import Signal
-from swaygraph.signals.units import check_no_tons, recognised
+from swaygraph.signals.units import check_no_tons, recognised, signal_unit
 
 _COMPANIONS = re.compile(
     r"^([._~]|readme|licen[cs]e|thumbs\.db|desktop\.ini)|\.([vd]t2|xml|md|pdf|png|jpe?g|html?|zip|json|py|m|tdms_index)$"
@@ -35,7 +35,7 @@ _COMPANIONS = re.compile(
     re.IGNORECASE,
 )
 _ABSCISSA = r"(?<![a-z])(per[ií]od[eo]?s?|freq\w*|t_?n)(?![a-z])"
-_SPECTRAL = r"^(?-i:S[adv]|PS[AVav])(?![a-z])|spectr|pseudo"
+_SPECTRAL = r"^(?-i:S_?(?:[adv]e?|e)|PS[AVav]|PSD|FAS)(?![a-z])|spe[ck]tr|spettr|pseudo|fourier|rot[di]_?\d"
 
 
 @strict
@@ -79,6 +79,8 @@ def read_signal(
         if cannot_measure(column.unit, column.name):
             column.unit = ""
             column.question(column.heading)
+        if size := _other_size(column, units):
+            column.unit, units = "", "SI"
         unit = recognised(column.unit if units is None else str(units))
         if unit is None:
             check_no_tons(column.unit or column.name if units is None else str(units))
@@ -101,8 +103,22 @@ def read_signal(
                 Code("units=", repr(units)), " is not a known unit of force, displacement, velocity or acceleration."
             )
         unit = unit or recognised(column.unit)
-        values = column.values() * (column.scale(unit[0], units, Code("units=")) if unit else 1)
+        values = column.values() * (column.scale(unit[0], units, Code("units=")) if unit else size or 1)
         return Signal(grid.even(values, "hold" if interpolation == "hold" else "linear"), grid.dt, interpolation)
+
+
+def _other_size(column: Column, units: Any) -> float | None:
+    """The size in SI of a unit such as MPa, if the caller gives it or the file surely does."""
+    stated = signal_unit(column.unit)
+    if units is None:
+        sure = stated and not column.doubt and fits_name(stated[0], column.name)
+        return stated[1] if stated and sure and not name_may_hold_unit(column.name, column.unit) else None
+    asked = signal_unit(str(units))
+    if asked and not column.doubt and (stated or recognised(column.unit) or asked) != asked:
+        raise Error(
+            f"units {units!r} contradict the file, which gives {column.name!r} in {column.unit}. Leave them out."
+        )
+    return asked[1] if asked else None
 
 
 def _record(path: Path, name: str, units: Any, dt: Any, channel: Any, sheet: Any) -> Record:
@@ -118,7 +134,9 @@ def _record(path: Path, name: str, units: Any, dt: Any, channel: Any, sheet: Any
         tables = tables or [_tidied(read_table(path, content, sheet), channel)]
         column, grid = _series(tables, dt, channel, "acceleration")
         title = re.search(r"(?im)^\W{0,9}(vel|disp)\w* (time|record|data|in\b|[(\[])", tables[0].notes)
-        if not column.unit and (other := re.match("(?i)vel|disp", column.name or (title[1] if title else ""))):
+        vague = not (quantities_in(column.name) or re.search("(?i)acc", tables[0].notes))
+        name_or_title = title[1] if title and (vague or not column.name) else column.name
+        if not column.unit and (other := re.match("(?i)vel|disp", name_or_title)):
             check_acceleration("velocity" if other[0].lower() == "vel" else "displacement")
         values = column.values() * column.scale("acceleration", units, Code("units="))
         return Record(grid.even(values), grid.dt, units="m/s2", name=name)
@@ -182,19 +200,29 @@ def _series(tables: list[Table], dt: Any, channel: Any, quantity: str | None) ->
     give_clock(column, clocks, table.columns, dt, GIVE_STEP)
     check_one_clock(column, clocks, table.columns, table.columns)
     clock = next(iter(clocks_of(column, clocks, table.columns)), None)
-    if clock and (
-        clock.called(_ABSCISSA) or clock.unit.endswith("Hz") or (column.called(_SPECTRAL) and not clock.called("time"))
-    ):
-        raise Error(
-            f"it gives {column.name or 'values'} against {clock.name or 'its first column'}, as a spectrum does. "
-            'Choose a file with a time history or, if this is one, head that column "time".'
-        )
+    _check_no_spectrum(table, column, clock, record=bool(quantity))
     if clock and len(clock.load()) != len(column.load()):
         raise Error(f"it has {len(clock.load())} times for {len(column.load())} values. Give them one length.")
     if grid := grid_of(table, clock, dt, record=bool(quantity)):
         return column, grid
     check_no_clock([one for one in table.columns if one is not column], GIVE_STEP)
     raise Error("the file gives no time step. ", GIVE_STEP)
+
+
+def _check_no_spectrum(table: Table, column: Column, clock: Column | None, record: bool) -> None:
+    """Refuse a spectrum. A record may be matched to one, so a remark counts only if no value is negative."""
+    axis, values = clock.name if clock else "", column.load()
+    spectral = bool(clock and (clock.called(_ABSCISSA) or clock.unit.endswith("Hz")))
+    if "time" not in axis.lower():
+        remarks = "\n".join([table.notes, column.notes, column.name, *(column.group or ())])
+        titled = (record or axis == "T") and re.search(f"(?im){_SPECTRAL}", remarks) and (values >= 0).all()
+        periods = record and axis == "T" and (values > 0).all()
+        spectral |= bool((clock and column.called(_SPECTRAL)) or titled or periods)
+    if spectral:
+        raise Error(
+            f"it gives {column.name or 'values'} against {axis or 'its first column'}, as a spectrum does. "
+            'Choose a file with a time history or, if this is one, give it a column of times headed "time".'
+        )
 
 
 def _is_even(column: Column) -> bool:

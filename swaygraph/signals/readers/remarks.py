@@ -61,6 +61,7 @@ def heed(table: Table, clocks: Callable[[], list[Column]]) -> None:
                 column.load = functools.cache(functools.partial(_blanked, column.load, marks))
         for column in _doubted(line, table.columns, clocks) or _counts(line, table.columns, clocks):
             column.doubt = column.doubt or line.strip()[:80]
+            column.questioned |= not column.unit
 
 
 def stray_unit(table: Table) -> str:
@@ -79,6 +80,8 @@ def non_si_remark(table: Table, column: Column) -> str:
         return column.heading or column.name
     if column.unit:
         return ""
+    if holder := next((name for name in column.group or () if len(name) > 1 and name_may_hold_unit(name, "")), ""):
+        return holder
     texts = [one for one in table.columns if one.cells and np.isnan(one.load()).all()]
     cells = [cell[:200] for one in texts for cell in list(dict.fromkeys(one.cells))[:100] if len(cell) > 1]
     lines = [*_lines(table), *column.notes.split("\n"), *cells]

@@ -20,7 +20,7 @@ from swaygraph.signals.readers.names import (
     normalised,
 )
 from swaygraph.signals.readers.notes import StatedStep
-from swaygraph.signals.units import UNITS, agree, check_no_tons, in_si, recognised
+from swaygraph.signals.units import UNITS, agree, check_no_tons, in_si, recognised, signal_unit
 
 _is_raw = re.compile(r"(?i)[(\[]?(m?v(/v)?|volts?|ma|counts?)[)\]]?").fullmatch
 _OVERLOAD = 1e30  # instruments write 9.9E+37, 3.4E+38 and the like for a reading that is out of range
@@ -139,7 +139,8 @@ def headed(heading: str, load: Callable[[], np.ndarray], unit: str = "") -> Colu
         raw = bool(recognised(bracketed[2]) and _is_raw(unit))
         name, unit = bracketed[1], unit if recognised(unit) else bracketed[2]
         others = [bracketed[2], *re.findall(r"[(\[]([^()\[\]]{2,}|g)[)\]]", name)]
-        doubtful = raw or differs(unit, others) or (not recognised(bracketed[2]) and has_factor(bracketed[2]))
+        known = recognised(bracketed[2]) or signal_unit(bracketed[2])
+        doubtful = raw or differs(unit, others) or (not known and has_factor(bracketed[2]))
     elif not recognised(unit):
         name, suffix = _split_unit(heading)
         doubtful, unit = bool(suffix and _is_raw(unit)), suffix or unit

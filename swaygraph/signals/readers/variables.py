@@ -7,10 +7,11 @@ import numpy as np
 
 from swaygraph.errors import Error, Message
 from swaygraph.signals.readers.clock import named_as_time, rises
-from swaygraph.signals.readers.names import admits, names_the_series, parts_of
+from swaygraph.signals.readers.names import admits, agrees, names_the_series, parts_of, quantities_in
 from swaygraph.signals.readers.notes import StatedStep, stated_step
 from swaygraph.signals.readers.pairing import same_times
-from swaygraph.signals.readers.table import Column, Table
+from swaygraph.signals.readers.table import Column, Table, headed
+from swaygraph.signals.readers.wording import name_may_hold_unit
 from swaygraph.signals.units import agree, hertz, recognised, seconds
 
 Setting = tuple[tuple[str, ...], str, str]
@@ -48,6 +49,7 @@ def apply_settings(table: Table, settings: list[Setting]) -> None:
         return [one for one in own if _units_in(one)], _step(own)
 
     for column in table.columns:
+        _inherit_unit(column)
         units, step = within(column.group or ())
         if step.dt and len(lengths) > 1 and _RESAMPLED.search(column.name):
             step = StatedStep(doubt=f"{step.dt:g} s, but {column.name!r} may have been resampled")
@@ -64,6 +66,31 @@ def apply_settings(table: Table, settings: list[Setting]) -> None:
             _settle_unit(column, units, stated, names)
         if factors and not column.doubt:
             column.doubt = factors[0]
+
+
+def _inherit_unit(column: Column) -> None:
+    """Take the unit from the name of the matrix, struct or group that holds a series, as from force_kN = [t, F]."""
+    for name in reversed(column.group or ()):
+        if column.unit or column.doubt:
+            return
+        outer, parts, named = headed(name, column.load), parts_of(name), quantities_in(name)
+        if _is_time_like(column) or _counts_time(column) or (named == {"time"} and rises(column.load())):
+            if named == {"time"} and seconds(outer.unit):
+                column.unit, column.doubt = outer.unit, outer.doubt
+            elif "time" in named and any(seconds(part) not in (None, 1) for part in parts):
+                column.doubt = name
+        elif outer.doubt or (recognised(outer.unit) and not seconds(outer.unit)):
+            # In "disp_10_mm" the unit is that of an amplitude, and in "disp_force_kN" that of only one series.
+            whole = agrees(outer.name, outer.unit) and len(named) < 2 and not re.search(r"[\W_]\d+$", outer.name)
+            if whole and not outer.doubt and _takes_unit(column.name, outer.unit):
+                column.unit = outer.unit
+            elif outer.doubt or admits(column.name, outer.unit):
+                column.question(name)
+
+
+def _takes_unit(name: str, unit: str) -> bool:
+    """Whether a series' own name leaves it the `unit` of what holds it, as "values" and "top" do."""
+    return admits(name, unit) and not name_may_hold_unit(name, "") and (agrees(name, unit) or not quantities_in(name))
 
 
 def _notes(setting: Setting) -> list[str]:

@@ -20,7 +20,7 @@ _RATIO = r"(?<![^\W_])([a-z]+)/\1(?![\w/])"
 _FACTOR = r"(?:[kmcdu]m|ft|k?lb[sf]?|kips?|kn|kgf?|tf|oz)"
 _is_spelled_as_unit = re.compile(
     rf"(?i)(?:{_FACTOR}|(?:in|m|k|n|f|i)(?=p|ft|lb|ss|s2))(?:(?:p|per)?(?:{_FACTOR}|in|m|s|sec|min|hr?)\d?){{1,2}}"
-    r"|[mk]?bars?[ag]?|[hd]pa|[kp]s[if][gad]?|atm|torr|mmhg|[kr]p[hm]|knots?|kines?|microns?|kilos|dynes?|ounces?"
+    r"|[mk]?bars?[ag]?|[hd]pa|[kp]s[if][gad]?|atm|torr|mmhg|[kr]p[hm]|knots?|kts|(?-i:kt)|\w+newtons?|kines?|microns?|kilos|dynes?|ounces?"
     r"|yards?|gf[xyz]?|tgf|ppm|[u\u03bc][e\u03b5]"
     r"|celsius|fahrenheit|deg[cf]|counts?|(?:milli|micro|kilo|mega)(?:amp|volt|bar|watt|joule|rad|g)\w*"
     r"|(?-i:[mk\u03bcu][AVWJ]|[kM]Hz|M[WJ])"
@@ -32,6 +32,11 @@ _is_label = re.compile(
     r"|no|nr|id|dof|dir|run|lc|ai|ao|mr|tmd|gnd|ug|eq|dot|of|at|on|to|the|and|for|vs|de|du|der|la|flr|fl|lvl"
 ).fullmatch
 """Whether a short word after a quantity is known to be no unit."""
+_JOINED = re.compile(
+    r"(?i)(?<![a-z])(?:(?:acc(?:el(?:eration)?)?|a(?=[xyz]))(?:_?(?:[xyz]|ns|ew|ud|\d+))?[ _]?gs?[xyz]?"
+    r"|g[ _-]?(?:force|level|load)s?[xyz]?|(?:disp(?:lacement)?|drift|stroke)[xyz\d]?in)(?![a-z])"
+)
+"""A unit that is also a word, where it is joined to its quantity or stands before an axis: "accelXg", "acc_g_x"."""
 _ON_UNITS = re.compile(r"(?i)(?<![a-z])(?:units\b|unit(?= *[:=,;\t]| system)|einheit(?:en)?\b)(.*)")
 _NO_UNIT = re.compile(r"(?i)times?|t|in|are|is|all|and|none|dimensionless|unitless|system")
 
@@ -44,6 +49,16 @@ def needs_no_conversion(unit: str, name: str) -> bool:
 def cannot_measure(unit: str, name: str) -> bool:
     """Whether a known `unit` does not fit the quantity in `name`. Words such as "Shear" go with several quantities."""
     return contradicts(re.sub(r"(?i)\b(shear|damping|analog|ext|pos|def|dis)\b", "", name.replace("_", " ")), unit)
+
+
+def fits_name(quantity: str, name: str) -> bool:
+    """Whether a column may hold `quantity`. "Force (mV)" is a sensor's raw output, and "Oil (deg)" a temperature."""
+    pattern = {
+        "angle": "angle|rot|tilt|twist|incl|theta|phi|pitch|roll|yaw",
+        "voltage": "volt",
+        "current": "curr",
+    }.get(quantity, "")
+    return bool(re.search(pattern, name, re.IGNORECASE))
 
 
 def name_may_hold_unit(name: str, unit: str) -> bool:
@@ -63,7 +78,9 @@ def name_may_hold_unit(name: str, unit: str) -> bool:
         return True
     if len(split) > 1 and (split[-1] == "g" or (split[-1] == "in" and not contradicts(name, "in"))):
         return True
-    if re.search(r"[(\[]G[)\]]$", name):
+    if _JOINED.search(name) or re.search(r"[(\[]G[)\]]$", name):
+        return True
+    if (last := re.search(r"(?:[ _]|[a-z\d][XYZ]?)(Gs?)$", name)) and not contradicts(name[: last.start(1)], "g"):
         return True
     first = next((j for j, word in enumerate(split) if quantities_in(word)), len(split))
     later = [re.sub(r"(?<=\D)\d+$", "", word) for word in split[first + 1 :]]
