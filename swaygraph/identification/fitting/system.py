@@ -99,13 +99,11 @@ class ModelUpdating(Problem):
         def run(substeps: int) -> list[np.ndarray]:
             return [row for test in self.tests for row in histories(model, test, RK4(substeps)).values()]
 
+        exact = not np.any(self.shrinkage)  # a network is trained well enough on the slopes that a mesh sees
         if not all(plan_for(model, forced(test.drive.forces)).plain for test in self.tests):
             self.substeps, self.jumps = 2 * _MOST_SUBSTEPS, range(len(self.coordinates))
-        elif self.substeps <= _MOST_SUBSTEPS and not np.any(
-            self.shrinkage
-        ):  # a network's training needs no exact slopes
-            if any(_steep(model, test) for test in self.tests):
-                self.substeps = 2 * _MOST_SUBSTEPS
+        elif exact and self.substeps <= _MOST_SUBSTEPS and any(_steep(model, test) for test in self.tests):
+            self.substeps = 2 * _MOST_SUBSTEPS
         coarse = run(self.substeps) if self.substeps <= _MOST_SUBSTEPS else []
         while self.substeps <= _MOST_SUBSTEPS:
             fine = run(2 * self.substeps)
