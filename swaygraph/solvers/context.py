@@ -168,6 +168,8 @@ class Method(Part):
     multistep: int
     tolerance: float
     """For the error of one step. Without one, every step is `longest`, or what fits before the next breakpoint."""
+    drift: float
+    """If not zero, a step's error must also be within this times its length."""
     least_steps: float
     """Between two breakpoints."""
     patience: float
@@ -252,6 +254,9 @@ class Control(Part):
 
     scale: Floats
     kind_peaks: Floats
+    gauging: int
+    roughness: Floats
+    """While `gauging`: for each state, the largest error of a step over the square of its length."""
     creep: float
     """Where a slider may stick, the speed below which motion is rounding noise."""
     steps: int

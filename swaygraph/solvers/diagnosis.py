@@ -14,6 +14,10 @@ class Unresolved(Error):
     """A port cannot be had to the accuracy that was asked for, though the displacements can."""
 
 
+class Unconverged(Error):
+    """Even the finest passes do not agree to within the tolerance."""
+
+
 class Stalled(Error):
     """The steps have become too short to go on."""
 

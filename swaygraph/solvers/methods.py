@@ -22,6 +22,8 @@ class Pass(NamedTuple):
     """
     multistep: str | None = None
     """In place of a tableau: 'adams' or 'exponential'."""
+    drift: float = 0.0
+    """If not zero, the most local error for each second that a step covers; see `driver/control.py`."""
 
 
 @dataclass_transform(frozen_default=True)

@@ -157,7 +157,7 @@ class Workspace(Allocation):
     def prepare(self, chosen: Pass, longest: Any, calm: Any, stiff: bool = False) -> Driver:
         """Set the method of the next pass, and return the driver for it. `longest` and `calm` are as in `Method`."""
         plan, run, method, multistep = self.plan, self.run, self.run.method, chosen.multistep
-        method.multistep, method.tolerance = multistep is not None, chosen.tolerance
+        method.multistep, method.tolerance, method.drift = multistep is not None, chosen.tolerance, chosen.drift
         method.longest[0 if self.lanes == 1 else ...] = longest
         run.events.settling = self.settling[multistep is not None]
         run.records.early = self._early_checks(multistep is not None)
@@ -280,6 +280,7 @@ class Workspace(Allocation):
         run = self.run
         self.keep_history(None)
         run.records.checking, run.observer.hook, self.most_steps, self.ramps = 0, 0, math.inf, False
+        run.control.gauging = 0
         run.observer.sums, run.records.samples, run.method.first_step = _EMPTY, NOTHING, 0.0
         if len(self._marks) > _MARKS:
             self._marks = run.records.marks = np.zeros(0)

@@ -212,3 +212,70 @@ def test_fit_finds_a_law_with_a_steep_rate():
         force.append(np.sign(move) * 3e4 + (force[-1] - np.sign(move) * 3e4) * np.exp(-8e6 * abs(move) / 3e4))
     result = sg.fit(Slipping, sg.Measurement(0.01, d, np.array(force)))
     assert list(result.values.values()) == pytest.approx([8e6, 3e4], rel=2e-3)
+
+
+BOTH = jnp.array([1.0, -1.0])
+
+
+def two_units(friction=0.1, gain=1e6, unit=jax.nn.relu):
+    return rubbing(sg.Network(lambda x: friction * (BOTH @ unit(gain * x[1] + BOTH) - 1)))
+
+
+def two_blocks():
+    """Each has one corner within reach, and their sum is -0.1 clip(1e6 v, -1, 1)."""
+    model = oscillator(0.1).add("g", sg.Gain(1e5)).add("sum", sg.Sum("-+-")).wire("m.v", "g.u")
+    model.add("a", sg.Saturation(-0.1, 1e9)).add("b", sg.Saturation(0.1, 1e9)).add("c", sg.Constant(0.1))
+    model.wire("g.y", "a.u").wire("g.y", "b.u").wire(["a.y", "b.y", "c.y"], "sum.u")
+    return model.wire("sum.y", "m.force")
+
+
+ASSEMBLED = {
+    "relu": (two_units, 0.1),
+    "steeper": (lambda: two_units(gain=1e9), 0.1),
+    "faint": (lambda: two_units(friction=0.01), 0.01),
+    "softplus": (lambda: two_units(unit=jax.nn.softplus), 0.1),
+    "layers": (lambda: rubbing(sg.Network(lambda x: 0.1 * jnp.tanh(3e3 * jnp.tanh(BOTH * x[1]) @ (1e3 * BOTH)))), 0.1),
+    "blocks": (two_blocks, 0.1),
+}
+
+
+@pytest.mark.parametrize("law", ASSEMBLED)
+def test_a_ramp_that_several_units_or_blocks_make_together(law):
+    build, friction = ASSEMBLED[law]
+    expected = (with_dry_friction(40.001, friction) - with_dry_friction(39.999, friction)) / 0.002
+    f, g = (sg.differentiable(build(), ["s.k"], outputs=["m.x"], duration=3.2, dt=0.02) for _ in range(2))
+    assert jax.jacfwd(lambda v: f(v)["m.x"])(f.values)["s.k"] == pytest.approx(expected, abs=1e-2 * expected.max())
+    jax.grad(lambda v: g(v)["m.x"][1])(g.values)  # this comes before any ramp, and must not vouch for the rest
+    assert jax.grad(lambda v: g(v)["m.x"][-1])(g.values)["s.k"] == pytest.approx(expected[-1], rel=1e-2)
+
+
+class Units(eqx.Module):
+    gains: jax.Array
+
+    def __call__(self, x):
+        signs = jnp.tile(BOTH, len(self.gains) // 2)
+        return 0.1 * (2 * jnp.mean(signs * jax.nn.relu(self.gains * x[1] + signs)) - 1)
+
+
+def test_a_large_network_whose_weights_become_steep():
+    """It has too many weights for differences."""
+    model = rubbing(sg.Network(Units(jnp.ones(256))))
+    f = sg.differentiable(model, ["s.k", "f.module"], outputs=["m.x"], duration=3.2, dt=0.02)
+    gradient = jax.grad(lambda v: f(v)["m.x"][-1])
+    gradient(f.values)
+    expected = (with_dry_friction(40.001, 0.1) - with_dry_friction(39.999, 0.1))[-1] / 0.002
+    assert gradient(f.values | {"f.module": Units(jnp.full(256, 1e6))})["s.k"] == pytest.approx(expected, rel=1e-2)
+
+
+def test_a_ramp_that_only_a_faster_mass_reaches():
+    """v = v0 - 0.3 (t - 2.1 / v0), once it gets to 2.1."""
+    law = sg.Network(lambda x: 0.15 * BOTH @ jax.nn.relu(1e7 * (x[0] - 2.1) + BOTH))
+    f = sg.differentiable(coasting().add("f", law, between=("ground", "m")), ["m.v0"], ["m.v"], duration=2.0, dt=0.4)
+    slope = jax.grad(lambda v0: f({"m.v0": v0})["m.v"][-1])
+    assert [slope(1.0), slope(1.2)] == pytest.approx([1.0, 1 - 0.3 * 2.1 / 1.2**2], rel=1e-2)
+
+
+def test_calibrate_finds_a_spring_beside_a_ramp_of_two_units():
+    model = two_units().with_parameters({"s.k": 38.0})
+    result = sg.calibrate(model, ["s.k", "s.c"], {"m.x": with_dry_friction(40.0, 0.1)}, ground=STILL)
+    assert list(result.values.values()) == pytest.approx([40.0, 0.4], rel=1e-4)

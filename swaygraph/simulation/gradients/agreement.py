@@ -6,9 +6,12 @@ from typing import TypeVar
 
 import numpy as np
 
+from swaygraph.solvers.context import LARGEST
+
 T = TypeVar("T")
 ROUGH = 100
 """How many times the tolerance a derivative may be off by where a law has a kink, and steps converge at first order."""
+NOISE = 1e-9
 _QUICK = 6  # gaps that close by this factor are on their way to the full accuracy
 _CANCELLED = 0.01
 """A derivative that is a smaller share than this of the terms that it sums is measured against that share."""
@@ -47,6 +50,17 @@ def gradient_gaps(before: np.ndarray, after: np.ndarray, peers: np.ndarray, unit
     sizes = np.zeros(len(peers))
     np.maximum.at(sizes, peers, units * np.maximum(np.abs(after[0]), _CANCELLED * after[1]))
     return shares(units * np.abs(after[0] - before[0]), sizes[peers])
+
+
+def tangent_gaps(before: np.ndarray, after: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+    """In each direction, over all times. A port is measured against the size of its own `outputs` first."""
+    if not max(np.abs(before).max(), np.abs(after).max()) < LARGEST or not np.isfinite(before + after).all():
+        return np.full(after.shape[2], np.inf)
+    ports = np.linalg.norm(outputs, axis=0) + np.linalg.norm(after, axis=0).max(1) * NOISE
+    change, size = (
+        np.nan_to_num(shares(np.linalg.norm(each, axis=0), ports[:, None])) for each in (after - before, after)
+    )
+    return shares(change, np.maximum(size, 0.01 * size.max(axis=0)) + NOISE * size.max()).max(axis=0)
 
 
 def shares(parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:

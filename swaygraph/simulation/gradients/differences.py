@@ -16,6 +16,7 @@ from swaygraph.simulation.gradients.family import Evaluation
 from swaygraph.simulation.gradients.variables import Case, InputSamples, Variable, Weights
 from swaygraph.simulation.preload import deformed, loading_for, thrown
 from swaygraph.simulation.solution import Solution
+from swaygraph.solvers.diagnosis import Unconverged
 from swaygraph.solvers.methods import Auto, Solver
 from swaygraph.solvers.plan import Plan, plan_for
 
@@ -106,8 +107,14 @@ def slopes(
         return difference(size * min(max(tolerance ** (1 / 3), 1e-5), 1e-2), solver)
 
     def estimates() -> Iterator[np.ndarray]:
+        """Where the runs can be no more accurate, one more estimate is made with the accuracy that they had."""
         for level in range(_LEVELS):
-            yield difference(size * 1e-3 / 4**level, Auto(max((1e-9 if smooth else 1e-7) / 16**level, 1e-12)))
+            step, rtol = size * 1e-3 / 4**level, max((1e-9 if smooth else 1e-7) / 16**level, 1e-12)
+            try:
+                yield difference(step, Auto(rtol))
+            except Unconverged:
+                yield difference(step, Auto(16 * rtol))
+                return
 
     def gaps(before: np.ndarray, after: np.ndarray) -> np.ndarray:
         least = 1e-2 * np.linalg.norm(run.outputs, axis=0) / size

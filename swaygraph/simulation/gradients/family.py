@@ -10,6 +10,7 @@ import numpy as np
 
 from swaygraph.errors import Error
 from swaygraph.graphs.rows import joined
+from swaygraph.native.memory import WIDTH, aligned
 from swaygraph.simulation.gradients.variables import Case, InputSamples, Variable
 from swaygraph.simulation.preload import loading_for
 from swaygraph.simulation.solution import Solution
@@ -23,6 +24,7 @@ from swaygraph.solvers.plan import Plan
 from swaygraph.solvers.workspace import Workspace
 
 _STABLE = 2.5  # the longest stable explicit step, times the fastest rate of decay or swing
+_PATIENCE = 200  # times the run's own steps; rounding noise in a law can keep a pass with a drift from ever ending
 _UNEVEN = 2  # about how much longer than the mean step the longest are
 
 
@@ -74,7 +76,7 @@ class Family:
 
     def pull(self, run: "Evaluation", chosen: Pass, adjoints: np.ndarray) -> np.ndarray:
         """The gradient for these adjoints of the outputs; and in a second row, the size of the terms that it sums."""
-        with self._resolving(run) as sweeps:
+        with self._resolving(run, chosen) as sweeps:
             own, peaks = sweeps.pull(chosen, run.scale, run.stiff, adjoints)
         (rows, columns, slopes), size, first = self.origin.slopes(run.at), len(run.at), len(self.origin)
         found = np.array(
@@ -92,13 +94,17 @@ class Family:
         changes = self.origin.changes(run.at, directions)
         changes[: self.plan.layout.kept] += moves
         inputs = [each.coefficients(directions[positions]) for each, positions in self._inputs.values()]
-        with self._resolving(run) as sweeps:
+        with self._resolving(run, chosen) as sweeps:
             return sweeps.push(chosen, run.scale, run.stiff, np.vstack([changes, *inputs]))
 
     @contextlib.contextmanager
-    def _resolving(self, run: "Evaluation") -> Iterator[Sweeps]:
+    def _resolving(self, run: "Evaluation", chosen: Pass) -> Iterator[Sweeps]:
         """For one pass, which must get through every narrow ramp that it meets."""
         with run.workspace() as workspace:
+            if not chosen.drift:
+                workspace.run.control.set(gauging=1, roughness=run.roughness)
+            else:
+                workspace.most_steps = _PATIENCE * max(run.statistics.steps, len(run.timeline.times), 5000)
             try:
                 yield self.sweeps(workspace)
             except Stalled:
@@ -125,6 +131,11 @@ class Evaluation(Solution):
                 f"{self.plan.circuit.label(family.outputs[column])} is NaN or infinite at t = "
                 f"{self.timeline.outputs[row]:g} s. Check the laws and signals that feed it."
             )
+
+    @functools.cached_property
+    def roughness(self) -> np.ndarray:
+        """As in `Control`, over the ordinary passes that have been made for its derivatives."""
+        return aligned(self.plan.layout.moving + WIDTH)
 
     @functools.cached_property
     def hides_instability(self) -> bool:

@@ -10,8 +10,8 @@ import numpy as np
 from swaygraph.blocks.circuit import SWITCH
 from swaygraph.errors import Error, caution
 from swaygraph.graphs.model import Model
-from swaygraph.simulation.gradients import differences
-from swaygraph.simulation.gradients.agreement import Unsettled, agreed, gradient_gaps, shares
+from swaygraph.simulation.gradients import differences, ramps
+from swaygraph.simulation.gradients.agreement import NOISE, Unsettled, agreed, gradient_gaps, tangent_gaps
 from swaygraph.simulation.gradients.family import Evaluation, Family, TooSteep
 from swaygraph.simulation.gradients.variables import Case, Variable, changed, changed_blocks, variable
 from swaygraph.simulation.preload import loading_for
@@ -19,16 +19,15 @@ from swaygraph.simulation.simulate import drawing_step
 from swaygraph.simulation.solution import Solution
 from swaygraph.solvers.accuracy.refinement import controlled
 from swaygraph.solvers.context import LARGEST
-from swaygraph.solvers.diagnosis import Diverged, Stalled
+from swaygraph.solvers.diagnosis import Diverged, Stalled, Unconverged
 from swaygraph.solvers.loading import forced
 from swaygraph.solvers.methods import Auto, Pass, Solver
 from swaygraph.solvers.plan import plan_for
 from swaygraph.solvers.rounding import doubt
 
-_LEVELS = 8
+_LEVELS, _STEEP_LEVELS = 8, 5
 _MOST_STEPS = 3_000_000  # of the finest pass that is tried, roughly
 _ABREAST = 256  # directions
-_NOISE = 1e-9
 _TINY = 1e-30  # far below any physical size, and its powers do not underflow
 
 
@@ -76,6 +75,7 @@ class Sensitivity:
         self._last: Evaluation | None = None
         self._slopes = WeakKeyDictionary[Evaluation, dict[int, np.ndarray]]()
         """The differences that have been found at a run, by position."""
+        self._ramps = ramps.Check(self._peers)
         self._said: set[str] = set()
         self._twins = {solver: self}
 
@@ -152,7 +152,7 @@ class Sensitivity:
         if not np.isfinite(adjoints).all():
             return np.full(len(values), np.nan)
         run, units = self.run(values), np.where(self._single & (values != 0), np.abs(values), 1.0)
-        noise = np.where(self._single & (values != 0), _NOISE * np.abs(adjoints * run.outputs).sum() / units, 0.0)
+        noise = np.where(self._single & (values != 0), NOISE * np.abs(adjoints * run.outputs).sum() / units, 0.0)
 
         def estimate(run: Evaluation, chosen: Pass) -> np.ndarray:
             return run.family.pull(run, chosen, adjoints) + np.array([0 * noise, noise])
@@ -177,14 +177,7 @@ class Sensitivity:
         run = self.run(values)
 
         def gaps(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-            """In each direction, over all times. A port is measured against its own size first."""
-            if not max(np.abs(before).max(), np.abs(after).max()) < LARGEST or not np.isfinite(before + after).all():
-                return np.full(len(directions.T), np.inf)
-            ports = np.linalg.norm(run.outputs, axis=0) + np.linalg.norm(after, axis=0).max(1) * _NOISE
-            change, size = (
-                np.nan_to_num(shares(np.linalg.norm(each, axis=0), ports[:, None])) for each in (after - before, after)
-            )
-            return shares(change, np.maximum(size, 0.01 * size.max(axis=0)) + _NOISE * size.max()).max(axis=0)
+            return tangent_gaps(before, after, run.outputs)
 
         def name(column: int) -> str:
             return self._name(int(np.abs(directions[:, column]).argmax()))
@@ -247,10 +240,19 @@ class Sensitivity:
             return None
         run = self._off_kinks(run)
 
-        def estimates(implicit: bool, levels: int) -> Iterator[Any]:
-            for level in range(levels):
+        passes: list[Pass] = []
+
+        def estimates(implicit: bool, levels: int, steep: bool) -> Iterator[Any]:
+            for level in range(min(levels, _STEEP_LEVELS) if steep else levels):
                 chosen = controlled(self.rtol, smooth, level)
-                yield estimate(run, chosen._replace(explicit=None) if implicit else chosen)
+                chosen = chosen._replace(explicit=None) if implicit else chosen
+                passes.append(ramps.resolving(chosen, run, self.rtol, level) if steep else chosen)
+                try:
+                    yield estimate(run, passes[-1])
+                except Stalled:
+                    if not steep:
+                        raise
+                    raise TooSteep from None
 
         # Error control lets explicit steps be unstable for a stiff motion that is at rest, so its changes explode.
         # Exponential steps never find out whether there is one.
@@ -259,12 +261,17 @@ class Sensitivity:
         explicit = most if not run.stiff else 3 if implicit_steps < steps / 10 else 0
         resting = run.hides_instability
         stiff = run.stiff or resting or kept.multistep == "exponential"
-        for implicit, levels in ((False, min(explicit, 3) if resting else explicit), (True, most * stiff)):
-            try:
-                if levels:
-                    return agreed(estimates(implicit, levels), gaps, self.rtol, smooth)
-            except Unsettled as error:
-                entry, gap = error.args
+        methods = (False, min(explicit, 3) if resting else explicit), (True, most * stiff)
+        for steep in (False, True):
+            for implicit, levels in (each for each in methods if each[1]):
+                try:
+                    found = agreed(estimates(implicit, levels, steep), gaps, self.rtol, smooth)
+                except Unsettled as error:
+                    entry, gap = error.args
+                    continue
+                if steep or not self._ramps.passes_over(passes[-1], run, self.rtol):
+                    return found
+                break
         if len(self.start) > differences.MOST:
             raise _unsettled(name(entry), gap)
         return None
@@ -283,6 +290,12 @@ class Sensitivity:
                         known[position] = differences.slopes(moved, self.ports, run, each, position, self.solver)
                 except Unsettled as error:
                     raise _unsettled(each.name, error.args[1]) from None
+                except Unconverged:
+                    raise Error(
+                        f"The derivative by {each.name} takes very accurate runs at nearby values, and a law is too "
+                        "steep for those. Widen its ramp, or write it as a jump with sign or where.",
+                        parameter=each.name,
+                    ) from None
                 except (Stalled, Diverged) as error:
                     why = f"The derivative by {each.name} takes runs at nearby values, and one of them failed. "
                     raise Error(why, error, parameter=each.name) from None

@@ -5,12 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from swaygraph.errors import Error
 from swaygraph.solvers.accuracy.comparison import Distance, distances
 from swaygraph.solvers.accuracy.joints import imbalance
 from swaygraph.solvers.accuracy.refinement import BROKE, UNSETTLED, Refinement
 from swaygraph.solvers.context import DONE, LARGEST, STALLED
-from swaygraph.solvers.diagnosis import failure
+from swaygraph.solvers.diagnosis import Unconverged, failure
 from swaygraph.solvers.methods import Pass
 from swaygraph.solvers.steppers.tableaus import THREE_EIGHTHS
 from swaygraph.solvers.workspace import Workspace
@@ -116,5 +115,5 @@ class Convergence:
             if refinement.chattering:
                 message += " A law like sgn(v) chatters at rest; Coulomb and Viscous do not."
             if distance.positions > rtol:
-                raise Error(f"{message} Use a larger rtol, or smooth the law that jumps.")
+                raise Unconverged(f"{message} Use a larger rtol, or smooth the law that jumps.")
             self.cautions.append(f"{message} The displacements agree, and ports that do not cannot be read.")

@@ -2,6 +2,9 @@
 
 A state's error is relative to its scale. That is its own largest value so far, but never less than `SHARE` of the
 largest of its kind, nor than the noise that rounding puts into its rate.
+
+A step over a steep ramp has an error in proportion to its length, so a short one meets any tolerance and never sees the
+ramp's slope. A pass with a `drift` bounds the error over the length, which only steps that resolve the ramp can meet.
 """
 
 from swaygraph.native.jit import inline, jit
@@ -22,6 +25,7 @@ from swaygraph.native.simd import (
     select,
     smaller,
     splat,
+    store,
     update,
 )
 from swaygraph.solvers.context import DIVERGED, FARTHEST, LARGEST, STALLED, STIFF, TINY, Context
@@ -30,6 +34,7 @@ from swaygraph.solvers.driver.evaluation import clear, retire, slack
 SHARE = 0.1
 HUGE = 1e50
 """The most that a finite relative error counts as."""
+_FINEST = 1e-14  # of a step's error
 _LEAVING_REST = 1000  # steps; states that grow from exact zeros take many short ones, without being stiff
 
 
@@ -123,6 +128,15 @@ def trial_error(run: Context, errors: Floats) -> Each:
 
 
 @inline
+def _strictness(run: Context) -> Each:
+    """The factor by which `drift` tightens the tolerance of the step in hand."""
+    method = run.method
+    if not method.drift:
+        return each(run, 1.0)
+    return larger(method.tolerance / larger(method.drift * run.control.taken, _FINEST), 1.0)
+
+
+@inline
 def judge(run: Context, solved: bool) -> None:
     """Decide in which cases the step just tried is `accepted`, and propose the next."""
     control, going, tolerance, h = run.control, run.clock.going, run.method.tolerance, run.control.taken
@@ -134,11 +148,13 @@ def judge(run: Context, solved: bool) -> None:
         return
     if solved:
         error = case_largest(run, relative(run.errors, run.work, control.scale, run.moving))
-        stuck = going * (control.failures > 1) * (error > tolerance) * (error < LARGEST)
+        strictness = _strictness(run)
+        stuck = going * (control.failures > 1) * (error * strictness > tolerance) * (error < LARGEST)
         if anywhere(stuck):
             error = update(stuck, trial_error(run, run.errors), error)
             control.review_in = update(stuck, 0.0, control.review_in)
             control.review_gap = update(stuck, 0.0, control.review_gap)
+        error = smaller(error * strictness, larger(error, HUGE))
         if run.stiffness.gauged and anywhere(error <= tolerance):
             call(run.stiffness.gauged, run)
             error = larger(control.error, error)
@@ -154,6 +170,17 @@ def judge(run: Context, solved: bool) -> None:
     accepted = going * larger(error <= tolerance, (h <= 2 * slack(run)) * (error < LARGEST))
     control.error, control.accepted, control.failed = error, accepted, going - accepted
     control.failures = (control.failures + going) * (1.0 - accepted)
+    if run.lanes == 1 and control.gauging and anywhere(accepted):
+        _gauge_roughness(run)
+
+
+@inline
+def _gauge_roughness(run: Context) -> None:
+    """At a kink it is the same for steps of any length. Over a ramp it grows as they shrink."""
+    control = run.control
+    factor = splat(1 / (control.taken * control.taken))
+    for i in range(0, run.moving, WIDTH):
+        store(control.roughness, i, larger(abs(load(run.errors, i)) * factor, load(control.roughness, i)))
 
 
 @inline
