@@ -23,6 +23,7 @@ from swaygraph.solvers.context import LIMITED
 from swaygraph.solvers.diagnosis import Diverged
 from swaygraph.solvers.driver.observers import watch_peaks
 from swaygraph.solvers.driver.travel import LEFT, REACH
+from swaygraph.solvers.features import bumpy_cases
 from swaygraph.solvers.interrupts import Stopped, stopping
 from swaygraph.solvers.loading import Loading, forced, nothing_moves
 from swaygraph.solvers.methods import Auto, Solver, chosen
@@ -120,7 +121,11 @@ def _solve(
         for batch, first in enumerate(range(0, len(cases), WIDTH)):
             some = cases[first : first + WIDTH]
             alone += vector.solve(batch, some, [loadings[i] for i in which[some].tolist()], scales[some])
-    for case in alone:
+        if isinstance(solver, Auto) or solver.only_pass.tolerance:
+            bumpy = cases[np.broadcast_to(bumpy_cases(wide.system), len(filled))[: len(cases)]]
+            outcome.discard(bumpy, FAILED)  # steps in lanes do not look out for bumps
+            alone += bumpy.tolist()
+    for case in dict.fromkeys(alone):
         own = model.with_parameters({name: float(column[case]) for name, column in values.items()}) if values else model
         _solve_one(own, names, drives[which[case]].scaled(float(scales[case])), wanted, solver, outcome, case)
     return outcome

@@ -6,13 +6,14 @@ never meets the slope that the run's derivatives come from. `driver/narrows.py` 
 
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from swaygraph.blocks.circuit import Application, Circuit, Ids
 from swaygraph.graphs.rows import joined
 from swaygraph.graphs.system import System
+from swaygraph.laws.expression import evaluate
 from swaygraph.laws.features import Features, Knots, features, knots
 
 NARROW = 0.03
@@ -89,9 +90,33 @@ class Survey:
         for i in np.flatnonzero(found.bump):
             with np.errstate(all="ignore"):
                 distance = abs(system.value(int(self.signals[found.instance[i]]), rest) - found.place[i])
-            if found.width[i] < NARROW * distance or (found.level[i] and distance < found.gap[i] / 2):
+            if _may_be_narrow(found, distance)[i]:
                 return True
         return False
+
+
+def _may_be_narrow(found: Features, distances: Any) -> np.ndarray:
+    """Which features are such bumps, at these distances from rest."""
+    return found.bump & ((found.width < NARROW * distances) | (found.level & (distances < found.gap / 2)))
+
+
+def bumpy_cases(system: System) -> np.ndarray:
+    """A mask of the cases of a sweep whose own values may give a law a narrow bump."""
+    cases = system.circuit.cases
+    mask = np.zeros(cases, dtype=bool)
+    for each in system.circuit.applications:
+        if each.dense or not system.moving[each.results].any() or all(c.shape[1] == 1 for c in each.constants):
+            continue
+        for own in knots(each.kernel.law, frozenset()):
+            table = np.stack([np.broadcast_to(c, (len(each.results), cases)).ravel() for c in each.constants])
+            distinct, inverse = np.unique(table, axis=1, return_inverse=True)
+            constants, count = {f"c{j}": values for j, values in enumerate(distinct)}, distinct.shape[1]
+            found = features(own, constants, count)
+            with np.errstate(all="ignore"):
+                rest = evaluate(own.argument, dict.fromkeys(own.argument.variables, 0.0) | constants) + np.zeros(count)
+                narrow = _may_be_narrow(found, np.abs(rest[found.instance] - found.place))
+            mask |= np.isin(inverse, found.instance[narrow]).reshape(-1, cases).any(axis=0)
+    return mask
 
 
 def _of_each(own: Knots, constants: dict[str, np.ndarray], count: int) -> Features:

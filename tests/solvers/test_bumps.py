@@ -58,3 +58,17 @@ def test_a_sweep_feels_a_narrow_bump(place):
         passing(Gaussian, place), sg.Signal(np.zeros(31), 0.1), parameters={"f.height": heights}, peaks="m.v"
     )
     assert found.to_dataframe()["m.v"].to_numpy() == pytest.approx((1 - 2 * heights * WIDTH) ** 0.5, rel=1e-3)
+
+
+class Pull(sg.Element):
+    width: float
+
+    def force(self, d):
+        return -0.1 / self.width * np.exp(-(((d - 0.777) / self.width) ** 2)) / np.pi**0.5
+
+
+def test_a_sweep_feels_a_bump_that_only_its_values_make_narrow():
+    model = sg.Model().add("m", sg.Mass(1.0, x0=-0.61, v0=1.0)).add("f", Pull(0.2), between=("ground", "m"))
+    widths = np.geomspace(0.2, 1e-5, 11)
+    found = sg.sweep(model, sg.Signal(np.zeros(31), 0.1), parameters={"f.width": widths}, peaks="m.v")
+    assert found.to_dataframe()["m.v"].to_numpy() == pytest.approx(1.2**0.5, rel=1e-3)
