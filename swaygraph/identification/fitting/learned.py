@@ -31,6 +31,9 @@ _WORK = 400_000  # samples times steps, past which the default takes fewer steps
 _WORTH = 0.3
 _SHIFTS = (1.0, 2.5, 0.4, 6.0)  # of the loops' reach, from start to start
 
+Form = dict[str, Any]
+"""Keywords of `MemoryNetwork.untrained`, and the `shift` of the loops' reach."""
+
 
 @strict
 def train_memory(
@@ -62,10 +65,8 @@ def train_memory(
     seed = None if seed is None else count(seed, "train_memory: seed", least=0)
     motions, forces = [motion_of(test) for test in tests], [test.force for test in tests]
     if check_sign:
-        inertial = base is not None and is_inertial(
-            request.blanks(request.requested(base), scale_of(motions, forces))[0]
-        )
-        request.require_passive(motions, forces, inertial, "train_memory")
+        parts = [] if base is None else request.blanks(request.requested(base), scale_of(motions, forces))
+        request.require_passive(motions, forces, any(map(is_inertial, parts)), "train_memory")
     timed = not any(motion.quasi_static for motion in motions)
     if rate_dependent and not timed:
         raise Error("train_memory: a quasi-static test shows no dependence on rate. Give its dt.")
@@ -81,7 +82,7 @@ def train_memory(
         size = scale.force if known is None else scale.force * min(1, max(10 * _unexplained(known), 1e-6))
         shape = {"loops": loops, "relaxations": relaxations, "inputs": dict(scale.inputs), "seed": seed}
 
-        def untrained(form: Mapping[str, Any], hidden: int) -> Element:
+        def untrained(form: Form, hidden: int) -> Element:
             options = {**shape, **form, "hidden": hidden}
             reach = spread(0.015, 1.5, loops) * options.pop("shift")
             blank = MemoryNetwork.untrained(size, scale.d, **options)
@@ -89,27 +90,17 @@ def train_memory(
             blank = blank.replace(reach=reach, inner=stiffness, outer=stiffness, work_scale=work)
             return blank if known is None else known.block + blank
 
-        def begin(form: Mapping[str, Any], shapes: Mapping[str, float] = {}) -> tuple[Device, Point]:
+        def begin(form: Form, shapes: Mapping[str, float]) -> tuple[Device, Point]:
             problem = _problem(untrained(form, 0), *few)
             return problem, _first_steps(problem, shapes, offsets, max(1, steps // 8), watch)
 
         untrained({"shift": 1.0}, hidden)  # a wrong size is refused at once
         form = {"v": scale.v if rate_dependent or (names and timed and rate_dependent is None) else None, "shift": 1.0}
         form |= {"symmetric": symmetric is not False, "damage": bool(damage)}
-        changes: list[dict[str, Any]] = [{"v": scale.v}] * (timed and rate_dependent is None and not names)
+        changes: list[Form] = [{"v": scale.v}] * (timed and rate_dependent is None and not names)
         changes += [{"damage": True}] * (damage is None) + [{"symmetric": False}] * (symmetric is None)
         changes += [{"shift": _SHIFTS[i % len(_SHIFTS)] * 1.2 ** (i // len(_SHIFTS))} for i in range(1, members)]
-        problem, point = begin(form)
-        for i, change in enumerate(changes, start=2):
-            watch.stage = f"start {i}, "
-            other, reached = begin(form | change)
-            if "shift" not in change and reached.cost < point.cost - _price(problem, point):
-                # The richer form may only have found a better minimum, which the plainer one has too.
-                again = begin(form, other.coordinates.named(reached.x))
-                problem, point = min((problem, point), again, key=lambda trial: trial[1].cost)
-            if reached.cost < point.cost - (0 if "shift" in change else _price(problem, point)):
-                form, problem, point = form | change, other, reached
-        watch.stage = ""
+        form, problem, point = _best_form(begin, form, changes, watch)
         blank = untrained(form, hidden).replace(problem.coordinates.named(point.x))  # shrinkage now pulls to these
         whole = _problem(blank, *few)
         point, active = _last_steps(whole, _carried(problem, point, whole), offsets, steps // 2, watch)
@@ -127,6 +118,24 @@ def train_memory(
     if check_sign:
         warn_if_useless(result.nrmse, "train_memory")
     return result
+
+
+def _best_form(
+    begin: Callable[[Form, Mapping[str, float]], tuple[Device, Point]], form: Form, changes: list[Form], watch: Progress
+) -> tuple[Form, Device, Point]:
+    """Try each change in turn, and keep it if it is worth its price. `begin` trains a form from some given shapes."""
+    problem, point = begin(form, {})
+    for i, change in enumerate(changes, start=2):
+        watch.stage, richer = f"start {i}, ", "shift" not in change
+        other, reached = begin(form | change, {})
+        if richer and reached.cost < point.cost - _price(problem, point):
+            # The richer form may only have found a better minimum, which the plainer one has too.
+            again = begin(form, other.coordinates.named(reached.x))
+            problem, point = min((problem, point), again, key=lambda trial: trial[1].cost)
+        if reached.cost < point.cost - richer * _price(problem, point):
+            form, problem, point = form | change, other, reached
+    watch.stage = ""
+    return form, problem, point
 
 
 def _unexplained(result: Fit) -> float:

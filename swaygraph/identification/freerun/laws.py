@@ -6,6 +6,7 @@ from swaygraph.blocks.circuit import Circuit
 from swaygraph.blocks.element import Element
 from swaygraph.blocks.elements.coulomb import Coulomb
 from swaygraph.blocks.group import Group
+from swaygraph.blocks.learned.memory import MemoryNetwork
 from swaygraph.laws.expression import ZERO, Expr, parameter, variable, walk
 from swaygraph.laws.functions import sign
 
@@ -19,6 +20,8 @@ class Laws(NamedTuple):
     rates: tuple[Expr, ...]
     settle: tuple[Expr, ...]
     start: tuple[Expr, ...]
+    gentle: bool = False
+    """Whether training keeps them free of narrow ramps and bumps."""
 
 
 def laws_of(block: Element) -> Laws | None:
@@ -34,7 +37,8 @@ def laws_of(block: Element) -> Laws | None:
     switches = settle and hasattr(block, "events") and any(rate is not ZERO for rate in rates)
     if switches or any(law.variables for law in start):
         return None
-    return Laws(block.inputs, states, group.law("force", ["force"])[0], rates, settle, start or (ZERO,) * len(states))
+    force, start = group.law("force", ["force"])[0], start or (ZERO,) * len(states)
+    return Laws(block.inputs, states, force, rates, settle, start, gentle=type(block) is MemoryNetwork)
 
 
 def leaves(kind: str, *laws: Expr) -> list[str]:
