@@ -25,9 +25,8 @@ class Leaf:
     def __init__(self, prefix: str, block: Element, laws: Laws | None, scale: Scale) -> None:
         self.prefix, self.block, self.values, self.recipe = prefix, block, block.parameters(), RECIPES.get(type(block))
         if laws is None and self.values:
-            laws = Laws(
-                block.inputs, block.states, block.law("force")[0], *map(block.law, ("rates", "settle", "start"))
-            )
+            rates, settle, start = map(block.law, ("rates", "settle", "start"))
+            laws = Laws(block.inputs, block.states, block.law("force")[0], rates, settle, start)
         self.laws = laws
         self.scale = scale._replace(inputs={name: scale.inputs[prefix + name] for name in block.inputs})
         self.exponents = exponents(laws) if laws else []
