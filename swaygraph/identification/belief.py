@@ -20,7 +20,7 @@ from swaygraph.solvers.interrupts import Stopped
 
 LEVEL = 0.9
 """The doubt is the error that this share of the rival blocks stay within."""
-_RIVALS = 40
+_RIVALS, _SLOW_RIVALS = 40, 12  # the latter for a learned memory, whose runs take far longer
 _MOST_DOUBT = 100.0
 _CHANGE = 0.5  # the chance that the stiffness changes somewhere past the largest stroke so far
 _ONSET, _WARY_ONSET = 0.5, 0.15  # the mean log of the stroke at which it does, over that largest one
@@ -84,6 +84,7 @@ class Belief:
     def __init__(self, result: Result, data: Sequence[Measurement], seed: int, goal: Goal | None = None) -> None:
         self.block, self.data, self.goal = result.block, data, goal
         self._draws, self._seed = result.draws, seed
+        self._count = _SLOW_RIVALS if result.free_form else _RIVALS
         self.edges = np.array([min(test.d.min() for test in data), max(test.d.max() for test in data)])
         self.edges = np.array([-1, 1]) * np.maximum(self.edges * [-1, 1], 0.01 * np.abs(self.edges).max())
 
@@ -123,12 +124,12 @@ class Belief:
     @functools.cached_property
     def plausible(self) -> list[Element]:
         """The blocks for which a plan must keep within the rig's limits."""
-        return self.draws(_RIVALS, self._seed)
+        return self.draws(self._count, self._seed)
 
     @functools.cached_property
     def rivals(self) -> list[Element]:
         """The blocks from which the doubt is taken."""
-        return self.draws(_RIVALS, self._seed, wary=True)
+        return self.draws(self._count, self._seed, wary=True)
 
     @functools.cached_property
     def states(self) -> list[Response]:
