@@ -88,18 +88,27 @@ class System:
             ordered = [layers[key][depth] for depth in sorted(layers[key])]
             yield Stage(ordered, np.flatnonzero(rank[self.unknowns] == key), key < 2 * size)
 
-    def phases(self, states: Ids, values: Ids) -> tuple[Ids, int]:
+    def phases(self, states: Ids, values: Ids, shown: int) -> tuple[Ids, int]:
         """The order in which to latch `states`, so that each one's value sees the new values of those upstream.
 
-        Those in a loop share a phase. The number that is returned too counts the states of each loop, less one.
+        The first `shown` are outputs, and the rest come last. But the outputs in a loop share a phase, and so does
+        all else of their blocks, which thus read their inputs once. The number that is returned too counts the states
+        of each loop, less one.
         """
-        among = self.computed.copy()
-        among[states] = True
+        among, listed = self.computed.copy(), states.tolist()
+        among[states[:shown]] = True
         graph, read = self._graph(among), self.rows.take(values)
-        graph.add_nodes_from(states.tolist())
-        graph.add_edges_from(zip(read.columns.tolist(), states[read.rows].tolist()))
+        edges = [(source, listed[i], i) for source, i in zip(read.columns.tolist(), read.rows.tolist())]
+        graph.add_nodes_from(listed[:shown])
+        graph.add_edges_from((source, state) for source, state, i in edges if i < shown)
+        looped = {each for _, members in _generations(graph) for each in members if len(members) > 1}
+        owners = [self.circuit.owner(state)[0] for state in listed]
+        leaders = {owner: s for owner, s in zip(owners, listed[:shown]) if s in looped or graph.has_edge(s, s)}
+        tied = {state: leaders[owner] for state, owner in zip(listed, owners) if owner in leaders}
+        graph.add_edges_from([*tied.items(), *((leader, state) for state, leader in tied.items())])
+        graph.add_edges_from((source, state) for source, state, _ in edges if state in tied)
         place = {member: (depth, members[0]) for depth, members in _generations(graph) for member in members}
-        places = [place[state] for state in states.tolist()]
+        places = [place[state] if i < shown or state in tied else (len(graph), state) for i, state in enumerate(listed)]
         return np.unique([depth for depth, _ in places], return_inverse=True)[1], len(places) - len(set(places))
 
     @functools.cached_property

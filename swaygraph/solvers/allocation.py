@@ -94,9 +94,8 @@ class Allocation:
             own.first_kink = sum(map(len, plan.circuit.guards))
         if plan.ticks:
             ordered = sorted(plan.ticks, key=lambda latch: not latch.visible)
-            ticks, (phases, _) = self._latches(ordered), plan.tick_phases
-            hidden = np.full(ticks.count - len(phases), phases.max(initial=-1) + 1)
-            ticks.phases = np.concatenate([phases, hidden]).astype(np.int64)
+            ticks = self._latches(ordered)
+            ticks.phases = plan.tick_phases[0].astype(np.int64)
             own.set(ticks=ticks, tick=compiled(events.tick).address, last_phase=int(ticks.phases.max()))
             own.periods = np.concatenate([latch.period for latch in ordered])
 

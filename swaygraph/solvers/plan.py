@@ -167,9 +167,12 @@ class Plan:
 
     @functools.cached_property
     def tick_phases(self) -> tuple[Ids, int]:
-        """`System.phases` of the sampled states that other blocks read."""
-        seen = [latch for latch in self.ticks if latch.visible]
-        return self.system.phases(joined([each.states for each in seen]), joined([each.values for each in seen]))
+        """`System.phases` of the sampled states, with those that other blocks read first."""
+        ordered = sorted(self.ticks, key=lambda latch: not latch.visible)
+        shown = sum(len(latch.states) for latch in ordered if latch.visible)
+        return self.system.phases(
+            joined([each.states for each in ordered]), joined([each.values for each in ordered]), shown
+        )
 
     def readout(self, *segments: Ids) -> Readout:
         key = tuple(ids.tobytes() for ids in segments)

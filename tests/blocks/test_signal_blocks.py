@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.linalg
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
@@ -222,3 +223,22 @@ def test_two_noise_blocks_need_two_seeds():
         sg.simulate(model)
     run = sg.simulate(model.replace("second", sg.Noise(1, 0.1, 1, seed=1)))
     assert not np.allclose(run["first.y"], run["second.y"])
+
+
+@pytest.mark.parametrize("through", [1, 0])
+def test_a_sampled_filter_in_a_loop_reads_its_input_once(through):
+    """Acceleration feedback, against the matrix exponential. Without feedthrough, the output shows before u is read."""
+    quake, gain = sg.el_centro().trimmed(0, 6), -0.4
+    model = sg.Model().add("m", sg.Mass(1)).add("s", sg.Spring(40) + sg.Damper(0.4), between=("ground", "m"))
+    model.add("c", sg.DiscreteStateSpace([[0.5]], [[gain]], [[0.5]], [[through * gain]], period=quake.dt))
+    run = sg.simulate(model.wire("m.a_abs", "c.u").wire("c.y", "m.force"), ground=quake)
+    rates = np.zeros((5, 5))
+    rates[0, 1], rates[1, :4], rates[3, 4] = 1, [-40, -0.4, 1, -1], 1
+    step, motion, force, state, expected = scipy.linalg.expm(rates * quake.dt), np.zeros(2), 0, 0, [0]
+    for a, slope in zip(quake.values, np.diff(quake.values) / quake.dt):
+        restoring = motion @ [-40, -0.4]
+        force = 0.5 * state + through * gain * (before := force + restoring)
+        state = 0.5 * state + gain * (before if through else force + restoring)
+        motion = (step @ [*motion, force, a, slope])[:2]
+        expected.append(motion[0])
+    np.testing.assert_allclose(run["m.x"], expected, atol=1e-4 * np.abs(expected).max())
