@@ -55,12 +55,12 @@ class Lowered:
             self._lower(group)
         self._wire()
         self.trained = {
-            name: block.trained_range
+            name: dict(zip(("d", "v", *block.inputs), block.trained_range))
             for group in circuit.elements
             for name, block in zip(group.names, group.blocks)
             if getattr(block, "trained_range", None) is not None
         }
-        """The range of d and v on which each learned element was trained."""
+        """For each learned element, the range of each port on which it was trained."""
         for port in fed:
             circuit.add(np.array([self.signal(port)]), circuit.source(port, "input", ("input", port)))
         for name in forced:

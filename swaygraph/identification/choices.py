@@ -16,7 +16,7 @@ LEARNERS = {
     "paper": "learners.networks:Paper",
     "network": "learners.networks:Perceptron",
     "polynomial": "learners.polynomial:Polynomial",
-    "memory": "learners.fitted:Remembering",
+    "memory": "learners.fitted:Memory",
     "grey": "learners.fitted:Grey",
 }
 STRATEGIES = {
@@ -26,7 +26,7 @@ STRATEGIES = {
     "lhs": "strategies.sampling:LatinHypercube",
     "sobol": "strategies.sampling:Sobol",
 }
-_OTHERS = {"analytic": "learners.fitted:Analytic", "module": "learners.module:Module", "bare": "learners.fitted:Memory"}
+_OTHERS = {"analytic": "learners.fitted:Analytic", "module": "learners.module:Module"}
 PLUGINS = LEARNERS | STRATEGIES | _OTHERS
 """By the name that a folder stores."""
 

@@ -58,4 +58,4 @@ def _outside(test: Measurement, bounds: Any) -> float:
     if bounds is None:
         return 0.0
     states = np.column_stack([test.d, test.v])
-    return float(((states < bounds[:, 0]) | (states > bounds[:, 1])).any(axis=1).mean())
+    return float(((states < bounds[:2, 0]) | (states > bounds[:2, 1])).any(axis=1).mean())

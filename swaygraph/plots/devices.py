@@ -121,7 +121,7 @@ def force_state(block: Element, tests: Sequence[Measurement], reach: Sequence[fl
     """A map of the force over d and v or, in three-dimensional axes, its surface."""
     trained = next((r for part in leaves(block) if (r := getattr(part, "trained_range", None)) is not None), None)
     cloud = np.hstack([np.zeros((3, 0)), *([test.d, test.v, test.force] for test in tests)])
-    known = np.hstack([cloud[:2], np.zeros((2, 0)) if trained is None else trained])
+    known = np.hstack([cloud[:2], np.zeros((2, 0)) if trained is None else trained[:2]])
     typical = reach[0] or _typical_reach(block)
     spans = [_span(*given) for given in zip(reach, known, (typical, math.tau * typical))]
     d, v = np.meshgrid(*(np.linspace(low, high, _GRID) for low, high in spans))

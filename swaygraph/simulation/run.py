@@ -28,8 +28,14 @@ if TYPE_CHECKING:
     from swaygraph.simulation.energy import Energy
     from swaygraph.simulation.verification import Verification
 
-MARGIN = 0.02  # of a training range, within which a run does not count as outside it
+_MARGIN = 0.02  # of a training range, within which a run does not count as outside it
 _drawing = contextvars.ContextVar("drawing", default=False)
+
+
+def allowed_range(port: str, low: float, high: float) -> tuple[float, float]:
+    """What a learned element's port may span, if it was trained from `low` to `high`. Rest is always allowed."""
+    margin, rest = _MARGIN * (high - low or abs(high)), [0.0] * (port in ("d", "v"))
+    return min([low, *rest]) - margin, max([high, *rest]) + margin
 
 
 @contextlib.contextmanager
@@ -198,10 +204,10 @@ class Run(Shown):
         """Write `t` and a variable such as `floor2_x` for each of `ports`. The cell array `ports` pairs the names."""
         export.to_mat(self, path, ports)
 
-    def _check_range(self, name: str, bounds: np.ndarray) -> None:
-        for port, (low, high) in zip(("d", "v"), bounds):
-            values, margin = self[f"{name}.{port}"], MARGIN * (high - low)
-            if values.min() < min(low, 0) - margin or values.max() > max(high, 0) + margin:
+    def _check_range(self, name: str, bounds: Mapping[str, np.ndarray]) -> None:
+        for port, (low, high) in bounds.items():
+            values, (least, greatest) = self[f"{name}.{port}"], allowed_range(port, low, high)
+            if values.min() < least or values.max() > greatest:
                 self.extrapolated[name] = (
                     f"{name} left its training range: {port} spans {values.min():.3g} to {values.max():.3g}, "
                     f"and it was trained on {low:.3g} to {high:.3g}. Its force there is an extrapolation."

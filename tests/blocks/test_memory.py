@@ -72,3 +72,15 @@ def test_arrays_that_do_not_match_are_refused():
         block.replace(gain_weights=[1, 2])
     with pytest.raises(sg.Error, match="outer holds -1"):
         block.replace(outer=[1, -1, 1, 1, 1])
+
+
+def test_an_input_outside_the_trained_range_is_reported():
+    block = sg.MemoryNetwork.untrained(1, 1, 1, loops=1, hidden=0, relaxations=0, inputs={"voltage": 5})
+    model = sg.Model().add("m", sg.Mass(1)).add("volts", sg.Constant(0))
+    model.add("device", block.replace(trained_range=[(-9, 9), (-9, 9), (4, 5)]), between=("ground", "m"))
+    model, quake = model.wire("volts.y", "device.voltage"), sg.Sine(1, 1, 2)
+    with pytest.warns(sg.Caution, match="voltage spans 0 to 0"):
+        sg.simulate(model, ground=quake)
+    with pytest.warns(sg.Caution, match="training range"):
+        found = sg.sweep(model, ground=quake, parameters={"volts.value": [0, 4.5, 7]}, peaks=["m.x"], workers=1)
+    assert found["extrapolated"].values.ravel().tolist() == [True, False, True]

@@ -16,8 +16,15 @@ SPRINGS = ("inner", "outer", "corner", "rounding")
 DAMAGE = ("stretch", "weakening", "damage_powers")
 SHAPES = (*SPRINGS, *DAMAGE, "reach", "unloading", "sharpness", "damping", "maxwell", "relaxation", "lags")
 """The arrays whose entries are positive."""
-GAINS = ("direct_weights", "hidden_weights", "hidden_biases", "gain_weights", "creep_weights", "lever_weights")
-WEIGHTS = ("skew", *GAINS)
+WEIGHTS = (
+    "skew",
+    "direct_weights",
+    "hidden_weights",
+    "hidden_biases",
+    "gain_weights",
+    "creep_weights",
+    "lever_weights",
+)
 """The arrays whose entries are free."""
 _ELASTIC = 2  # springs without a slider
 _WIDEST = 3.0  # the logarithm of the largest gain
@@ -58,6 +65,7 @@ class MemoryNetwork(Element):
     springs. So whatever its weights are, the work done on the block is at least the `energy` in its springs.
 
     A `symmetric` block is alike in tension and compression. Without `v_scale` the force does not depend on rate.
+    `trained_range` has the least and the greatest d, v and value of each input.
     """
 
     force_scale: Positive
@@ -147,7 +155,8 @@ class MemoryNetwork(Element):
 
     def check(self) -> None:
         sizes = self.reach.size, self.hidden_biases.size, self.relaxation.size, len(self.input_names)
-        shapes = _shapes(*sizes, self.v_scale is not None, self.damage, self.symmetric) | {"trained_range": (2, 2)}
+        shapes = _shapes(*sizes, self.v_scale is not None, self.damage, self.symmetric)
+        shapes["trained_range"] = 2 + len(self.input_names), 2
         for name, shape in shapes.items():
             if (value := getattr(self, name)) is not None and value.size == 0 and 0 in shape:
                 vars(self)[name] = value.reshape(shape)  # a file does not keep the shape of an empty array

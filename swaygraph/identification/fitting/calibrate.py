@@ -1,5 +1,6 @@
 """`calibrate`."""
 
+import functools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -194,6 +195,10 @@ def _port(solution: Solution, port: str) -> np.ndarray:
     return solution.values(solution.plan.signal(port))
 
 
+def _ports(runs: Sequence[Solution], path: str, port: str) -> np.ndarray:
+    return np.concatenate([_port(run, f"{path}.{port}") for run in runs])
+
+
 def _axis(model: Model, name: str, bounds: tuple[float, float], tests: Sequence[DynamicTest], run: Solution) -> Axis:
     """A parameter's size is its value. An element's may follow an exponent, as it does in `fit`."""
     path, _, key = name.rpartition(".")
@@ -286,9 +291,7 @@ def _summary(
     model, size = problem.built(point.x), len(problem.coordinates)
     runs = [_solved(model, test) for test in problem.tests] if learned else []
     for path in learned:
-        d, v = (np.concatenate([_port(run, f"{path}.{port}") for run in runs]) for port in "dv")
-        model = model.replace(path, with_range(model[path], d, v))
-    problem.model = model
+        model = model.replace(path, with_range(model[path], functools.partial(_ports, runs, path)))
     residuals, offsets = (
         iter(record.residual for record in point.records),
         iter(point.x[size:][: len(problem.spreads)] * problem.spreads),

@@ -8,7 +8,7 @@ import numpy as np
 
 from swaygraph.blocks.element import Element
 from swaygraph.blocks.learned.memory import MemoryNetwork, spread
-from swaygraph.errors import Error, count, strict
+from swaygraph.errors import Error, caution, count, strict
 from swaygraph.identification.fitting import request
 from swaygraph.identification.fitting.analytic import Data, fitted, is_inertial, summary
 from swaygraph.identification.fitting.device import Device
@@ -110,13 +110,13 @@ def train_memory(
             point = marquardt(whole, _carried(problem, point, whole).x, active, point.cost, last, watch, near=0)
     if point.cost == math.inf:
         raise Error("train_memory: the states could not be integrated along this motion. Check d and dt.")
-    d, v = (np.concatenate([motion[name] for motion in motions]) for name in "dv")
     learned = whole.terms[-1]
-    ranged = with_range(learned.block, d, v)  # type: ignore[arg-type]
+    ranged = with_range(learned.block, lambda port: np.concatenate([motion[port] for motion in motions]))  # type: ignore[arg-type]
     whole.block = whole.block.replace({learned.prefix[:-1]: ranged}) if known else ranged
     result = summary(whole, point._replace(converged=True), active, tests)
     if check_sign:
         warn_if_useless(result.nrmse, "train_memory")
+        _warn_if_thin(motions)
     return result
 
 
@@ -136,6 +136,22 @@ def _best_form(
             form, problem, point = form | change, other, reached
     watch.stage = ""
     return form, problem, point
+
+
+def _warn_if_thin(motions: Sequence[Motion]) -> None:
+    """Say so where many laws fit the tests, and they differ on motions within the tests' range."""
+    strokes, steps = [], []
+    for motion in motions:
+        crossings = np.flatnonzero(np.diff(motion.d > motion.d.mean())) + 1
+        strokes += [np.abs(part - motion.d.mean()).max() for part in np.split(motion.d, crossings)[1:-1]]
+        steps.append(motion.statistics[2] / motion.statistics[0])
+    if min(steps) > 0.25:
+        lack = "has hardly any samples between its reversals, so the shape of its loops is unknown. Sample faster"
+    elif strokes and min(strokes) > 0.7 * max(strokes):
+        lack = "has cycles of one amplitude only, so smaller ones are unknown. Add some, at other speeds too"
+    else:
+        return
+    caution(f"train_memory: the test {lack}, or fit an element whose form you know.")
 
 
 def _unexplained(result: Fit) -> float:
@@ -211,12 +227,12 @@ def _last_steps(
     active, without = problem.active(offsets, False), problem.active(False, False)
     point = marquardt(problem, start.x, active, start.cost, steps // 4, watch)
     if offsets.any() and point.cost < math.inf and (largest := np.abs(point.x[problem.own[:, 0]]).max()) < 1:
-        if white(problem, point):
-            price = SIGNIFICANT * offsets.sum() * variance(problem, point)
-        elif largest < 0.3 * math.sqrt(point.cost):  # it is lost in the misfit
-            price = math.inf
+        if not vars(problem.terms[-1].block)["symmetric"]:
+            price = 0.5 * point.cost
         else:
-            price = point.cost * (0.1 if vars(problem.terms[-1].block)["symmetric"] else 0.5)
-        zeroed = marquardt(problem, np.where(without, point.x, 0), without, point.cost, steps // 8, watch)
+            price = SIGNIFICANT * offsets.sum() * variance(problem, point) if white(problem, point) else point.cost / 10
+        if largest < 0.3 * math.sqrt(point.cost) and not white(problem, point):  # it is lost in the misfit
+            price = math.inf
+        zeroed = marquardt(problem, np.where(without, start.x, 0), without, start.cost, steps // 4, watch)
         point, active = (zeroed, without) if zeroed.cost < point.cost + price else (point, active)
     return marquardt(problem, point.x, active, point.cost, steps - steps // 4, watch, near=0), active

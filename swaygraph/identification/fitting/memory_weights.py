@@ -1,10 +1,10 @@
 """The weights of a `MemoryNetwork` as the coordinates of a fit."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from swaygraph.blocks.learned.memory import GAINS, SHAPES, WEIGHTS, MemoryNetwork
+from swaygraph.blocks.learned.memory import SHAPES, WEIGHTS, MemoryNetwork
 from swaygraph.identification.fitting.coordinates import Axis
 from swaygraph.identification.fitting.marquardt import Problem
 from swaygraph.identification.fitting.terms import Term
@@ -47,16 +47,18 @@ def weight_axes(
 
 
 def with_constant_gains(problem: Problem, active: np.ndarray) -> np.ndarray:
-    """`active`, less the weights that make a gain vary."""
+    """`active`, less the weights that make a gain vary or the two sides differ."""
     names, kept = problem.coordinates.names, active.copy()
-    kept[: len(names)] &= [name.partition("[")[0].rpartition(".")[2] not in GAINS for name in names]
+    kept[: len(names)] &= [name.partition("[")[0].rpartition(".")[2] not in WEIGHTS for name in names]
     return kept
 
 
-def with_range(block: MemoryNetwork, d: np.ndarray, v: np.ndarray) -> MemoryNetwork:
-    """Marked as trained on these motions. A block that does not depend on rate is at home at any speed."""
-    speeds = (-1e30, 1e30) if block.v_scale is None else (v.min(), v.max())
-    return block.replace(trained_range=[(d.min(), d.max()), speeds])
+def with_range(block: MemoryNetwork, read: Callable[[str], np.ndarray]) -> MemoryNetwork:
+    """Marked as trained on the values that are `read` at its ports. Without dependence on rate, any speed will do."""
+    ranges = [(values.min(), values.max()) for values in map(read, ("d", "v", *block.inputs))]
+    if block.v_scale is None:
+        ranges[1] = -1e30, 1e30
+    return block.replace(trained_range=ranges)
 
 
 class LearnedTerm(Term):

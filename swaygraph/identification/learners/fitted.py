@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from swaygraph.blocks.element import Element
 from swaygraph.blocks.elements.boucwen import BoucWen
 from swaygraph.identification.fitting.analytic import fitted
 from swaygraph.identification.fitting.learned import train_memory
 from swaygraph.identification.fitting.request import requested, storable
-from swaygraph.identification.learners.base import Doubting, Learner, Result
+from swaygraph.identification.learners.base import Doubting, Result
 from swaygraph.signals.measurement import Measurement
 
 
@@ -26,7 +25,7 @@ class Analytic(Doubting):
         return [Result.of(fitted(self.block, data, seed=seed)[0])]
 
 
-class Memory(Learner):
+class Memory(Doubting):
     """Trains a `MemoryNetwork`; the settings are those of `train_memory`."""
 
     loops: int = 3
@@ -40,19 +39,12 @@ class Memory(Learner):
 
     memory = True
 
-    def learn(self, data: Sequence[Measurement], seed: int) -> Sequence[Element]:
-        return [train_memory(data, **self.settings(), check_sign=False, seed=seed, progress=False).block]
-
-
-class Remembering(Doubting, Memory):
-    """`Memory` with the draws of its fit."""
-
     def results(self, data: Sequence[Measurement], seed: int) -> list[Result]:
         fit = train_memory(data, **self.settings(), check_sign=False, seed=seed, progress=False)
         return [Result.of(fit, free_form=True)]
 
 
-class Grey(Remembering):
+class Grey(Memory):
     """Fits `base`, and trains a `MemoryNetwork` on what remains. The campaign may also keep the base alone."""
 
     base: Any = BoucWen

@@ -11,7 +11,7 @@ from swaygraph.graphs.model import Model
 from swaygraph.native.memory import WIDTH, padded
 from swaygraph.simulation.batch import solve_cases
 from swaygraph.simulation.cases import DIVERGENT, FAILED, LIMIT, Drive, Outcome, Wanted
-from swaygraph.simulation.run import MARGIN
+from swaygraph.simulation.run import allowed_range
 from swaygraph.solvers.loading import forced
 from swaygraph.solvers.methods import Auto, Solver
 from swaygraph.solvers.plan import plan_for
@@ -62,7 +62,9 @@ def solve(
     """The chunk's start, its cases' places, and their results. `dt` is the spacing for the RMS."""
     drives, (places, *cases), stop = chunk.drives, chunk.cases, stop_event()
     trained = plan_for(model, forced(drives[0].forces)).lowered.trained
-    watched = dataclasses.replace(wanted, peaks=[*wanted.peaks, *(f"{name}.{p}" for name in trained for p in "dv")])
+    watched = dataclasses.replace(
+        wanted, peaks=[*wanted.peaks, *(f"{name}.{p}" for name in trained for p in trained[name])]
+    )
     outcome = solve_cases(model, drives, *cases, settling.extended(watched) if settling else watched, solver, stop)  # type: ignore[arg-type, call-arg]
     if settling:
         _settle(model, watched, solver, settling, chunk, outcome)
@@ -118,21 +120,24 @@ def _settle(
 def _extrapolated(
     model: Model, wanted: Wanted, solver: Solver, chunk: Chunk, trained: Mapping[str, Any], peaks: np.ndarray
 ) -> np.ndarray:
-    """(cases, learned blocks): whether d or v left the training range.
+    """(cases, learned blocks): whether d, v or an input left the training range.
 
     A peak has no sign, so a case whose peak lies between the two ends of a lopsided range runs again for its history.
     """
     _, records, scales, parameters = chunk.cases
-    ranges = np.reshape(list(trained.values()), (-1, 2))
-    reach = np.maximum(ranges * [-1, 1], 0) + MARGIN * np.ptp(ranges, axis=1, keepdims=True)
-    outside = (peaks > reach.max(axis=1)).reshape(len(peaks), len(trained), 2).any(axis=2)
-    unsure = np.flatnonzero(((peaks > reach.min(axis=1)) & ~outside.repeat(2, axis=1)).any(axis=1))
-    histories = Wanted(histories=[f"{name}.{port}" for name in trained for port in "dv"], limits=wanted.limits)
+    ports = [(name, port) for name in trained for port in trained[name]]
+    reach = np.reshape([allowed_range(port, *trained[name][port]) for name, port in ports], (-1, 2)) * [-1, 1]
+    owners = np.reshape([name == each for name, _ in ports for each in trained], (len(ports), len(trained))).astype(
+        bool
+    )
+    outside = (peaks > reach.max(axis=1)) @ owners
+    unsure = np.flatnonzero(((peaks > reach.min(axis=1)) & ~(outside @ owners.T)).any(axis=1))
+    histories = Wanted(histories=[f"{name}.{port}" for name, port in ports], limits=wanted.limits)
     for first in range(0, len(unsure), WIDTH):
         some = unsure[first : first + WIDTH]
         values = {name: column[some] for name, column in parameters.items()}
         again = solve_cases(model, chunk.drives, records[some], scales[some], values, histories, solver, stop_event())
         for case, history in zip(some, again.histories):
             past = (history < -reach[:, 0]) | (history > reach[:, 1])
-            outside[case] |= past.any(axis=0).reshape(-1, 2).any(axis=1)
+            outside[case] |= past.any(axis=0) @ owners
     return outside

@@ -153,3 +153,12 @@ def test_a_test_about_a_static_deflection_gets_no_offset(centre, amplitude, cubi
     result = sg.train_memory(test, progress=False)
     assert result.offsets == (0,)
     assert sg.nrmse(result.block, test) < 0.02  # twice the noise
+
+
+@pytest.mark.parametrize(
+    ("path", "lack"),
+    [(np.sin(np.linspace(0, 19, 200)), "one amplitude"), (np.arange(30) * (-1.0) ** np.arange(30) / 30, "hardly any")],
+)
+def test_a_test_that_cannot_show_the_law_gets_a_warning(path, lack):
+    with pytest.warns(sg.Caution, match=lack):
+        sg.train_memory(sg.drive(sg.Bilinear(40, 10, 0.1), path), damage=False, symmetric=True, steps=8, progress=False)
