@@ -24,7 +24,7 @@ def test_help_imports_no_numpy():
 
 def test_every_example_in_the_help_is_accepted():
     helps = "\n".join(parser.format_help() for parser in commands(build()))
-    examples = [line for line in helps.splitlines() if line.startswith("  swaygraph ")]
+    examples = [line for line in helps.replace("\\\n", " ").splitlines() if line.startswith("  swaygraph ")]
     assert len(examples) > 15
     for line in examples:
         assert callable(build().choose(shlex.split(line)[1:]).execute)

@@ -14,7 +14,7 @@ from swaygraph.identification.fitting.analytic import Data, fitted, is_inertial,
 from swaygraph.identification.fitting.device import Device
 from swaygraph.identification.fitting.inference import SIGNIFICANT, correlation, samples, variance, white
 from swaygraph.identification.fitting.marquardt import Point, marquardt
-from swaygraph.identification.fitting.memory_weights import LearnedTerm, with_constant_gains, with_range
+from swaygraph.identification.fitting.memory_weights import LearnedTerm, strokes_of, with_constant_gains, with_range
 from swaygraph.identification.fitting.progress import Progress
 from swaygraph.identification.fitting.results import Fit, warn_if_useless
 from swaygraph.identification.fitting.sizes import scale_of
@@ -28,6 +28,8 @@ _SEARCHED = 2000  # about how many samples the search uses
 _COMPARED = 8000  # and how many the misfit is taken at in the end; the states then pass through all
 _STEPS = 200
 _WORK = 400_000  # samples times steps, past which the default takes fewer steps
+_HIDDEN = 4
+_LEAST_STROKES = 16  # with fewer, hidden units leave the small cycles to chance
 _WORTH = 0.3
 _SHIFTS = (1.0, 2.5, 0.4, 6.0)  # of the loops' reach, from start to start
 
@@ -40,7 +42,7 @@ def train_memory(
     data: Data,
     base: Any = None,
     loops: int = 3,
-    hidden: int = 4,
+    hidden: int | None = None,
     relaxations: int = 1,
     rate_dependent: bool | None = None,
     symmetric: bool | None = None,
@@ -57,7 +59,7 @@ def train_memory(
     With a `base`, which is anything that `fit` takes, the result is a grey box: that element plus a learned one.
     Unless told, the block is `rate_dependent`, not `symmetric`, or sees `damage` only where the data call for it.
     Each form, and `members` starts of the chosen one, get an eighth of the `steps`, without hidden units. The best
-    then gets those, and half of the steps.
+    then gets half of the steps and, unless the tests have only a few strokes, those units.
     """
     tests = request.measurements(data, "train_memory")
     members = count(members, "train_memory: members")
@@ -72,6 +74,7 @@ def train_memory(
         raise Error("train_memory: a quasi-static test shows no dependence on rate. Give its dt.")
     names = list(dict.fromkeys(name for test in tests for name in test.inputs))
     scale, offsets = scale_of(motions, forces, names), shows_offset(tests) & bool(offset)
+    hidden = _HIDDEN * (strokes_of(motions) >= _LEAST_STROKES) if hidden is None else hidden
     few = thinned(motions, forces, _SEARCHED)
     steps = steps or int(np.clip(_WORK // sum(map(len, few[1])), _STEPS // 3, _STEPS))
     work = max(scale.force * scale.d, *(np.trapezoid(force, motion.d) for motion, force in zip(motions, forces)))

@@ -46,6 +46,11 @@ def weight_axes(
     return axes, shrinkage
 
 
+def strokes_of(motions: Sequence[Motion]) -> int:
+    """How often d goes out to one side of its mean."""
+    return sum(1 + int(np.count_nonzero(np.diff(motion.d > motion.d.mean()))) for motion in motions)
+
+
 def with_constant_gains(problem: Problem, active: np.ndarray) -> np.ndarray:
     """`active`, less the weights that make a gain vary or the two sides differ."""
     names, kept = problem.coordinates.names, active.copy()
@@ -68,5 +73,4 @@ class LearnedTerm(Term):
         self.prefix, self.block, self.specimen, self.values = prefix, block, Specimen(block), block.parameters()
         self.leaves, self.states = [], {}
         spacing, increment = np.min([(motion.dt, motion.statistics[2]) for motion in motions], axis=0).tolist()
-        strokes = sum(1 + np.count_nonzero(np.diff(motion.d > motion.d.mean())) for motion in motions)
-        self.axes, self.shrinkage = weight_axes(block, spacing, increment, int(strokes))
+        self.axes, self.shrinkage = weight_axes(block, spacing, increment, strokes_of(motions))

@@ -29,7 +29,7 @@ class Memory(Doubting):
     """Trains a `MemoryNetwork`; the settings are those of `train_memory`."""
 
     loops: int = 3
-    hidden: int = 4
+    hidden: int | None = None
     relaxations: int = 1
     rate_dependent: bool | None = None
     symmetric: bool | None = None
