@@ -16,8 +16,12 @@ from .blocks.elements.forcestate import PolynomialMap as PolynomialMap
 from .blocks.elements.friction import Dahl as Dahl
 from .blocks.elements.friction import LuGre as LuGre
 from .blocks.elements.gap import Gap as Gap
+from .blocks.elements.imk import IMKBilinear as IMKBilinear
+from .blocks.elements.imk import IMKPeakOriented as IMKPeakOriented
+from .blocks.elements.imk import IMKPinching as IMKPinching
 from .blocks.elements.mrdamper import MRDamper as MRDamper
 from .blocks.elements.piecewise import PiecewiseLinear as PiecewiseLinear
+from .blocks.elements.selfcentering import SelfCentering as SelfCentering
 from .blocks.elements.series import Series as Series
 from .blocks.elements.viscous import Maxwell as Maxwell
 from .blocks.elements.viscous import Viscous as Viscous

@@ -12,6 +12,7 @@ from swaygraph.blocks.sharing import rates_of
 from swaygraph.errors import Error
 from swaygraph.laws.calculus import substitute
 from swaygraph.laws.expression import ZERO, Expr, evaluate, variable
+from swaygraph.laws.functions import where
 
 if TYPE_CHECKING:
     from swaygraph.blocks.block import Block
@@ -123,10 +124,13 @@ class Group:
         for (_, rate), ids in zip(states.values(), rates_of(self.circuit, laws, self.block.parameters, ports, follow)):
             self.circuit.add(rate, ids)
         if hasattr(self.block, "settle"):
+            # Where there are events, blocks settle one at a time. So one may say that it can wait for its next event.
+            waits = self.apply("_waits", ("waits",), ports) if hasattr(self.block, "_waits") else {}
             for name, law in zip(states, self.law("settle", self.block.states)):
                 if law.op != "variable" or law.value != name:
                     hint = name in self.block.hints
-                    values = self.follow(name, law, ports, split=False, jumps=not hint)
+                    value = where(variable("waits") > 0, variable(name), law) if waits else law
+                    values = self.follow(name, value, ports | waits, split=False, jumps=not hint)
                     self.circuit.latches.append(Latch(own[name], values, hint=hint))
         self.circuit.guards += [self.follow("events", law, ports) for law in self.law("events")]
         self.circuit.kinks += [self.follow("events", law, ports) for law in self.block.law("_kinks")]

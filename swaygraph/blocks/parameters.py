@@ -33,6 +33,12 @@ def _ratio(value: Any, name: str) -> float:
     return ratio
 
 
+def _share(value: Any, name: str) -> float:
+    if (share := number(value, name, least=0)) > 1:
+        raise Error(f"{name} is {share:g}; it must be from 0 to 1.")
+    return share
+
+
 def _input_names(value: Any, name: str) -> tuple[str, ...]:
     if not isinstance(value, list | tuple) or not all(
         isinstance(n, str) and re.fullmatch(r"[^.\[]+", n) for n in value
@@ -44,6 +50,7 @@ def _input_names(value: Any, name: str) -> tuple[str, ...]:
 Positive = Annotated[float, functools.partial(number, above=0)]
 NonNegative = Annotated[float, functools.partial(number, least=0)]
 BelowOne = Annotated[float, _ratio]
+Share = Annotated[float, _share]
 Array = Annotated[Any, array]
 InputNames = Annotated[tuple[str, ...], _input_names]
 

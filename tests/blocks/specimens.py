@@ -16,6 +16,17 @@ GRAPH = {
         {"weights": [[0.7, 1], [1, -0.6]], "reads": [3, 1]},
     ],
 }
+IMK = {
+    "k": 60,
+    "fy": 0.5,
+    "dp": 0.02,
+    "dpc": 0.1,
+    "residual": 0.2,
+    "du": 0.2,
+    "lambda_s": 2,
+    "lambda_c": 3,
+    "lambda_k": 4,
+}
 
 SPECIMENS = {
     "Actuator": lambda: sg.Actuator(lag=0.05, limit=0.6),
@@ -33,6 +44,9 @@ SPECIMENS = {
     "Duffing": lambda: sg.Duffing(10, 1e4, 0.3),
     "Gain": lambda: sg.Gain([[1, 2], [0, -3], [4, 0]]),
     "Gap": lambda: sg.Gap(2e3, 0.03, 5, "both", 1.2),
+    "IMKBilinear": lambda: sg.IMKBilinear(**IMK),
+    "IMKPeakOriented": lambda: sg.IMKPeakOriented(**IMK, lambda_a=2, c_a=1.2),
+    "IMKPinching": lambda: sg.IMKPinching(**IMK, fy_neg=0.4, kappa_f=0.3),
     "Inerter": lambda: sg.Inerter(0.5),
     "Integrator": lambda: sg.Integrator(0.3),
     "Lookup": lambda: sg.Lookup([-0.5, 0.002, 0.7], [1, -1, 3]),
@@ -55,6 +69,7 @@ SPECIMENS = {
     "SampleHold": lambda: sg.SampleHold(0.06),
     "SampledNetwork": lambda: sg.SampledNetwork(graph=GRAPH, period=0.04, states=1),
     "Saturation": lambda: sg.Saturation(-0.004, 0.5),
+    "SelfCentering": lambda: sg.SelfCentering(60, 0.5, 0.1, 0.7, slip=0.03, bearing=0.04, bearing_ratio=0.5),
     "Series": lambda: sg.Series(sg.Spring(80), sg.Damper(2) + sg.Duffing(3, 1e3)),
     "SignalNetwork": lambda: sg.SignalNetwork(graph=GRAPH, states=1),
     "Source": lambda: sg.Source(sg.Chirp(1, 0.5, 3, 5)),

@@ -94,6 +94,7 @@ def test_peaks_equal_those_of_very_dense_samples(name):
 
 PASSIVE = ["Bilinear", "BoucWen", "Coulomb", "Dahl", "Damper", "DegradingBoucWen", "Duffing", "Gap", "Inerter", "LuGre"]
 PASSIVE += ["Maxwell", "Parallel", "PassiveNetwork", "PiecewiseLinear", "Series", "Viscous", "YieldingBoucWen"]
+PASSIVE += ["IMKBilinear", "IMKPeakOriented", "IMKPinching", "SelfCentering"]
 
 
 @pytest.mark.parametrize("name", PASSIVE)

@@ -10,10 +10,17 @@ import swaygraph as sg
 from tests.blocks.reference import QUAKE, error, oscillator
 from tests.blocks.specimens import SPECIMENS
 
+APART = (
+    "Spring",
+    "IMKBilinear",
+    "IMKPeakOriented",
+    "IMKPinching",
+    "SelfCentering",
+)  # replaced here, or tested elsewhere
 PARTS = {
     name: block
     for name, make in SPECIMENS.items()
-    if isinstance(block := make(), sg.Element) and not block.inputs and name != "Spring"
+    if isinstance(block := make(), sg.Element) and not block.inputs and name not in APART
 }
 PARTS |= {
     "Spring": sg.Spring(70),

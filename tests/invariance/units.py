@@ -40,6 +40,9 @@ class Units:
                 dashpots = dict.fromkeys(("c0_a", "c0_b", "c1_a", "c1_b"), c)
                 springs = dict.fromkeys(("alpha_a", "alpha_b", "k0", "k1"), k)
                 return common | dashpots | springs | {"gamma": m**-block.n, "beta": m**-block.n, "eta": 1 / s}
+            case "IMKBilinear" | "IMKPeakOriented" | "IMKPinching" | "SelfCentering":
+                deformations = ("dp", "dpc", "du", "slip", "bearing", *(f"lambda_{mode}" for mode in "scak"))
+                return common | dict.fromkeys(deformations, m) | {"fy_neg": force}
             case "Gap":
                 return common | {"k": force / m**block.exponent}
             case "Viscous":

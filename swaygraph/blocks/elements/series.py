@@ -6,6 +6,7 @@ from typing import Any
 from swaygraph.blocks.block import Block
 from swaygraph.blocks.circuit import Ids, Ports
 from swaygraph.blocks.element import MOTION, Assembly, Element, Response
+from swaygraph.blocks.elements.gap import Gap
 from swaygraph.blocks.group import Group
 from swaygraph.errors import Error
 from swaygraph.laws.bounds import least_sign
@@ -76,9 +77,8 @@ class Series(Assembly):
 
         A gap goes before a part with memory, which then stays exactly at rest while the gap is open.
         """
-        return min(
-            self.parts, key=lambda label: (self._orders[label], self._trends[label], _remembers(self.parts[label]))
-        )
+        ranks = {label: (_remembers(part), not isinstance(part, Gap)) for label, part in self.parts.items()}
+        return min(self.parts, key=lambda label: (self._orders[label], self._trends[label], ranks[label]))
 
     @functools.cached_property
     def _followers(self) -> dict[str, int]:

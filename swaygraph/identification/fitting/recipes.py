@@ -11,8 +11,10 @@ from swaygraph.blocks.elements.boucwen import BoucWen, YieldingBoucWen
 from swaygraph.blocks.elements.degrading import DegradingBoucWen
 from swaygraph.blocks.elements.friction import Dahl, LuGre
 from swaygraph.blocks.elements.gap import SIDES, Gap
+from swaygraph.blocks.elements.imk import IMKBilinear, IMKPeakOriented, IMKPinching
 from swaygraph.blocks.elements.mrdamper import MRDamper
 from swaygraph.blocks.elements.piecewise import PiecewiseLinear
+from swaygraph.blocks.elements.selfcentering import SelfCentering
 from swaygraph.blocks.elements.viscous import Maxwell, Viscous
 from swaygraph.identification.fitting.sizes import Scale
 
@@ -80,6 +82,31 @@ def _degrading(s: Scale, given: Values) -> Values:
     return plain | damage | {"pinching": pinching, "pinch_rate": reach}
 
 
+def _capped(s: Scale, given: Values) -> Values:
+    """Yield, cap and fall at several shares of the stroke, with a slow or a quick loss of strength."""
+    reach, cap, fall, capacity = _grid(np.geomspace(0.05, 0.7, 6), [0.4, 1.0], [2.0, 6.0], [30.0, 150.0])
+    shape = {"k": s.force / s.d / reach, "fy": s.force, "dp": cap * s.d, "dpc": fall * s.d}
+    shape |= {"cap_ratio": 1.15, "residual": 0.2}
+    shape |= {f"{name}_neg": value for name, value in shape.items()}
+    return shape | {name: capacity * s.d for name in given if name.startswith("lambda")}
+
+
+def _deteriorating(modes: str) -> Recipe:
+    """The exponents and rates of damage are hardly told from its capacities, and a break is read off the test."""
+    return Recipe(
+        _capped,
+        dict.fromkeys(("cap_ratio", "cap_ratio_neg"), (1.0, 10.0)),
+        lambda block: ("du", "du_neg", "rate", *(f"c_{mode}" for mode in modes)),
+        settings=lambda s: [
+            {"k": s.force / s.d, "fy": s.force, "dp": s.d, "dpc": s.d} | {f"lambda_{mode}": s.d for mode in modes}
+        ],
+    )
+
+
+def _flag(s: Scale, given: Values) -> Values:
+    return {**_yielding(s, given), "beta": 0.5, "slip": 1.5 * s.d, "bearing": 1.6 * s.d}
+
+
 def _lugre(s: Scale, _: Values) -> Values:
     reach, speed, viscous = _grid(_yields(s) / 2, [0.03, 0.3], [0.02, 0.5])
     friction = {"friction": s.force, "static": 1.3 * s.force, "stribeck": speed * s.v}
@@ -138,6 +165,10 @@ RECIPES: dict[type, Recipe] = {
         loops=_bouc_wen_loop,
     ),
     DegradingBoucWen: Recipe(_degrading, _SHARPNESS | {"pinching": (0, 0.999)}, virgin=("e",), elastic=_far),
+    IMKBilinear: _deteriorating("sck"),
+    IMKPeakOriented: _deteriorating("scak"),
+    IMKPinching: _deteriorating("scak"),
+    SelfCentering: Recipe(_flag, held=lambda block: ("bearing_ratio",) * (block.bearing is None), elastic=_far),
     Dahl: Recipe(
         lambda s, _: {"k": s.force / s.d / _yields(s), "friction": s.force},
         elastic=lambda k, s: {"k": k, "friction": 1e6 * abs(k) * s.d},
