@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from swaygraph.laws.functions import maximum, minimum, where
 
-Point = tuple[float, float]
+Corner = tuple[float, float]
 """A deformation and a force."""
 
 
@@ -30,7 +30,7 @@ class Backbone(NamedTuple):
     def force(self, x: float) -> float:
         return maximum(self.residual, minimum(self.rising + self.hardening * x, self.falling - self.softening * x))
 
-    def point(self, x: float) -> Point:
+    def point(self, x: float) -> Corner:
         return x, self.force(x)
 
     @property
@@ -38,7 +38,7 @@ class Backbone(NamedTuple):
         """The deformation at which the two lines cross."""
         return ratio(self.falling - self.rising, self.hardening + self.softening)
 
-    def meet(self, start: Point, stiffness: float) -> float:
+    def meet(self, start: Corner, stiffness: float) -> float:
         """The deformation at which a line from `start` reaches the backbone."""
         x, force = start
         rising = ratio(self.rising + self.hardening * x - force, stiffness - self.hardening)
@@ -54,10 +54,10 @@ class Backbone(NamedTuple):
         return sum((b - a) * self.force((a + b) / 2) for a, b in itertools.pairwise([*corners, end]))
 
 
-class Path(NamedTuple):
+class Reloading(NamedTuple):
     """Straight lines through `points`, of which the last is on the backbone, and then the backbone."""
 
-    points: Sequence[Point]
+    points: Sequence[Corner]
     backbone: Backbone
 
     def force(self, x: float) -> float:
@@ -76,6 +76,6 @@ class Path(NamedTuple):
         return work
 
 
-def between(first: Point, second: Point, x: float) -> float:
+def between(first: Corner, second: Corner, x: float) -> float:
     """The force at x on the line through two points."""
     return first[1] + ratio(second[1] - first[1], second[0] - first[0]) * (x - first[0])

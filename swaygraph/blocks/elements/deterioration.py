@@ -10,7 +10,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 from swaygraph.blocks.block import vector
 from swaygraph.blocks.circuit import Ids, Ports
 from swaygraph.blocks.element import Element
-from swaygraph.blocks.elements.backbone import Backbone, Path, Point, ratio
+from swaygraph.blocks.elements.backbone import Backbone, Corner, Reloading, ratio
 from swaygraph.blocks.group import Group
 from swaygraph.blocks.parameters import NonNegative, Positive
 from swaygraph.errors import Error, number
@@ -36,7 +36,7 @@ Residual = Annotated[float, _residual]
 CapRatio = Annotated[float, functools.partial(number, least=1)]
 
 
-class Given(NamedTuple):
+class SideParameters(NamedTuple):
     """The parameters of one side."""
 
     k: float
@@ -76,14 +76,14 @@ class Excursion(NamedTuple):
     yielded: float
 
     @property
-    def top(self) -> Point:
+    def top(self) -> Corner:
         return self.turn, self.unloading * (self.turn - self.rest)
 
 
 _EXCURSION = vector("excursion", len(Excursion._fields))
 
 
-class Memory(NamedTuple):
+class Recollection(NamedTuple):
     now: Excursion
     near: Side
     """The side that the force is on."""
@@ -143,22 +143,22 @@ class Deteriorating(Element):
         sides = (*vector("near", len(cls.remembered)), *vector("far", len(cls.remembered)))
         cls.states = ("failed", *_EXCURSION, *sides)
 
-    def _virgin(self, given: Given) -> Side:
+    def _virgin(self, given: SideParameters) -> Side:
         raise NotImplementedError
 
-    def _damaged(self, memory: Memory, given: Given, losses: dict[str, float]) -> Side:
+    def _damaged(self, memory: Recollection, given: SideParameters, losses: dict[str, float]) -> Side:
         """The near side as an excursion begins, after the share that each mode of damage takes."""
         raise NotImplementedError
 
-    def _path(self, memory: Memory, given: Given) -> Path:
+    def _path(self, memory: Recollection, given: SideParameters) -> Reloading:
         """The loading that goes on from the top of the excursion."""
         raise NotImplementedError
 
-    def _loaded(self, memory: Memory, path: Path, ruptured: Any) -> Memory:
+    def _loaded(self, memory: Recollection, path: Reloading, ruptured: Any) -> Recollection:
         """What else changes once the excursion has been taken along the path, perhaps to the ultimate deformation."""
         raise NotImplementedError
 
-    def _unloaded(self, memory: Memory) -> Side:
+    def _unloaded(self, memory: Recollection) -> Side:
         """The near side once unloading has begun."""
         return memory.near
 
@@ -185,11 +185,13 @@ class Deteriorating(Element):
             return positive
         return where(sign > 0, _NEVER * negative if positive is None else positive, negative)
 
-    def _given(self, sign: float) -> Given:
-        return Given(*(self._of(name, sign) for name in Given._fields))
+    def _given(self, sign: float) -> SideParameters:
+        return SideParameters(*(self._of(name, sign) for name in SideParameters._fields))
 
-    def _memory(self, excursion: Any, near: Any, far: Any, failed: float) -> Memory:
-        return Memory(Excursion(*excursion), dict(zip(self.remembered, near)), dict(zip(self.remembered, far)), failed)
+    def _memory(self, excursion: Any, near: Any, far: Any, failed: float) -> Recollection:
+        return Recollection(
+            Excursion(*excursion), dict(zip(self.remembered, near)), dict(zip(self.remembered, far)), failed
+        )
 
     def _damage(self, mode: str, total: float, spent: float) -> float:
         """beta, which is 1 once the capacity for energy is used up."""
@@ -199,18 +201,18 @@ class Deteriorating(Element):
         power = where(own > 0, where(own > 0, ratio(own, maximum(own, left)), 1) ** getattr(self, f"c_{mode}"), 0)
         return where(own < left, power, 1)
 
-    def _crossed(self, memory: Memory) -> Memory:
+    def _crossed(self, memory: Recollection) -> Recollection:
         """After unloading to zero force, at the start of an excursion to the other side."""
         now = memory.now
         spent = now.work - now.top[1] ** 2 / (2 * now.unloading)
         damage = {mode: self._damage(mode, spent, now.spent) for mode in self.modes}
         failed = where(functools.reduce(maximum, damage.values()) >= 1, 1, memory.failed)
         now = Excursion(-now.sign, -now.rest, -now.rest, now.unloading, now.unloading, spent, spent, now.yielded)
-        given, memory = self._given(now.sign), Memory(now, memory.far, memory.near, failed)
+        given, memory = self._given(now.sign), Recollection(now, memory.far, memory.near, failed)
         losses = {mode: minimum(1, given.rate * beta) for mode, beta in damage.items()}
         return memory._replace(near=memory.near | self._damaged(memory, given, losses))
 
-    def _facing(self, d: float, memory: Memory) -> Memory:
+    def _facing(self, d: float, memory: Recollection) -> Recollection:
         """With the side on which d puts the force as the near one."""
         return either(memory.now.sign * d < memory.now.rest, self._crossed(memory), memory)
 
@@ -222,7 +224,7 @@ class Deteriorating(Element):
         """Whether some unloading stiffness is left."""
         return now.unloading > _LIMP * self.k
 
-    def _advanced(self, x: float, memory: Memory) -> Memory:
+    def _advanced(self, x: float, memory: Recollection) -> Recollection:
         """After loading to x. The stiffness that unloading would have only becomes final when it begins."""
         now, path = memory.now, self._path(memory, self._given(memory.now.sign))
         du = self._of("du", now.sign)
@@ -237,7 +239,7 @@ class Deteriorating(Element):
         """As after loading to the yield point and back."""
         given = self._given(1)
         now = Excursion(1.0, 0.0, given.dy, self.k, self.k, given.fy * given.dy / 2, 0.0, 0.0)
-        return Memory(now, self._virgin(given), self._virgin(self._given(-1)), 0.0).flat()
+        return Recollection(now, self._virgin(given), self._virgin(self._given(-1)), 0.0).flat()
 
     def force(self, d: float, excursion: Any, near: Any, far: Any, failed: float) -> float:
         memory = self._facing(d, self._memory(excursion, near, far, failed))
@@ -251,7 +253,7 @@ class Deteriorating(Element):
     def settle(self, d: float, excursion: Any, near: Any, far: Any, failed: float) -> tuple[float, ...]:
         before = self._memory(excursion, near, far, failed)
         now = before.now
-        unloaded = Memory(
+        unloaded = Recollection(
             now._replace(earlier=now.unloading), self._unloaded(before), before.far, where(self._stiff(now), failed, 1)
         )
         kept = either(self._retreat(d, now) > 0, unloaded, before)

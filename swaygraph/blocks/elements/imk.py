@@ -2,8 +2,8 @@
 
 from typing import Any, ClassVar
 
-from swaygraph.blocks.elements.backbone import Backbone, Path, Point, between, ratio
-from swaygraph.blocks.elements.deterioration import ROUNDING, Deteriorating, Given, Memory, Side, either
+from swaygraph.blocks.elements.backbone import Backbone, Corner, Reloading, between, ratio
+from swaygraph.blocks.elements.deterioration import ROUNDING, Deteriorating, Recollection, Side, SideParameters, either
 from swaygraph.blocks.parameters import Positive, Share
 from swaygraph.laws.functions import maximum, where
 
@@ -17,7 +17,7 @@ class IMKBilinear(Deteriorating):
 
     remembered = ("strength", *Backbone._fields, "worn")
 
-    def _virgin(self, given: Given) -> Side:
+    def _virgin(self, given: SideParameters) -> Side:
         return {"strength": 1.0, **given.backbone()._asdict(), "worn": 0.0}
 
     def _backbone(self, side: Side) -> Backbone:
@@ -27,7 +27,7 @@ class IMKBilinear(Deteriorating):
         """With the residual strength alone."""
         return side | dict.fromkeys(("strength", "rising", "hardening"), 0.0)
 
-    def _damaged(self, memory: Memory, given: Given, losses: dict[str, float]) -> Side:
+    def _damaged(self, memory: Recollection, given: SideParameters, losses: dict[str, float]) -> Side:
         side = memory.near
         strength, hardening = (side[name] * (1 - losses["s"]) for name in ("strength", "hardening"))
         softening = given.backbone().softening * maximum(0, strength - given.residual) / (1 - given.residual)
@@ -41,11 +41,11 @@ class IMKBilinear(Deteriorating):
         side = side | {"strength": strength, **backbone._asdict()}
         return either(margin < 0, self._flattened(side), side)
 
-    def _path(self, memory: Memory, given: Given) -> Path:
+    def _path(self, memory: Recollection, given: SideParameters) -> Reloading:
         backbone, top = self._backbone(memory.near), memory.now.top
-        return Path([top, backbone.point(backbone.meet(top, memory.now.unloading))], backbone)
+        return Reloading([top, backbone.point(backbone.meet(top, memory.now.unloading))], backbone)
 
-    def _loaded(self, memory: Memory, path: Path, ruptured: Any) -> Memory:
+    def _loaded(self, memory: Recollection, path: Reloading, ruptured: Any) -> Recollection:
         now, near, far, failed = memory
         (x, force), strength = now.top, path.backbone.force(now.turn)
         sliding = x >= path.points[-1][0]
@@ -56,7 +56,7 @@ class IMKBilinear(Deteriorating):
         broken = self._flattened(near) | {"residual": 0.0}, self._flattened(far)
         lost = sliding & (strength <= 0) | ruptured
         near, far = either(lost, broken, (near, far))
-        return Memory(now, near, far, where(lost & (far["residual"] <= 0), 1, failed))
+        return Recollection(now, near, far, where(lost & (far["residual"] <= 0), 1, failed))
 
 
 class IMKPeakOriented(Deteriorating):
@@ -72,33 +72,33 @@ class IMKPeakOriented(Deteriorating):
     remembered: ClassVar[tuple[str, ...]] = ("strength", "cap", "peak", "reversal", "reversal_force")
     modes = "sca"
 
-    def _virgin(self, given: Given) -> Side:
+    def _virgin(self, given: SideParameters) -> Side:
         return {"strength": 1.0, "cap": 1.0, "peak": given.dy, "reversal": given.dy, "reversal_force": given.fy}
 
-    def _damaged(self, memory: Memory, given: Given, losses: dict[str, float]) -> Side:
+    def _damaged(self, memory: Recollection, given: SideParameters, losses: dict[str, float]) -> Side:
         side = memory.near
         strength, cap = side["strength"] * (1 - losses["s"]), side["cap"] * (1 - losses["c"])
         # After very soft unloading the peak may already lie behind. Reloading is then as stiff as at first.
         nearest = given.backbone(strength, cap).meet((memory.now.rest, 0.0), self.k)
         return {"strength": strength, "cap": cap, "peak": maximum(nearest, side["peak"] * (1 + losses["a"]))}
 
-    def _approach(self, memory: Memory) -> list[Point]:
+    def _approach(self, memory: Recollection) -> list[Corner]:
         """The points before it heads for a peak."""
         return [memory.now.top]
 
-    def _path(self, memory: Memory, given: Given) -> Path:
+    def _path(self, memory: Recollection, given: SideParameters) -> Reloading:
         side, points = memory.near, self._approach(memory)
         backbone, last = given.backbone(side["strength"], side["cap"]), points[-1]
         peak, (x, force) = backbone.point(side["peak"]), (side["reversal"], side["reversal_force"])
         above = (x > last[0]) & (force > between(last, peak, x)) & (force < peak[1] - ROUNDING * given.fy)
-        return Path([*points, either(above, (x, force), last), peak], backbone)
+        return Reloading([*points, either(above, (x, force), last), peak], backbone)
 
-    def _loaded(self, memory: Memory, path: Path, ruptured: Any) -> Memory:
+    def _loaded(self, memory: Recollection, path: Reloading, ruptured: Any) -> Recollection:
         peak = maximum(memory.near["peak"], memory.now.turn)
         failed = where((path.backbone.force(peak) <= 0) | ruptured, 1, memory.failed)
         return memory._replace(near=memory.near | {"peak": peak}, failed=failed)
 
-    def _unloaded(self, memory: Memory) -> Side:
+    def _unloaded(self, memory: Recollection) -> Side:
         return memory.near | dict(zip(("reversal", "reversal_force"), memory.now.top))
 
 
@@ -114,15 +114,15 @@ class IMKPinching(IMKPeakOriented):
 
     remembered = (*IMKPeakOriented.remembered, "pinch", "pinch_force")
 
-    def _virgin(self, given: Given) -> Side:
+    def _virgin(self, given: SideParameters) -> Side:
         return super()._virgin(given) | {"pinch": 0.0, "pinch_force": 0.0}
 
-    def _damaged(self, memory: Memory, given: Given, losses: dict[str, float]) -> Side:
+    def _damaged(self, memory: Recollection, given: SideParameters, losses: dict[str, float]) -> Side:
         side, now = super()._damaged(memory, given, losses), memory.now
         peak = given.backbone(side["strength"], side["cap"]).point(side["peak"])
         pinch = now.yielded * (1 - self.kappa_d) * (peak[0] - peak[1] / now.unloading)
         return side | {"pinch": pinch, "pinch_force": self.kappa_f * between((now.rest, 0.0), peak, pinch)}
 
-    def _approach(self, memory: Memory) -> list[Point]:
+    def _approach(self, memory: Recollection) -> list[Corner]:
         top, pinch = memory.now.top, (memory.near["pinch"], memory.near["pinch_force"])
         return [top, either(top[0] < pinch[0], pinch, top)]
