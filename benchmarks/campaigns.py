@@ -11,8 +11,47 @@ import numpy as np
 from scipy.signal import butter, lfilter
 
 import swaygraph as sg
+from swaygraph.laws.functions import clip, exp, where
 
 DUFFING = sg.Duffing(39.48, 10, 1.25)
+
+
+class Lopsided(sg.Element):
+    """Dahl's friction with another level each way. Like the next two, it is none of the default learner's terms."""
+
+    states = ("z",)
+
+    def force(self, z):
+        return z
+
+    def rates(self, v, z):
+        return 100 * (v - abs(v) * z / where(v > 0, 2.0, 0.7))
+
+
+class Pendulum(sg.Element):
+    """Friction that grows with the speed and the stroke."""
+
+    states = ("z",)
+
+    def force(self, d, v, z):
+        return 2 * z * (1 - 0.6 * exp(-2 * abs(v))) * (1 + d * d)
+
+    def rates(self, v, z):
+        return 60 * (v - abs(v) * z)
+
+
+class Slack(sg.Element):
+    """A yielding spring behind some backlash."""
+
+    states = ("z",)
+
+    def force(self, z):
+        return 30 * (z - clip(z, -0.05, 0.05))
+
+    def rates(self, v, z):
+        return v * (1 - where(v * z > 0, (z / 0.2) ** 4, 0.0))
+
+
 SPECIMENS = {
     "Duffing": DUFFING,
     "Dahl": DUFFING + sg.Dahl(100, 1),
@@ -23,6 +62,10 @@ SPECIMENS = {
     "Maxwell": DUFFING.replace(c=0.6) + sg.Maxwell(10, 1),
     "LuGre": DUFFING + sg.LuGre(200, 1, 1.6, 0.1),
     "Dahl+stop": DUFFING + sg.Dahl(100, 1) + sg.Gap(300, 1.3, c=3),
+    "backlash": sg.Spring(10) + sg.Damper(1.25) + sg.Gap(35, 0.05, side="both"),
+    "lopsided": DUFFING + Lopsided(),
+    "pendulum": DUFFING + Pendulum(),
+    "slack": DUFFING + Slack(),
 }
 GUESSES = (
     sg.Spring(10) + sg.Damper(0.5),
@@ -113,20 +156,16 @@ class Scripted(sg.Strategy):
 
 
 def bands(specimen, seeds):
-    """How often the 90% band of 39 draws holds the roof's true peak at 1 and 10 times El Centro."""
-
-    def peaks(block):
-        model = frame(block)
-        return [sg.simulate(model, ground=sg.el_centro().scaled(factor)).peak("floor2.x") for factor in (1, 10)]
-
-    found, white = [], sg.ShakeTable(specimen, 1, noise=0.03)
-    true, test = peaks(specimen), white.run(SWEEP, noise=0)
+    """How often `predict`'s 90% range, from 19 draws, holds the true peaks of the roof and the stroke at 3 El Centro."""
+    found, white, ports = [], sg.ShakeTable(specimen, 1, noise=0.03), ("floor2.x", "tmd.d")
+    model, quake, test = frame(specimen), sg.el_centro().scaled(3), white.run(SWEEP, noise=0)
+    true = sg.simulate(model, ground=quake, solver=sg.Auto(1e-8))
     for name, rig in {"white": white, "filtered": Logged(specimen)}.items():
         held = []
         for seed in range(seeds):
             campaign = sg.identify(rig, test, SPACE, 1e-9, Scripted(), max_experiments=2, seed=seed)
-            ranked = np.sort([peaks(block) for block in campaign.draws(39, seed=seed)], axis=0)
-            held.append((ranked[1] <= true) & (true <= ranked[-2]))
+            ranges = map(sg.predict(model, {"tmd": campaign}, ground=quake, seed=seed, draws=19).peak, ports)
+            held.append([low <= true.peak(port) <= high for port, (low, high) in zip(ports, ranges)])
         found.append(f"{name} noise " + " and ".join(f"{share:.1%}" for share in np.mean(held, axis=0)))
     return "; ".join(found)
 

@@ -1,8 +1,9 @@
 """What a campaign holds possible after some measurements, and how much that leaves in doubt."""
 
+import contextlib
 import functools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -10,11 +11,14 @@ import numpy as np
 from swaygraph.blocks.element import Element
 from swaygraph.blocks.elements.piecewise import PiecewiseLinear
 from swaygraph.errors import Error
+from swaygraph.identification.discrepancy import Discrepancy
+from swaygraph.identification.duty import Duty
 from swaygraph.identification.freerun.force import Specimen, free_run, terms_of
 from swaygraph.identification.freerun.motion import Motion, motion_of
 from swaygraph.identification.freerun.states import Accuracy
-from swaygraph.identification.learners.base import Result
-from swaygraph.identification.rigs import Response
+from swaygraph.identification.learners.base import Result, criterion
+from swaygraph.identification.learners.passive import plain_results
+from swaygraph.identification.rigs import Response, needed_inputs
 from swaygraph.signals.measurement import Measurement
 from swaygraph.solvers.interrupts import Stopped
 
@@ -26,15 +30,12 @@ _CHANGE = 0.5  # the chance that the stiffness changes somewhere past the larges
 _ONSET, _WARY_ONSET = 0.5, 0.15  # the mean log of the stroke at which it does, over that largest one
 _STIFFER = (0.3, 10.0)  # what a stop adds, over the secant stiffness
 _NEAR = 0.05  # of an input's range; so far past the data it is taken to act alike
+_GAP = 0.35  # of that range; so far from every level that was tried, the law between them is unknown
 _SHARES = (0.1, 0.02, 0.004)  # of a test set's motion
 
 
 class Goal(Protocol):
     """Some cases in which a block is to be right."""
-
-    @property
-    def ranges(self) -> Mapping[str, tuple[float, float]]:
-        """The least and the greatest value of each input, where no test set vouches for them."""
 
     def states(self, block: Element) -> list[Response]: ...
 
@@ -46,7 +47,6 @@ class SmallAmplitudes:
     """The force under the test sets' motions scaled down, but not below the `least` stroke that a rig can make."""
 
     def __init__(self, tests: Sequence[Measurement], least: float) -> None:
-        self.ranges: dict[str, tuple[float, float]] = {}
         largest = max(np.abs(test.d).max() for test in tests)
         shares = sorted({min(max(share, least / largest), 1.0) for share in _SHARES})
         self.motions = [
@@ -83,6 +83,8 @@ class Belief:
 
     def __init__(self, result: Result, data: Sequence[Measurement], seed: int, goal: Goal | None = None) -> None:
         self.block, self.data, self.goal = result.block, data, goal
+        self.judged = result.block
+        """The block whose error is in question."""
         self._draws, self._seed = result.draws, seed
         self._count = _SLOW_RIVALS if result.free_form else _RIVALS
         self.edges = np.array([min(test.d.min() for test in data), max(test.d.max() for test in data)])
@@ -134,37 +136,104 @@ class Belief:
     @functools.cached_property
     def states(self) -> list[Response]:
         """In each case of the goal; none if the block cannot be run through them."""
-        try:
+        with _unless_it_fails():
             return self.goal.states(self.block) if self.goal else []
-        except Stopped:
-            raise
-        except Error:
-            return []
+        return []
 
     @functools.cached_property
     def errors(self) -> np.ndarray:
         """For each rival and each case of the goal."""
+        return np.minimum(np.nan_to_num(self._errors(), nan=math.inf), _MOST_DOUBT)
+
+    def _errors(self) -> np.ndarray:
         assert self.goal is not None
-        return np.minimum(np.nan_to_num(self.goal.errors(self.block, self.rivals), nan=math.inf), _MOST_DOUBT)
+        return self.goal.errors(self.judged, self.rivals)
+
+    def gaps(self, which: Sequence[int], motions: Sequence[Motion]) -> list[np.ndarray]:
+        """For each motion, the force of each of these rivals less that of the judged block."""
+        own, *others = (rough_forces(block, motions) for block in (self.judged, *(self.rivals[i] for i in which)))
+        return [np.nan_to_num(np.array(rows) - force, posinf=0, neginf=0) for force, *rows in zip(own, *others)]
 
     @property
     def doubts(self) -> tuple[float, ...]:
-        """For each case of the goal. Nothing is known of a voltage that lies outside those of the data."""
-        assert self.goal is not None
+        """For each case of the goal."""
         if not self.states:
             return (_MOST_DOUBT,)
-        doubts = np.quantile(self.errors, LEVEL, axis=0, method="higher")
-        return tuple(np.maximum(doubts, float(any(self.untried()))).tolist())
+        return tuple(np.quantile(self.errors, LEVEL, axis=0, method="higher").tolist())
 
-    def doubts_beside(self, earlier: Element | None) -> tuple[float, ...]:
-        """At least the change from the block that was learned before; 1 if there was none."""
-        assert self.goal is not None
-        change = np.nan_to_num(self.goal.errors(self.block, [earlier])[0], nan=1.0) if earlier else 1.0
-        return tuple(np.maximum(self.doubts, np.minimum(change, 1.0)).tolist())
+
+class DutyBelief(Belief):
+    """No test set checks the block, so the belief must allow for a wrong form of law.
+
+    With a `second_opinion`, it rests on the default learner's terms wherever they explain the data better than the
+    `result` does. Either way each rival also gives some of the force that is left unexplained. `earlier` is the block
+    from the experiment before.
+    """
+
+    goal: Duty
+
+    def __init__(
+        self,
+        result: Result,
+        data: Sequence[Measurement],
+        seed: int,
+        duty: Duty,
+        earlier: Element | None,
+        second_opinion: bool,
+    ) -> None:
+        account = result
+        if second_opinion:
+            with _unless_it_fails():
+                other = duty.choose(plain_results(data, seed)[0], data)
+                if {*needed_inputs(other.block)} == {*needed_inputs(result.block)}:  # its draws take the same wires
+                    account = min(other, result, key=lambda each: criterion(each.block, data))
+        super().__init__(account, data, seed, duty)
+        self.judged, self._free_form, self._earlier = result.block, account.free_form, earlier
+
+    @functools.cached_property
+    def _discrepancy(self) -> Discrepancy:
+        forces = [free_run(self.block, motion_of(test)) for test in self.data]
+        return Discrepancy(self.data, forces, self._count, self._seed)
+
+    def _errors(self) -> np.ndarray:
+        with _unless_it_fails():
+            added = zip(*(self._discrepancy.forces(run.motion) for run in self.states))
+            return self.goal.errors(self.judged, self.rivals, list(added))
+        return np.full((self._count, len(self.states)), math.inf)
+
+    def gaps(self, which: Sequence[int], motions: Sequence[Motion]) -> list[np.ndarray]:
+        return [gap + self._discrepancy.forces(m)[which] for gap, m in zip(super().gaps(which, motions), motions)]
+
+    @property
+    def runs(self) -> bool:
+        """Whether the model can be run with the judged block."""
+        return bool(self.states) and bool((self.errors < _MOST_DOUBT).any())
+
+    @property
+    def doubts(self) -> tuple[float, ...]:
+        """Nothing is known of an untried voltage. A learned memory may change as much as it last did."""
+        least = np.array(float(any(self.untried()) or (self._free_form and not self._earlier)))
+        if self._free_form and self._earlier and not least and self.runs:
+            least = np.fmin(self.goal.errors(self.judged, [self._earlier])[0], 1.0)
+        return tuple(np.maximum(super().doubts, least).tolist())
 
     def untried(self) -> Iterator[str]:
-        """The inputs that the goal takes outside the range of the data."""
-        for name, (low, high) in self.goal.ranges.items() if self.goal else ():
-            tried = np.concatenate([test.inputs[name] for test in self.data])
-            if max(tried.min() - low, high - tried.max()) > _NEAR * max(np.ptp(tried), abs(low), abs(high)):
+        """The inputs that the duty takes outside the range of the data, or for long into a wide gap between them."""
+        for name, wanted in self.goal.fed.items():
+            tried = np.unique(np.concatenate([test.inputs[name] for test in self.data]))
+            past = max(tried[0] - wanted.min(), wanted.max() - tried[-1])
+            below, above = tried[np.clip(np.searchsorted(tried, wanted) - [[1], [0]], 0, len(tried) - 1)]
+            within = np.quantile(np.minimum(wanted - below, above - wanted), 1 - _NEAR)
+            if past > _NEAR * max(np.ptp(tried), np.abs(wanted).max()) or within > _GAP * np.ptp(tried):
                 yield name
+
+
+@contextlib.contextmanager
+def _unless_it_fails() -> Iterator[None]:
+    """Go on after an `Error`, but not after the user's interruption."""
+    try:
+        yield
+    except Stopped:
+        raise
+    except Error:
+        pass

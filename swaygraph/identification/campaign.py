@@ -13,7 +13,7 @@ from swaygraph.blocks.element import Element
 from swaygraph.display import Shown
 from swaygraph.errors import Code, Error, caution, number, strict, unknown
 from swaygraph.errors import count as whole
-from swaygraph.identification.belief import Belief, SmallAmplitudes
+from swaygraph.identification.belief import Belief, DutyBelief, SmallAmplitudes
 from swaygraph.identification.choices import as_learner, as_strategy
 from swaygraph.identification.duty import Duty
 from swaygraph.identification.experiment import STATUSES, Experiment
@@ -253,8 +253,6 @@ class Campaign(Shown):
         result, found = self._learned(measured)
         judged = dataclasses.replace(measured, block=result.block, scores=found)
         belief = self._believe(judged, result)
-        if belief.goal and belief.states and result.free_form:
-            return dataclasses.replace(judged, doubts=belief.doubts_beside(self._last.block if self._last else None))
         return dataclasses.replace(judged, doubts=belief.doubts) if belief.goal else judged
 
     def _learned(self, experiment: Experiment) -> tuple[Result, tuple[Score, ...]]:
@@ -269,7 +267,12 @@ class Campaign(Shown):
         return min(scored, key=lambda pair: max(score.excess for score in pair[1]))
 
     def _believe(self, experiment: Experiment, result: Result) -> Belief:
-        belief = Belief(result, self._data(experiment), self.seed_of(experiment.number, _RIVALS), self.duty)
+        data, seed = self._data(experiment), self.seed_of(experiment.number, _RIVALS)
+        if self.duty:
+            earlier = next((e.block for e in reversed(self.experiments[: experiment.number - 1]) if e.block), None)
+            belief: Belief = DutyBelief(result, data, seed, self.duty, earlier, not self.learner.finds_form)
+        else:
+            belief = Belief(result, data, seed)
         if not self.duty and self.pooled and self.learner.any_amplitude and experiment.excess <= self.tolerance:
             belief.goal = SmallAmplitudes(self.tests, Forecast(self._situation(lambda: belief)).least_stroke())
         kept = self.best.number if self.best else None

@@ -1,6 +1,7 @@
 """`Duty`: what a device is for."""
 
 import functools
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from swaygraph.blocks.element import Element
+from swaygraph.blocks.elements.actuator import Actuator
 from swaygraph.blocks.elements.elastic import Spring
+from swaygraph.blocks.signal.timing import Source
 from swaygraph.errors import Code, Error, number, strict
 from swaygraph.graphs.model import Model, as_model
 from swaygraph.identification.freerun.force import free_run
@@ -16,6 +19,7 @@ from swaygraph.identification.freerun.motion import Motion
 from swaygraph.identification.learners.base import Result, misfit
 from swaygraph.identification.rigs import Response, needed_inputs
 from swaygraph.signals.measurement import Measurement
+from swaygraph.signals.signal import Signal
 from swaygraph.simulation.cases import Drive
 from swaygraph.simulation.preload import loading_for
 from swaygraph.simulation.routes import Routes
@@ -27,6 +31,9 @@ from swaygraph.solvers.plan import plan_for
 
 MAX_RUNS = 200
 _AT_REST = 1e-6  # of the largest stroke of all runs; less motion than this is none
+
+Added = Sequence[np.ndarray]
+"""For each run, a force that the device gives beyond its block's, at the times of `Duty.states`."""
 
 
 class Duty:
@@ -78,11 +85,10 @@ class Duty:
         return set(needed_inputs(self.guess))
 
     @functools.cached_property
-    def ranges(self) -> dict[str, tuple[float, float]]:
-        """The least and the greatest value of each of those, with the first guess."""
+    def fed(self) -> dict[str, np.ndarray]:
+        """The values of each of those in all runs, with the first guess."""
         runs = self.states(self.guess) if self.inputs else []
-        values = {name: np.concatenate([run.inputs[name] for run in runs]) for name in self.inputs}
-        return {name: (float(each.min()), float(each.max())) for name, each in values.items()}
+        return {name: np.concatenate([run.inputs[name] for run in runs]) for name in self.inputs}
 
     def with_block(self, block: Element) -> Model:
         """The model with this block as its device. Whatever fed an input of the guess feeds the input of that name."""
@@ -99,9 +105,17 @@ class Duty:
                 model.wire(source, target)
         return model
 
-    def _histories(self, block: Element, ports: Sequence[str]) -> list[list[np.ndarray]]:
-        model, names, found = self.with_block(block), [f"{self._whole}.{port}" for port in ports], []
-        for drive in self._drives:
+    def _with_force(self, model: Model, force: Signal) -> Model:
+        """With a force that acts beside the device's own."""
+        name = max(model, key=len)  # no block has a longer name, so these two are free
+        model = model.copy().add(f"{name}_force", Source(force))
+        model.add(f"{name}_actuator", Actuator(), model.flat().between[self._whole])
+        return model.wire(f"{name}_force.y", f"{name}_actuator.command")
+
+    def _histories(self, block: Element, ports: Sequence[str], added: Added = ()) -> list[list[np.ndarray]]:
+        plain, names, found = self.with_block(block), [f"{self._whole}.{port}" for port in ports], []
+        for drive, force in itertools.zip_longest(self._drives, added):
+            model = plain if force is None else self._with_force(plain, Signal(force, drive.dt or 0.0))
             loading = loading_for(plan_for(model, forced(drive.forces)), *drive)
             solution = Routes(loading, Auto(rtol=5e-4)).to(names)  # a Run would warn of leaving the training range
             found.append([solution.values(solution.plan.signal(name)) for name in names])
@@ -113,13 +127,13 @@ class Duty:
         histories = zip(self._histories(block, ("d", "v", "force", *fed.values())), self._drives)
         return [Response(d, v, f, drive.dt or 0.0, dict(zip(fed, rest))) for (d, v, f, *rest), drive in histories]
 
-    def errors(self, block: Element, others: Sequence[Element]) -> np.ndarray:
+    def errors(self, block: Element, others: Sequence[Element], added: Sequence[Added] = ()) -> np.ndarray:
         """The NRMSE of the device's d with `block`, for each other block as the truth and each run."""
         own, found = [d for (d,) in self._histories(block, ["d"])], np.full((len(others), len(self._drives)), math.inf)
         least = _AT_REST * max(np.abs(d).max() for d in own) + 1e-12
-        for row, other in zip(found, others):
+        for row, other, forces in zip(found, others, added or itertools.repeat(())):
             try:
-                true = [d for (d,) in self._histories(other, ["d"])]
+                true = [d for (d,) in self._histories(other, ["d"], forces)]
             except Stopped:
                 raise
             except Error:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from swaygraph.identification import hysteresis
-from swaygraph.identification.belief import Belief
+from swaygraph.identification.belief import Belief, DutyBelief
 from swaygraph.identification.experiment import Experiment
 from swaygraph.identification.freerun.force import free_run
 from swaygraph.identification.freerun.motion import motion_of
@@ -39,13 +39,15 @@ def standing(best: Experiment, tolerance: float, small: float) -> str:
 
 def doubt_diagnosis(best: Experiment, belief: Belief, learner: Learner) -> str:
     """The likeliest reason for which the doubt stays, and its remedy."""
-    assert best.block is not None
+    assert best.block is not None and belief.goal is not None
     if sign := flipped(data := belief.data, "measurement"):
         return sign
-    if not belief.states:
+    if not (belief.runs if isinstance(belief, DutyBelief) else belief.states):
         return "The model cannot be run with the learned block. Simulate it with that block to see why."
-    for name in belief.untried():
-        return f"The duty takes the {name} outside the range of the experiments. Widen that range in the space."
+    for name in belief.untried() if isinstance(belief, DutyBelief) else ():
+        return (
+            f"The duty takes the {name} to levels that no experiment came near. Give the space a range that has them."
+        )
     strokes, worst = [np.abs(test.d).max() for test in data], belief.states[int(np.argmax(belief.doubts))].extent[0]
     if worst > max(strokes):
         return (
@@ -57,6 +59,8 @@ def doubt_diagnosis(best: Experiment, belief: Belief, learner: Learner) -> str:
     own = max(scores(best.block, data), key=lambda score: score.excess)
     if own.excess > max(0.01, own.floor / 2):
         return f"It is off by {own.excess:.2g} on its own data, unless that is filtered noise. Try another learner."
+    if belief.block is not belief.judged and max(belief.goal.errors(belief.judged, [belief.block])[0]) > best.doubt / 2:
+        return f"Another law fits the data better and acts otherwise: {belief.block!r:.200}. Try the default learner."
     if min(strokes) > 3 * worst:
         return f"Its smallest test has a stroke of {min(strokes):.2g} m. Let the space hold gentler ones."
     return (

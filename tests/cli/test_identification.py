@@ -7,6 +7,7 @@ import pytest
 from pytest import approx
 
 import swaygraph as sg
+from tests.identification.duffing import kill_when
 
 
 def test_demo_numbers_its_figure(result):
@@ -103,6 +104,10 @@ def test_a_campaign_for_a_duty(shell, result):
         test = sg.ShakeTable(true["tmd"], 1).run(sg.read_record("table.csv"))
         header = "time (s),displacement (m),force (N)"
         np.savetxt("test.csv", np.column_stack([test.t, test.d, test.force]), delimiter=",", header=header, comments="")
+        if not Path("lab/001-measurement.npz").exists():  # the first is killed while it learns, and told again
+            kill_when(Path("lab/001-measurement.npz"), ["-m", "swaygraph", "campaign", "tell", "lab", "test.csv"])
+            assert not Path("lab/001-result.json").exists()
+            assert len(result("campaign tell lab test.csv")["experiments"]) == 1
         standing = result("campaign tell lab test.csv")
     assert standing["converged"] and len(standing["experiments"][-1]["doubts"]) == 2
     result("campaign status lab -o device.toml --plot path.png")

@@ -1,6 +1,9 @@
 """The specimen, test set and space of Milicevic and Altay."""
 
 import functools
+import subprocess
+import sys
+import time
 
 import swaygraph as sg
 
@@ -15,3 +18,13 @@ QUICK = sg.Coverage(candidates=64)
 @functools.cache
 def sweep_test():
     return RIG.run(SWEEP, noise=0)
+
+
+def kill_when(path, command):
+    """Start a process, and kill it outright as soon as it has written this file."""
+    with subprocess.Popen([sys.executable, *map(str, command)]) as process:
+        while not path.exists():
+            assert process.poll() is None
+            time.sleep(0.002)
+        process.kill()
+    assert process.returncode != 0

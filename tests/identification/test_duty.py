@@ -7,13 +7,15 @@ import numpy as np
 import pytest
 
 import swaygraph as sg
-from benchmarks.campaigns import frame, stroke_error
+from benchmarks.campaigns import Lopsided, frame, stroke_error
+from swaygraph.identification.discrepancy import Discrepancy
 from swaygraph.identification.folder import Folder
-from tests.identification.duffing import DAMPER, QUICK, RIG, SPACE
+from tests.identification.duffing import DAMPER, QUICK, RIG, SPACE, kill_when
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*left its training range")
 GUESS = sg.Spring(200) + sg.Damper(5)
 QUAKE = sg.el_centro().scaled(20)
+NEAR_RESONANCE = sg.Space(sg.Sine, amplitude=(19, 20), hz=1.1, duration=10)
 
 
 def duty(*factors):
@@ -41,6 +43,43 @@ def test_draws_agree_on_the_data_and_differ_past_them(campaign):
     assert past.max() > 1.1 * past.min()
     with pytest.raises(sg.Error, match="limit is 10,000"):
         campaign.draws(10**6)
+
+
+def test_a_prediction_from_a_campaign_holds_the_true_response(campaign):
+    quake = sg.el_centro().scaled(10)
+    found = sg.predict(frame(GUESS), {"tmd": campaign}, ground=quake, level=0.95, draws=40)
+    true, (low, high) = sg.simulate(frame(DAMPER), ground=quake), found.peak("tmd.d")
+    assert low < true.peak("tmd.d") < high < 1.02 * low and not found.failed + found.diverged
+    below, above = found.band("tmd.d")
+    assert np.mean((below <= true["tmd.d"]) & (true["tmd.d"] <= above)) > 0.8
+
+
+def test_a_wrong_form_of_law_does_not_converge():
+    """A map of d and v fits these loops to within the noise, and is off in the earthquake all the same."""
+    rig = sg.ShakeTable(DAMPER + sg.Dahl(100, 1), 1, noise=0.03)
+    found = sg.Campaign(duty(10), NEAR_RESONANCE, 1, tolerance=0.02, strategy="random", learner=sg.Duffing)
+    found.tell(rig.run(found.ask(), seed=0))
+    true = stroke_error(rig.block, found.block, [10])
+    assert not found.converged and 0.02 < true < 1.1 * found.error < 2 * true
+
+
+@pytest.mark.parametrize("missing", [Lopsided(), sg.Damper(0.1), sg.Gap(8, 0.3), None])
+def test_what_a_block_leaves_unexplained_is_carried_into_the_duty(missing):
+    specimen, wanted = DAMPER + missing if missing else DAMPER, duty(5)
+    data = [sg.ShakeTable(specimen, 1, noise=0.03).run(sg.Sine(size, 0.9, 20), seed=0) for size in (2, 12)]
+    unexplained = Discrepancy(data, [DAMPER.force(test.d, test.v) for test in data], 5, 0)
+    added = [[force] for force in unexplained.forces(wanted.states(DAMPER)[0].motion)]
+    found, true = np.median(wanted.errors(DAMPER, [DAMPER] * 5, added)), stroke_error(specimen, DAMPER, [5])
+    assert true <= found < 2 * true + 0.005
+
+
+def test_a_device_inside_a_subsystem_takes_an_added_force():
+    inner = sg.Model().add("bob", sg.Mass(1)).add("tmd", sg.Spring(40) + sg.Damper(13), between=("ground", "bob"))
+    wanted = sg.Duty(sg.Model().add("wing", inner), "wing.tmd", forces={"wing.bob": sg.Sine(1, 1, 5)})
+    (run,) = wanted.states(wanted.guess)
+    # A tension of half the load leaves half of the stroke, which the whole stroke misses by its own size.
+    error = wanted.errors(wanted.guess, [wanted.guess], [[0.5 * np.sin(2 * np.pi * run.dt * np.arange(len(run.d)))]])
+    assert error == pytest.approx(np.sqrt(np.mean(run.d**2)) / run.d.std(), rel=0.02)
 
 
 def test_friction_in_a_weak_and_a_strong_run():
@@ -77,6 +116,22 @@ def test_a_folder_holds_the_duty_and_resumes_after_a_crash(tmp_path, monkeypatch
         sg.Campaign(duty(20), SPACE, 1, tmp_path, **settings)
 
 
+def test_identify_goes_on_after_its_process_is_killed(tmp_path):
+    script = """import sys, swaygraph as sg
+rig, campaign = sg.ShakeTable(sg.Duffing(39.48, 10, 1.25), mass=1, noise=0.03), sg.Campaign.open(sys.argv[1])
+sg.identify(rig, campaign.duty, campaign.space, 0.03, campaign.strategy, folder=sys.argv[1])"""
+    wanted, space = sg.Duty(frame(GUESS), "tmd", ground=sg.Sine(2, 0.5, 5)), NEAR_RESONANCE
+    sg.Campaign(wanted, space, 1, tmp_path, tolerance=0.03, strategy="sobol")
+    kill_when(measured := tmp_path / "001-measurement.npz", ["-c", script, tmp_path])
+    assert not (tmp_path / "001-result.json").exists()
+    written = measured.stat().st_mtime_ns
+    resumed, whole = (sg.identify(RIG, wanted, space, 0.03, "sobol", folder=each) for each in (tmp_path, None))
+    assert resumed.converged and measured.stat().st_mtime_ns == written
+    assert [(e.point, e.block, e.doubts) for e in resumed.experiments] == [
+        (e.point, e.block, e.doubts) for e in whole.experiments
+    ]
+
+
 class Valve(sg.Element):
     k: float
     c: float
@@ -102,7 +157,23 @@ def test_a_voltage_is_planned_fed_and_covered():
         found.tell(sg.Measurement(test.dt, test.d, test.force, test.v))
     levels = [each.measurement.inputs["voltage"][0] for each in found.experiments]
     assert found.converged and min(levels) < 0.1 and max(levels) > 1.9
+    assert any(0.5 < level < 1.5 for level in levels)  # two levels cannot show a curve between them
     assert sg.compare(fed(true), fed(found.block), ground=quake).nrmse("tmd.d") < 0.03
+
+
+def test_the_default_learner_finds_a_magnetorheological_damper():
+    def building(damper):
+        model = sg.Model().add("floor", sg.Mass(1000)).add("columns", sg.Spring(2e5), between=("ground", "floor"))
+        model.add("command", sg.Source(sg.Signal([0, 2, 0], 1))).add("mr", damper, between=("ground", "floor"))
+        return model.wire("command.y", "mr.voltage")
+
+    true, quake = sg.MRDamper.prototype(), sg.Sine(2, 1.5, 2)
+    wanted = sg.Duty(building(true.replace(alpha_b=2e4, c0_a=5000)), "mr", ground=quake)
+    space = sg.Space(sg.Sine, amplitude=(0.025, 0.03), hz=1.5, duration=2, voltage=sg.Signal([0, 2.25, 0], 1))
+    found = sg.identify(sg.DisplacementRig(true, dt=0.004, noise=0.01), wanted, space, 0.03, "sobol", max_experiments=2)
+    assert found.converged and sg.compare(building(true), building(found.block), ground=quake).nrmse("mr.d") < 0.03
+    prediction = sg.predict(wanted.model, {"mr": found}, ground=quake, draws=10)
+    assert not prediction.failed and np.ptp(prediction.peaks("mr.d")) > 0
 
 
 @pytest.mark.parametrize("learner", ["polynomial", sg.Paper(members=2)])

@@ -1,12 +1,14 @@
 """`Learner`: what a campaign needs from a way of learning."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from swaygraph.blocks.element import Element
+from swaygraph.blocks.learned.network import Network
 from swaygraph.identification.freerun.force import free_run
 from swaygraph.identification.freerun.motion import motion_of
 from swaygraph.identification.plugin import Plugin
@@ -36,6 +38,8 @@ class Learner(Plugin):
     """Whether its blocks can show hysteresis."""
     any_amplitude: ClassVar[bool] = False
     """Whether one block can be right from the largest motions to the smallest, so that a campaign demands it."""
+    finds_form: ClassVar[bool] = False
+    """Whether it searches for the form of the law, so that a campaign for a duty needs no second opinion."""
     blind: ClassVar[bool] = False
     """Whether plans are made without the test set's forces, which then only score the blocks."""
 
@@ -70,6 +74,22 @@ class Doubting(Learner):
 def misfit(block: Element, data: Sequence[Measurement]) -> float:
     """The mean over the tests of the squared NRMSE, less any offset of the force."""
     return float(np.mean([np.var(free_run(block, motion_of(test)) - test.force) / test.force.var() for test in data]))
+
+
+def criterion(block: Element, data: Sequence[Measurement]) -> float:
+    """The Bayesian information criterion; lower is better."""
+    size = sum(map(len, data))
+    return size * math.log(misfit(block, data) + 1e-300) + _freedom(block) * math.log(size)
+
+
+def _freedom(block: Any) -> int:
+    """How many numbers were fitted. A block's range, and its tails past that, follow from the others."""
+    if block.parts:
+        return sum(map(_freedom, block.parts.values()))
+    if isinstance(block, Network):
+        return sum(each.size for each in block.graph.constants)
+    fitted = (value for name, value in block.parameters().items() if not name.startswith(("trained_range", "tails")))
+    return sum(map(bool, fitted))
 
 
 def _with_other_noise(test: Measurement, force: np.ndarray, random: np.random.Generator) -> Measurement:

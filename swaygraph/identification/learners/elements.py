@@ -24,17 +24,17 @@ from swaygraph.native.memory import Floats
 
 _PIECES = 4  # straight ones, that stand for the curve between two samples
 _LARGEST_CHANGE = 0.1  # of a state in one step
-_SLIDER, _BRISTLES, _WEN, _FLOW = range(4)
+SLIDER, BRISTLES, WEN, FLOW = range(4)
 
 
 @inline
 def _rate(law: int, y: float, z: float, a: float, b: float) -> tuple[float, float]:
     """z' times the reach, and its slope along z."""
-    if law == _BRISTLES:
+    if law == BRISTLES:
         grip = 1.0 if a == 1 else 1 + (a - 1) * math.exp(-(y / b) * (y / b))
         return y - abs(y) * z / grip, -abs(y) / grip
     slope = 1.0 if a == 1 else abs(z) ** (a - 1)
-    if law == _FLOW:
+    if law == FLOW:
         return y - slope * z, -a * slope
     slope *= abs(y) if y * z >= 0 else abs(y) * (2 * b - 1)
     return y - slope * z, -a * slope
@@ -46,7 +46,7 @@ def _follow(x: Floats, count: int, step: float, law: int, reach: float, a: float
     z = 0.0
     for i in range((count - 1) * _PIECES):
         y, left = (x[i + 1] - x[i]) / step, step / reach
-        if law == _SLIDER:
+        if law == SLIDER:
             z, left = min(max(z + y * left, -1.0), 1.0), 0.0
         while left > 0:
             rate, slope = _rate(law, y, z, a, b)
@@ -56,7 +56,7 @@ def _follow(x: Floats, count: int, step: float, law: int, reach: float, a: float
             decay = slope * span
             z += rate * (span * (1 + decay / 2 + decay * decay / 6) if abs(decay) < 0.02 else math.expm1(decay) / slope)
             left -= span
-            if law == _WEN:  # past its bound, the law may run away
+            if law == WEN:  # past its bound, the law may run away
                 z = min(max(z, -1.0), 1.0)
         states[(i + 1) // _PIECES + ((i + 1) % _PIECES > 0)] = z
 
@@ -94,7 +94,7 @@ class ElementTerm(NamedTuple):
 
 
 def _lugre_force(path: Path, reach: float, static: float, stribeck: float, damping: float = -math.inf) -> np.ndarray:
-    y, z = path.y, path.state(_BRISTLES, reach, static, 10**stribeck)
+    y, z = path.y, path.state(BRISTLES, reach, static, 10**stribeck)
     return z + 10**damping * (static * y - abs(y) * z / (1 + (static - 1) * np.exp(-((y / 10**stribeck) ** 2))))
 
 
@@ -130,19 +130,19 @@ _BRISTLE_SHAPES, _BRISTLE_STARTS = (_REACH, (1.0, 4.0), (-3.5, 0.0)), (_REACHES[
 PARTS = {
     "Coulomb": ElementTerm(lambda path: np.sign(path.y), lambda f, d, v: Coulomb(f)),
     "Dahl": ElementTerm(
-        lambda path, reach: path.state(_BRISTLES, reach),
+        lambda path, reach: path.state(BRISTLES, reach),
         lambda f, d, v, reach: Dahl(f / d / 10**reach, f),
         (_REACH,),
         (_REACHES,),
     ),
     "Bilinear": ElementTerm(
-        lambda path, reach: path.state(_SLIDER, reach),
+        lambda path, reach: path.state(SLIDER, reach),
         lambda f, d, v, reach: Bilinear(f / d / 10**reach, f),
         ((-4.0, 0.0),),
         (np.arange(-3.5, 0, 0.25).tolist(),),
     ),
     "BoucWen": ElementTerm(
-        lambda path, reach, n, beta: path.state(_WEN, reach, n, beta),
+        lambda path, reach, n, beta: path.state(WEN, reach, n, beta),
         _boucwen,
         (_REACH, (1.0, 8.0), (0.05, 4.0)),
         (_REACHES, [1.5], [0.5]),
@@ -150,13 +150,13 @@ PARTS = {
     "LuGre": ElementTerm(_lugre_force, _lugre, _BRISTLE_SHAPES, _BRISTLE_STARTS),
     "damped LuGre": ElementTerm(_lugre_force, _lugre, (*_BRISTLE_SHAPES, (-1.5, 3.0)), (*_BRISTLE_STARTS, [0.5])),
     "Maxwell": ElementTerm(
-        lambda path, lag: path.state(_FLOW, lag),
+        lambda path, lag: path.state(FLOW, lag),
         lambda f, d, v, lag: Maxwell(f / d / 10**lag, f / v),
         ((-1.7, 1.7),),
         (np.arange(-1.25, 1.5, 0.5).tolist(),),
     ),
     "Viscous": ElementTerm(
-        lambda path, reach, exponent: path.state(_FLOW, reach, 1 / exponent),
+        lambda path, reach, exponent: path.state(FLOW, reach, 1 / exponent),
         lambda f, d, v, reach, exponent: Viscous(f / v**exponent, exponent, f / d / 10**reach),
         ((-3.0, 0.3), (0.15, 1.0)),
         ([-2.0, -1.25, -0.5], [0.4]),

@@ -1,17 +1,21 @@
 """The default learner: a few terms, with memory where the data call for it."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from swaygraph.blocks.elements.mrdamper import MRDamper
 from swaygraph.blocks.learned.passive import PassiveNetwork
+from swaygraph.errors import Error
 from swaygraph.identification.hysteresis import is_hysteretic
 from swaygraph.identification.learners.base import Doubting, Result
 from swaygraph.identification.learners.selection import Regression, Search, correlation_length
 from swaygraph.identification.learners.sparse import LEAST_PRELOAD, SEARCHED, Selection, network_of, preload_of
 from swaygraph.identification.samples import Samples
+from swaygraph.identification.validation import scores
 from swaygraph.signals.measurement import Measurement
+from swaygraph.solvers.interrupts import Stopped
 
 _MISFIT = 0.015  # of a test's force; past this, a learned memory is tried
 
@@ -19,21 +23,38 @@ _MISFIT = 0.015  # of a test's force; past this, a learned memory is tried
 class Passive(Doubting):
     """Learns a `PassiveNetwork`, beside any friction, yielding, relaxation and damped stops that the data show.
 
-    Where those leave hysteresis unexplained, or an input such as a voltage varies, it trains a `MemoryNetwork` too.
+    Where an input such as a voltage varies, it fits an `MRDamper` instead. Where either leaves too much of a force
+    with memory unexplained, it trains a `MemoryNetwork` too.
     """
 
     memory = True
     any_amplitude = True
+    finds_form = True
 
     def results(self, data: Sequence[Measurement], seed: int) -> list[Result]:
-        inputs = {name for test in data for name in test.inputs}
-        if any(np.ptp(np.concatenate([test.inputs.get(name, []) for test in data])) for name in inputs):
-            return [_remembered(data, seed)]
+        found, enough = plain_results(data, seed)
+        return found if enough() else [*found, _remembered(data, seed)]
+
+
+def plain_results(data: Sequence[Measurement], seed: int) -> tuple[list[Result], Callable[[], bool]]:
+    """The results without a learned memory, and a way to ask whether that would have nothing to add."""
+    inputs = {name for test in data for name in test.inputs}
+    varied = {name for name in inputs if np.ptp(np.concatenate([test.inputs.get(name, []) for test in data]))}
+    if not varied:
         sparse = Selection(data, seed)
         found = sparse_results(sparse)
-        if sparse.misfit > _MISFIT and is_hysteretic(data, found[0].block):
-            found.append(_remembered(data, seed))
-        return found
+        return found, lambda: sparse.misfit <= _MISFIT or not is_hysteretic(data, found[0].block)
+    if varied != set(MRDamper.inputs):
+        return [], lambda: False
+    from swaygraph.identification.fitting.analytic import fitted
+
+    try:
+        fit = fitted(MRDamper, data, seed=seed)[0]
+    except Stopped:
+        raise
+    except Error:
+        return [], lambda: False
+    return [Result.of(fit)], lambda: max(each.excess for each in scores(fit.block, data)) <= _MISFIT
 
 
 def sparse_results(sparse: Selection) -> list[Result]:

@@ -23,7 +23,7 @@ _RIVAL = 30.0  # a fit whose criterion is worse by more than this has no chance
 _ROWS = 16_000  # past so many, neighbouring samples are summed
 _BAND = 200  # the fewest frequencies from which a level of noise is taken
 _LINE = 20.0  # times that level: a frequency with more power holds a misfit
-_MISFITS = 10  # a misfit counts as so many independent errors, however often it is sampled
+MISFITS = 10  # a misfit counts as so many independent errors, however often it is sampled
 _ABRUPT = (CONSTANT, "Coulomb", "Gap")
 """Terms that are drawn only in place of one that fits. Their jumps are slow to run, and others are much like them."""
 
@@ -51,7 +51,7 @@ class Posterior:
         forces = history.by_test(history.force)
         for test, residual in history.by_test(history.residual(fit) / history.weight).items():
             level, misfit = noise_and_misfit(residual, forces[test])
-            noise[test] = math.sqrt(max(level, history.floor * history.spreads[test] ** 2) + misfit / _MISFITS)
+            noise[test] = math.sqrt(max(level, history.floor * history.spreads[test] ** 2) + misfit / MISFITS)
         self.history = history = history.varied(noise=noise)
         self.gain = 1 / (history.noise[history.tests[0]] * history.weight[0])
         """It scales the weighted samples to a noise of 1."""

@@ -29,7 +29,7 @@ class RemainingDoubt:
         self.forecast, self.belief = forecast, belief
         squares = np.minimum(belief.errors, 1.0).max(axis=1) ** 2
         worst = np.argsort(-squares)[:_TOLD_APART]
-        self.rivals, self.squares = [belief.rivals[i] for i in worst], squares[worst] / _TOLD_APART
+        self.rivals, self.squares = worst.tolist(), squares[worst] / _TOLD_APART
         self.least = 0.1 * float(np.min(belief.errors.max(axis=1))) ** 2 + 1e-8
         motions = [motion_of(test) for test in belief.data]
         forces = rough_forces(belief.block, motions)
@@ -39,14 +39,13 @@ class RemainingDoubt:
         gaps = self._gaps(belief.states)
         self.patterns = np.zeros((len(worst), len(worst)))
         """For each rival, how much each one's force resembles its own in the case where it matters most."""
-        for i, case in enumerate(belief.errors[worst].argmax(axis=1)):
+        cases = belief.errors[worst].argmax(axis=1)
+        self.strokes = np.array([belief.states[case].d.std() + 1e-300 for case in cases])
+        for i, case in enumerate(cases):
             self.patterns[i] = (likeness := gaps[case] @ gaps[case][i]) / (np.linalg.norm(likeness) + 1e-300)
 
     def _gaps(self, responses: Iterable[Response]) -> list[np.ndarray]:
-        """For each response, each rival's force less the best block's."""
-        motions = [response.motion for response in responses]
-        own, *others = (rough_forces(block, motions) for block in (self.belief.block, *self.rivals))
-        return [np.nan_to_num(np.array(rows) - force, posinf=0, neginf=0) for force, *rows in zip(own, *others)]
+        return self.belief.gaps(self.rivals, [response.motion for response in responses])
 
     def _noise(self, response: Response) -> float:
         """Of one of its samples, from the share of noise in those tests whose forces were nearest in size."""
@@ -79,7 +78,9 @@ class RemainingDoubt:
     def _cost(self, point: np.ndarray, response: Response, gaps: np.ndarray) -> float:
         forecast = self.forecast
         shown, axes = np.linalg.eigh(gaps @ gaps.T / len(gaps))
-        left = self.squares @ (self.patterns @ axes) ** 2 @ (1 / (1 + np.maximum(shown, 0)))
+        kept = (self.patterns @ axes) ** 2 @ (1 / (1 + np.maximum(shown, 0)))
+        # So few rivals can be told apart by any test, but a test says little about motions far larger than its own.
+        left = self.squares @ np.maximum(kept, 1 - response.extent[0] / self.strokes)
         extents = [response.extent]
         if forecast.situation.mass and (response.extent > forecast.reached).any():  # it may be near a jump
             extents += [each.extent for sign in (1, -1) if (each := forecast.response(point, sign * forecast.doubt))]
