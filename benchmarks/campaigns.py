@@ -1,6 +1,6 @@
 """The figures of docs/campaigns.md: many campaigns on dampers in the two-storey frame, against the true damper.
 
-python -m benchmarks.campaigns duty|small|limits|bands [--seeds N] [--only SPECIMEN ...]
+python -m benchmarks.campaigns duty|module|small|limits|bands [--seeds N] [--only SPECIMEN ...]
 """
 
 import argparse
@@ -89,9 +89,9 @@ def stroke_error(specimen, block, factors):
     return max(run.nrmse("tmd.d") for run in runs)
 
 
-def for_duty(specimen, seed, factors, limits=None):
+def for_duty(specimen, seed, factors, tolerance=0.03, **settings):
     wanted = sg.Duty(frame(GUESSES[seed % len(GUESSES)]), "tmd", ground=[sg.el_centro().scaled(f) for f in factors])
-    return sg.identify(sg.ShakeTable(specimen, 1, noise=0.03), wanted, SPACE, 0.03, seed=seed, limits=limits)
+    return sg.identify(sg.ShakeTable(specimen, 1, noise=0.03), wanted, SPACE, tolerance, seed=seed, **settings)
 
 
 def for_test_set(specimen, seed, limits=None):
@@ -104,12 +104,29 @@ def summary(specimen, campaigns, factors):
     errors = [stroke_error(specimen, campaign.block, factors) for campaign in campaigns]
     converged = sum(campaign.converged for campaign in campaigns)
     made = f"{np.mean(counts):.1f} experiments, at most {max(counts)}"
-    return f"{converged} converged; {made}; worst error {max(errors):.2%}"
+    vouched = max((error for error, campaign in zip(errors, campaigns) if campaign.converged), default=0)
+    return f"{converged} converged; {made}; worst error {max(errors):.2%}, or {vouched:.2%} where converged"
 
 
 def duty(specimen, seeds):
     """At a tolerance of 3%, for 0.3, 3 and 20 times El Centro. The first guess is one of five wrong ones."""
     return summary(specimen, [for_duty(specimen, seed, (0.3, 3, 20)) for seed in range(seeds)], (0.3, 3, 20))
+
+
+def module(specimen, seeds):
+    """A user's own network of d and v, at a tolerance of 2% for 10 and 20 times El Centro, in up to 4 experiments."""
+    import equinox as eqx
+    import jax
+
+    class Own(eqx.Module):
+        layers: eqx.nn.MLP
+
+        def __call__(self, x):
+            return self.layers(x)
+
+    learners = [sg.Network(Own(eqx.nn.MLP(2, 1, 8, 1, jax.nn.tanh, key=jax.random.key(s)))) for s in range(seeds)]
+    found = [for_duty(specimen, s, (10, 20), 0.02, learner=own, max_experiments=4) for s, own in enumerate(learners)]
+    return summary(specimen, found, (10, 20))
 
 
 def small(specimen, seeds):
@@ -122,7 +139,7 @@ def limits(specimen, seeds):
     found = []
     for campaign in (
         lambda s: for_test_set(specimen, s, {"stroke": 0.3}),
-        lambda s: for_duty(specimen, s, [2], {"stroke": 0.3}),
+        lambda s: for_duty(specimen, s, [2], limits={"stroke": 0.3}),
     ):
         made = [each.measurement for seed in range(seeds) for each in campaign(seed).experiments if each.measurement]
         found.append(f"{max(np.abs(test.d).max() for test in made):.3f} m in {len(made)} experiments")
@@ -156,7 +173,7 @@ class Scripted(sg.Strategy):
 
 
 def bands(specimen, seeds):
-    """How often `predict`'s 90% range, from 19 draws, holds the true peaks of the roof and the stroke at 3 El Centro."""
+    """How often `predict`'s 90% range holds the true peaks of the roof and the stroke, at 3 times El Centro."""
     found, white, ports = [], sg.ShakeTable(specimen, 1, noise=0.03), ("floor2.x", "tmd.d")
     model, quake, test = frame(specimen), sg.el_centro().scaled(3), white.run(SWEEP, noise=0)
     true = sg.simulate(model, ground=quake, solver=sg.Auto(1e-8))
@@ -171,7 +188,7 @@ def bands(specimen, seeds):
 
 
 def main():
-    studies = {study.__name__: study for study in (duty, small, limits, bands)}
+    studies = {study.__name__: study for study in (duty, module, small, limits, bands)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=studies)
     parser.add_argument("--seeds", type=int, default=10)

@@ -10,6 +10,7 @@ import numpy as np
 
 from swaygraph.blocks.element import Element
 from swaygraph.blocks.elements.piecewise import PiecewiseLinear
+from swaygraph.blocks.learned.memory import MemoryNetwork
 from swaygraph.errors import Error
 from swaygraph.identification.discrepancy import Discrepancy
 from swaygraph.identification.duty import Duty
@@ -31,6 +32,7 @@ _ONSET, _WARY_ONSET = 0.5, 0.15  # the mean log of the stroke at which it does, 
 _STIFFER = (0.3, 10.0)  # what a stop adds, over the secant stiffness
 _NEAR = 0.05  # of an input's range; so far past the data it is taken to act alike
 _GAP = 0.35  # of that range; so far from every level that was tried, the law between them is unknown
+_EVIDENT = 5.0  # the log of the odds at which a law is taken to be wrong
 _SHARES = (0.1, 0.02, 0.004)  # of a test set's motion
 
 
@@ -86,7 +88,8 @@ class Belief:
         self.judged = result.block
         """The block whose error is in question."""
         self._draws, self._seed = result.draws, seed
-        self._count = _SLOW_RIVALS if result.free_form else _RIVALS
+        slow = any(isinstance(part, MemoryNetwork) for part in terms_of(self.block).values())
+        self._count = _SLOW_RIVALS if slow else _RIVALS
         self.edges = np.array([min(test.d.min() for test in data), max(test.d.max() for test in data)])
         self.edges = np.array([-1, 1]) * np.maximum(self.edges * [-1, 1], 0.01 * np.abs(self.edges).max())
 
@@ -211,10 +214,10 @@ class DutyBelief(Belief):
 
     @property
     def doubts(self) -> tuple[float, ...]:
-        """Nothing is known of an untried voltage. A learned memory may change as much as it last did."""
-        least = np.array(float(any(self.untried()) or (self._free_form and not self._earlier)))
-        if self._free_form and self._earlier and not least and self.runs:
-            least = np.fmin(self.goal.errors(self.judged, [self._earlier])[0], 1.0)
+        """Nothing is known of an untried voltage, and a law that only imitates may change as much as it last did."""
+        least = np.array(float(any(self.untried())))
+        if not least and self.runs and (self._free_form or self._discrepancy.evidence > _EVIDENT):
+            least = np.fmin(self.goal.errors(self.judged, [self._earlier])[0] if self._earlier else 1.0, 1.0)
         return tuple(np.maximum(super().doubts, least).tolist())
 
     def untried(self) -> Iterator[str]:

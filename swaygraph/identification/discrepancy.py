@@ -50,7 +50,9 @@ class Discrepancy:
         self._slopes = steepness * directions / np.linalg.norm(directions, axis=2, keepdims=True)
         self._biases = steepness * random.uniform(-1, 1, shape)
         cases = self._inferred(data, forces, history)
-        chances = np.exp([case.evidence - max(cases, key=_evidence).evidence for case in cases])
+        self.evidence = max(map(_evidence, cases))
+        """The log of how much likelier the data are with it than with noise alone."""
+        chances = np.exp([case.evidence - self.evidence for case in cases])
         drawn = [cases[i] for i in random.choice(len(cases), count, p=chances / chances.sum())]
         self._weights = _HIDDEN * np.array([case.axes @ random.normal(case.means, case.deviations) for case in drawn])
 

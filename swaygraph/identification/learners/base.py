@@ -23,7 +23,7 @@ class Result(NamedTuple):
     Wary draws may hold whatever the data do not rule out, however unlikely it is.
     """
     free_form: bool = False
-    """Whether it is a learned memory, which can fit its tests and still be wrong on another path, as no draw shows."""
+    """Whether it can imitate its tests and still be wrong on another path, as no draw shows. A learned memory can."""
 
     @staticmethod
     def of(fit: Any, free_form: bool = False) -> "Result":

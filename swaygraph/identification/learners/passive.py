@@ -60,7 +60,9 @@ def plain_results(data: Sequence[Measurement], seed: int) -> tuple[list[Result],
 def sparse_results(sparse: Selection) -> list[Result]:
     """A preload may be a sensor's offset, so there is a result without it too."""
     preloads = (True, False) if sparse.preloaded else (True,)
-    return [Result(sparse.block(kept), functools.partial(sparse.draws, preload=kept)) for kept in preloads]
+    return [
+        Result(sparse.block(kept), functools.partial(sparse.draws, preload=kept), sparse.patched) for kept in preloads
+    ]
 
 
 def passive_fit(samples: Samples, seed: int) -> PassiveNetwork:

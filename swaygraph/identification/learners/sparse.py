@@ -41,6 +41,8 @@ class Selection:
             fit = self._searched(history, tuple(unit for unit in fit.units if unit[0] != CONSTANT), preload=False)
         self.history, self.fit = history, fit
         self.preloaded = CONSTANT in dict(fit.units)
+        self.patched = len(fit.units) > _FEW
+        """Whether it takes so many terms that they probably stand in for a law that is not among them."""
 
     def _searched(self, history: History, units: tuple[Unit, ...], preload: bool) -> Expansion:
         edges = np.linspace(0, len(history.x), min(len(history.x), SEARCHED) + 1).astype(int)

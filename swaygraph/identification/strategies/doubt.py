@@ -39,9 +39,11 @@ class RemainingDoubt:
         gaps = self._gaps(belief.states)
         self.patterns = np.zeros((len(worst), len(worst)))
         """For each rival, how much each one's force resembles its own in the case where it matters most."""
-        cases = belief.errors[worst].argmax(axis=1)
-        self.strokes = np.array([belief.states[case].d.std() + 1e-300 for case in cases])
-        for i, case in enumerate(cases):
+        self.places = []
+        """For each rival, the strokes of that case, and the share of its squared force error that lies at each."""
+        for i, case in enumerate(belief.errors[worst].argmax(axis=1)):
+            squared = gaps[case][i] ** 2
+            self.places.append((np.abs(belief.states[case].d), squared / (squared.sum() + 1e-300)))
             self.patterns[i] = (likeness := gaps[case] @ gaps[case][i]) / (np.linalg.norm(likeness) + 1e-300)
 
     def _gaps(self, responses: Iterable[Response]) -> list[np.ndarray]:
@@ -79,8 +81,9 @@ class RemainingDoubt:
         forecast = self.forecast
         shown, axes = np.linalg.eigh(gaps @ gaps.T / len(gaps))
         kept = (self.patterns @ axes) ** 2 @ (1 / (1 + np.maximum(shown, 0)))
-        # So few rivals can be told apart by any test, but a test says little about motions far larger than its own.
-        left = self.squares @ np.maximum(kept, 1 - response.extent[0] / self.strokes)
+        # So few rivals can be told apart by any test, but none shows what happens past its own stroke.
+        beyond = [shares @ (strokes > response.extent[0]) for strokes, shares in self.places]
+        left = self.squares @ np.maximum(kept, beyond)
         extents = [response.extent]
         if forecast.situation.mass and (response.extent > forecast.reached).any():  # it may be near a jump
             extents += [each.extent for sign in (1, -1) if (each := forecast.response(point, sign * forecast.doubt))]
