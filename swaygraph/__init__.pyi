@@ -163,5 +163,14 @@ from .studies.stepped import stepped_sine as stepped_sine
 from .studies.sweeps.sweep import sweep as sweep
 
 __version__: str
+from .blocks.elements.bearings import FrictionPendulum as FrictionPendulum
+from .blocks.elements.bearings import LeadRubber as LeadRubber
+from .blocks.elements.bearings import Moat as Moat
+from .blocks.elements.bearings import Rubber as Rubber
+from .blocks.structure.floor import RigidFloor as RigidFloor
+from .blocks.structure.point import Point as Point
+from .blocks.two_axis import TwoAxisElement as TwoAxisElement
+from .graphs.buildings import torsional_building as torsional_building
+from .graphs.points import at as at
 from .simulation.simulator import Simulator as Simulator
 from .simulation.state import State as State

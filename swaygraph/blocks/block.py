@@ -28,6 +28,7 @@ _CONTINUOUS = ("rates", "start", "settle", "events")
 LAWS = {
     "Block": ("output", *_CONTINUOUS),
     "Element": ("force", "energy", *_CONTINUOUS),
+    "TwoAxisElement": ("force", "energy", *_CONTINUOUS),
     "Coulomb": ("force", "energy", *_CONTINUOUS),
     "Sampled": ("output", "update", "start"),
 }
@@ -279,9 +280,13 @@ class Block:
             return audited(call, lambda: Block.parameters(self), title, (type(self), getattr(type(self), method, None)))
         return trace(lambda: call(lambda value: value.copy() if isinstance(value, np.ndarray) else value), title)
 
-    def directions(self) -> list[frozenset[str]]:
-        """For each of `nodes`, the directions of ground motion that shake it."""
-        return [frozenset()] * len(self.nodes)
+    def carried(self, coordinate: str) -> dict[str, float]:
+        """How far a coordinate moves when the whole structure moves by 1 along "x", "y" or "z", or by a "twist"."""
+        return {}
+
+    def shaken(self) -> set[str]:
+        """The directions of ground motion that it feels."""
+        return {motion for node in self.nodes for motion in self.carried(node)} - {"twist"}
 
     def lower(self, group: "Group", ports: "Ports") -> "Ports":
         """Write a group of blocks of this kind into a circuit: given the signals at the inputs, return all ports.

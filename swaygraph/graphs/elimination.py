@@ -138,7 +138,8 @@ class Elimination:
         columns, count = np.concatenate([unknowns, others]), len(unknowns)
         order = np.argsort(columns)
         dense = np.zeros((self.circuit.cases, count, len(columns)))
-        dense[:, equations.rows, order[np.searchsorted(columns[order], equations.columns)]] = equations.values.T
+        places = order[np.searchsorted(columns[order], equations.columns)]
+        dense[:, equations.rows, places] = equations.values.T
         try:
             inverse = np.linalg.inv(dense[..., :count])
         except np.linalg.LinAlgError:
@@ -147,8 +148,10 @@ class Elimination:
         amplified = np.abs(inverse.diagonal(0, 1, 2))[:, ~np.isin(unknowns, self._declared)]
         if not np.isfinite(inverse).all() or (amplified > 1e12).any():
             raise self.unsolvable(unknowns[0], "has no single solution")
-        values = -(inverse @ dense[..., count:]).reshape(self.circuit.cases, -1).T
-        return unknowns, np.repeat(unknowns, len(others)), np.tile(others, count), values
+        reads = np.zeros((count, len(columns)), dtype=bool)
+        reads[equations.rows, places] = True
+        rows, felt = np.nonzero(_felt(reads))
+        return unknowns, unknowns[rows], others[felt], -(inverse @ dense[..., count:])[:, rows, felt].T
 
     def unsolvable(self, unknown: int, why: str) -> Error:
         """The error that names the loop through this unknown, port by port."""
@@ -161,6 +164,21 @@ class Elimination:
             f"The algebraic loop {' -> '.join([*ports, ports[0]])} {why}. "
             "Change its gains, or break it with a Delay, a SampleHold or a block with a state."
         )
+
+
+def _felt(reads: np.ndarray) -> np.ndarray:
+    """Which other signals each unknown depends on, given what its residual reads of the unknowns and of those.
+
+    A factor that is zero but for rounding would close a loop through a kernel that is not in one.
+    """
+    from scipy.sparse import csgraph
+
+    count = len(reads)
+    loop = components(count, *np.nonzero(reads[:, :count]), "strong")
+    member = np.eye(loop.max() + 1, dtype=np.float32)[loop]
+    direct = member.T @ reads
+    reached = np.isfinite(csgraph.shortest_path(direct[:, :count] @ member, unweighted=True))
+    return (reached @ direct[:, count:] > 0)[loop]
 
 
 def components(size: int, rows: Ids, columns: Ids, connection: str) -> Ids:

@@ -7,16 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from swaygraph.blocks.block import Block
-from swaygraph.blocks.circuit import Circuit, Ids, Ports
+from swaygraph.blocks.circuit import Account, Circuit, Ids, Ports
 from swaygraph.blocks.element import Element
 from swaygraph.blocks.group import Group
 from swaygraph.blocks.structure.mass import Mass
 from swaygraph.blocks.structure.matrices import Structure
+from swaygraph.blocks.structure.point import Point
+from swaygraph.blocks.two_axis import TwoAxisElement, axes_of, suffixes
 from swaygraph.errors import Error, caution
-from swaygraph.graphs.model import GROUND, GROUND_PORTS, Model
+from swaygraph.graphs.attachment import Coordinates
+from swaygraph.graphs.flattening import GROUND_PORTS
+from swaygraph.graphs.model import Model
+from swaygraph.graphs.points import GROUND, Spot, along, described, mentioned, terms, total
+from swaygraph.laws.expression import variable
+from swaygraph.laws.functions import sqrt
 
-_NODE_PORTS = ("x", "v", "a", "_restoring")
+_LENGTH = sqrt(variable("east") * variable("east") + variable("north") * variable("north"))
 
 
 class Lowered:
@@ -42,8 +48,12 @@ class Lowered:
             swept[owner, key] = np.asarray(values, dtype=float)
         self.circuit = circuit = Circuit(swept, impulsive, chosen)
         self.groups: list[tuple[Group, Ports]] = []
-        self._nodes: dict[str, tuple[int, ...]] = {}
-        self._directions: dict[str, frozenset[str]] = {}
+        for name in forced:
+            model.node(name, "forces")
+        self._coordinates = Coordinates(circuit, self.flat, forced)
+        self._driven = {target for _, target in self.flat.wires} | {*fed, *(f"{name}.force" for name in forced)}
+        self.unknown: dict[str, str] = {}
+        """The ports that cannot be read, and why."""
         self._places: dict[str, tuple[Ports, int]] = {}
         self._grounds = {port: circuit.ground(axis) for port, axis in GROUND_PORTS.items() if axis == "x"}
 
@@ -51,8 +61,11 @@ class Lowered:
         for name, block in self.flat.blocks.items():
             kinds.setdefault(block.kind, []).append(name)
         groups = [Group(circuit, [self.flat.blocks[name] for name in names], names) for names in kinds.values()]
-        for group in sorted(groups, key=lambda group: not group.block.nodes):
+        for group in (group for group in groups if group.block.nodes):
             self._lower(group)
+        for group in (group for group in groups if not group.block.nodes):
+            for alike in self._by_footing(group) if self._coordinates.massless and group.block.ends else [group]:
+                self._lower(alike)
         self._wire()
         self.trained = {
             name: dict(zip(("d", "v", *block.inputs), block.trained_range))
@@ -64,8 +77,12 @@ class Lowered:
         for port in fed:
             circuit.add(np.array([self.signal(port)]), circuit.source(port, "input", ("input", port)))
         for name in forced:
-            model.node(name, "forces")
-            circuit.add(np.array([self.signal(f"{name}.force")]), circuit.source(name, "force", ("force", name)))
+            load = circuit.source(name, "force", ("force", name))
+            if name in self._coordinates.massless:
+                self._load([name], [name], load)
+            else:
+                circuit.add(np.array([self.signal(f"{name}.force")]), load)
+        self._coordinates.finish()
 
     def signal(self, port: str) -> int:
         """The signal at a port, given by its full name."""
@@ -73,6 +90,8 @@ class Lowered:
             if port not in self._grounds:
                 raise Error(f"{port}: no block of this model moves in that direction.")
             return int(self._grounds[port][0])
+        if port in self.unknown:
+            raise Error(self.unknown[port])
         path = port.rpartition(".")[0]
         while path not in self._places:
             path = path.rpartition(".")[0]
@@ -82,16 +101,19 @@ class Lowered:
     @functools.cached_property
     def shakes(self) -> dict[str, str | None]:
         """Each direction of ground motion that the model feels, with the reason why it may not be used, if any."""
-        distinct = set(self._directions.values())
-        found: dict[str, str | None] = dict.fromkeys(axis for directions in distinct for axis in directions)
-        found |= {GROUND_PORTS[source]: None for source, _ in self.flat.wires if source in GROUND_PORTS}
-        for name, ends in self.flat.between.items() if len(distinct) > 1 else ():
-            for mass, other in itertools.permutations(ends if len(ends) == 2 and GROUND not in ends else (), 2):
-                for axis in self._directions[mass] ^ self._directions[other] if mass in self.flat.blocks else ():
-                    found[axis] = (
-                        f"{name} joins {mass!r} and {other!r}, but ground motion along {axis} shakes only one of them. "
-                        f"Give the Mass or TMD the direction= in which {other!r} moves."
-                    )
+        flat, distinct = self.flat, {frozenset(group.block.shaken()) for group, _ in self.groups if group.block.nodes}
+        found: dict[str, str | None] = dict.fromkeys(sorted(set().union(*distinct)))
+        found |= {GROUND_PORTS[source]: None for source, _ in flat.wires if source in GROUND_PORTS}
+        mixed = len(distinct) > 1 or any(group.block.nodes not in ((), ("",)) for group, _ in self.groups)
+        for name, ends in flat.between.items() if mixed else ():
+            for axis in range(axes_of(flat.blocks[name]) if len(ends) == 2 else 0):
+                for mass, other in itertools.permutations([along(end, axis) for end in ends], 2):
+                    for direction in self._unshared(mass, other):
+                        point = repr(described(other))
+                        found[direction] = (
+                            f"{name} joins {mass!r} and {point}, but ground motion along {direction} shakes only one "
+                            f"of them. Give the Mass or TMD the direction= in which {point} moves."
+                        )
         for group, _ in self.groups:
             if isinstance(group.block, Structure) and group.block.influence is None:
                 return dict.fromkeys(
@@ -102,10 +124,18 @@ class Lowered:
                 )
         return found
 
+    def _unshared(self, mass: Spot, other: Spot) -> set[str]:
+        """The directions that shake just one of a mass and a point. A sum that none shakes is taken for a lever."""
+        if not isinstance(mass, str) or mass not in self.flat.blocks or other == GROUND:
+            return set()
+        own, theirs = (self.flat.carried(point).keys() - {"twist"} for point in (mass, other))
+        return own ^ theirs if theirs or isinstance(other, str) else set()
+
     @functools.cached_property
     def loose(self) -> list[str]:
         """The masses that nothing is attached or wired to, and that are neither loaded nor thrown."""
-        used = {end for ends in self.flat.between.values() for end in ends} | set(self._forced)
+        used = {name for ends in self.flat.between.values() for end in ends for name in mentioned(end)}
+        used |= set(self._forced)
         used |= {port.rpartition(".")[0] for wire in (*self.flat.wires, self._fed) for port in wire}
         masses = (name for group, _ in self.groups if isinstance(group.block, Mass) for name in group.names)
         return [name for name in masses if name not in used and not vars(self.flat.blocks[name])["v0"]]
@@ -118,41 +148,117 @@ class Lowered:
                 "Join it with an element, by between=, or remove it."
             )
 
+    def _points(self, group: Group, end: int, axis: int = 0) -> list[Spot]:
+        return [along(self.flat.between[name][end], axis) for name in group.names]
+
+    def lags(self, name: str) -> set[float]:
+        """The lag of each massless coordinate that a block acts on; see `footing`."""
+        return self._coordinates.lags(along(end, axis) for end in self.flat.between[name] for axis in (0, 1))
+
+    def _by_footing(self, group: Group) -> list[Group]:
+        """The blocks apart that act on massless coordinates, where it matters what their force reacts to."""
+        alike: dict[Any, list[str]] = {}
+        for name, block in zip(group.names, group.blocks):
+            lags = self.lags(name)
+            alike.setdefault((getattr(block, "order", 1), 0 in lags) if lags else None, []).append(name)
+        return [Group(self.circuit, [self.flat.blocks[name] for name in names], names) for names in alike.values()]
+
     def _lower(self, group: Group) -> None:
-        block: Block = group.block
+        block = group.block
         ports = {name: group.combine(name) for name in block.inputs}
-        if isinstance(block, Element):
-            ends = [self._points(group, end) for end in (0, 1)]
-            for name, source in (("d", "x"), ("v", "v"), ("a", "a")):
-                ports[name] = group.combine(name)
-                for (free, point), sign in zip(ends, (-1, 1)):
-                    self.circuit.add(ports[name][free], point[source], sign)
-            ports = block.attach(group, ports)
-            for (free, point), sign in zip(ends, (1, -1)):
-                self.circuit.add(point["_restoring"], ports["force"][free], sign)
+        if isinstance(block, Element | TwoAxisElement):
+            ports = self._element(group, block, ports)
+        elif isinstance(block, Point):
+            ports = self._point(group, ports)
         else:
             for end in range(block.ends):
-                free, point = self._points(group, end)
+                connection = self._coordinates.connection(self._points(group, end))
                 for name in ("x", "v", "a"):
-                    ports[f"_{name}[{end}]"] = group.combine(name)
-                    self.circuit.add(ports[f"_{name}[{end}]"][free], point[name])
-                ports[f"_restoring[{end}]"] = group.combine("force")
-                self.circuit.add(point["_restoring"], ports[f"_restoring[{end}]"][free])
+                    connection.read(name, ports.setdefault(f"_{name}[{end}]", group.combine(name)))
+                connection.push(force := ports.setdefault(f"_restoring[{end}]", group.combine("force")))
+                connection.bear([f"{name}[{end}]" for name in group.names], force)
             ports = ports | block.lower(group, ports)
-        for node, directions in zip(block.nodes, block.directions()):
-            points = [f"{name}.{node}".rstrip(".") for name in group.names]
-            self._directions.update(dict.fromkeys(points, directions))
-            columns = zip(*(ports[f"{node}.{name}".lstrip(".")].tolist() for name in _NODE_PORTS))
-            self._nodes.update(zip(points, columns))
+        if block.nodes:
+            ports |= self._coordinates.enter(group, ports)
+        if axes_of(block) == 2 and self.circuit.chosen is None:
+            ports |= self._lengths(group, ports)
         self.groups.append((group, ports))
         self._places.update({name: (ports, i) for i, name in enumerate(group.names)})
 
-    def _points(self, group: Group, end: int) -> tuple[Ids, Ports]:
-        """Which blocks of the group have this end on a mass, and the signals of those masses."""
-        points = [self.flat.between[name][end] for name in group.names]
-        free = np.array([i for i, point in enumerate(points) if point != GROUND], dtype=int)
-        signals = np.array([self._nodes[point] for point in points if point != GROUND], dtype=int).reshape(-1, 4)
-        return free, dict(zip(_NODE_PORTS, signals.T))
+    def _element(self, group: Group, block: Element | TwoAxisElement, ports: Ports) -> Ports:
+        axes, lags = dict(enumerate(suffixes(block))), self._coordinates.massless and self.lags(group.names[0])
+        ends = {axis: [self._coordinates.connection(self._points(group, end, axis)) for end in (0, 1)] for axis in axes}
+        for (axis, suffix), (name, source) in itertools.product(axes.items(), (("d", "x"), ("v", "v"), ("a", "a"))):
+            ports[name + suffix] = group.combine(name + suffix)
+            for end, sign in zip(ends[axis], (-1, 1)):
+                end.read(source, ports[name + suffix], sign)
+        if lags and block.order == 2:
+            raise Error(
+                f"{group.names[0]} acts on a coordinate without mass, which has no acceleration for a "
+                f"{type(block).__name__} to follow. Give that coordinate a small mass or, for friction, use Bilinear.",
+                block=group.names[0],
+            )
+        if elastic := bool(lags) and block.order == 0:
+            ports["_still"] = group.combine("v")  # its law may name v, with a factor of zero
+        ports = block.attach(group, ports)
+        for axis, suffix in axes.items():
+            for end, sign in zip(ends[axis], (1, -1)):
+                end.push(ports["force" + suffix], sign)
+        if lags:
+            self._bear(group, ports, _force_rates(group, block, ports) if elastic and 0 in lags else None)
+        return ports
+
+    def _bear(self, group: Group, ports: Ports, rates: list[Ids] | None) -> None:
+        """Apply the forces of elements to massless coordinates."""
+        # A parameter that is swept up from zero may raise an element's order, so each case gets its own circuit.
+        own = tuple(f"{name}." for name in group.names)
+        self.circuit.overridden -= {entry for entry in self.circuit.overridden if f"{entry[0]}.".startswith(own)}
+        for axis, suffix in enumerate(suffixes(group.block)):
+            ends = zip(group.names, self._points(group, 0, axis), self._points(group, 1, axis))
+            for i, (name, first, second) in enumerate(ends):
+                rate, factors = int(rates[axis][i]) if rates else None, terms(total([(first, 1), (second, -1)]))
+                self._coordinates.bear(name + suffix, int(ports["force" + suffix][i]), rate, factors)
+
+    def _point(self, group: Group, ports: Ports) -> Ports:
+        for axis, suffix in enumerate(suffixes(group.block)):
+            points = self._points(group, 0, axis)
+            connection = self._coordinates.connection(points)
+            for name in ("x", "v", "a", "a_abs"):
+                connection.read(name, ports.setdefault(name + suffix, group.combine(name + suffix)))
+            if loaded := [i for i, name in enumerate(group.names) if f"{name}.force{suffix}" in self._driven]:
+                names = [group.names[i] + suffix for i in loaded]
+                self._load(names, [points[i] for i in loaded], ports["force" + suffix][loaded])
+        for name in (name for name in group.names if self.lags(name)):
+            why = f"{name} is on a coordinate without mass, so it has only x and v. Give that coordinate a small mass."
+            self.unknown |= {f"{name}.{port}": why for port in group.block.outputs if port.startswith("a")}
+        return ports
+
+    def _load(self, names: Sequence[str], points: Sequence[Spot], forces: Ids) -> None:
+        """Apply forces from outside at these points."""
+        connection, speeds = self._coordinates.connection(points), self.circuit.signals(names, "v")
+        connection.read("v", speeds)
+        connection.push(forces)
+        connection.bear(names, forces)
+        self.circuit.accounts.append(Account("input", names, forces, speeds))
+
+    def _lengths(self, group: Group, ports: Ports) -> Ports:
+        """The length of each port that has two entries."""
+        names = [port[:-3] for port in group.block.ports if port.endswith("[1]") and f"{port[:-3]}[2]" not in ports]
+        pairs = {name: {"east": ports[f"{name}[0]"], "north": ports[f"{name}[1]"]} for name in names}
+        return {
+            f"|{name}|": self.circuit.apply(group.names, name, _LENGTH, pair, group) for name, pair in pairs.items()
+        }
+
+    def length(self, port: str) -> int | None:
+        """The length of a port that has two axes; None for any other."""
+        path, name = self.flat.owner(port)
+        ports, index = self._places.get(path, ({}, 0))
+        return int(ports[f"|{name}|"][index]) if f"|{name}|" in ports else None
+
+    def element_ports(self, port: str) -> list[Ids]:
+        """The d, v or force of each group of elements, on each axis."""
+        groups = ((ports, g.block) for g, ports in self.groups if isinstance(g.block, Element | TwoAxisElement))
+        return [ports[port + suffix] for ports, block in groups for suffix in suffixes(block)]
 
     def _wire(self) -> None:
         used = {source for source, _ in self.flat.wires}
@@ -171,3 +277,11 @@ class Lowered:
         if self.flat.wires:
             sources, targets = (np.array([self.signal(port) for port in side]) for side in zip(*self.flat.wires))
             self.circuit.add(targets, sources)
+
+
+def _force_rates(group: Group, block: Element | TwoAxisElement, ports: Ports) -> list[Ids] | None:
+    """None where an input sets the force."""
+    try:
+        return [block.force_rate(group, ports)] if isinstance(block, Element) else block.force_rates(group, ports)
+    except Error:
+        return None

@@ -2,32 +2,28 @@
 
 import types
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import swaygraph
 from swaygraph.blocks.block import Block
+from swaygraph.blocks.structure.floor import RigidFloor
+from swaygraph.blocks.structure.mass import Mass
+from swaygraph.blocks.structure.matrices import Structure
+from swaygraph.blocks.structure.point import Point
 from swaygraph.display import Shown
 from swaygraph.errors import Code, Error, strict, unknown
+from swaygraph.graphs.flattening import GROUND_PORTS, Flat, check_axes, flattened
+from swaygraph.graphs.points import GROUND, End, as_end, described, mentioned
 
-GROUND = "ground"
-GROUND_PORTS = {"ground.a": "x", "ground.a_x": "x", "ground.a_y": "y", "ground.a_z": "z"}
 MAX_DEPTH = 50
 MAX_BLOCKS = 1_000_000
-
-
-class Flat(NamedTuple):
-    """A model without subsystems: every name is a full dotted path."""
-
-    blocks: dict[str, Block]
-    between: dict[str, tuple[str, ...]]
-    wires: list[tuple[str, str]]
 
 
 class Model(Shown):
     """A block diagram. `"ground"` always exists, and its acceleration is the port `"ground.a"`.
 
     A model can be a subsystem of another. Its `terminals` are the points that the outer model binds with `between=`;
-    a model without any can stand on one mass, which then takes the place of its ground. On its own, a model's
+    a model without any can stand on a base, which then takes the place of its ground. On its own, a model's
     terminals are the ground.
     """
 
@@ -35,7 +31,7 @@ class Model(Shown):
     def __init__(self, terminals: Sequence[str] | str = ()) -> None:
         self.terminals = (terminals,) if isinstance(terminals, str) else tuple(terminals)
         self._blocks: dict[str, Block | Model] = {}
-        self._between: dict[str, tuple[str, ...]] = {}
+        self._between: dict[str, tuple[End, ...]] = {}
         self._wires: list[tuple[str, str]] = []
         self._fed: set[str] = set()
         self._nested, self._depth, self._size = False, 0, 0
@@ -49,7 +45,7 @@ class Model(Shown):
         return types.MappingProxyType(self._blocks)
 
     @property
-    def between(self) -> Mapping[str, tuple[str, ...]]:
+    def between(self) -> Mapping[str, tuple[End, ...]]:
         """What each element or subsystem is attached to."""
         return types.MappingProxyType(self._between)
 
@@ -81,7 +77,7 @@ class Model(Shown):
         width, shown = max(map(len, self._blocks), default=0), list(self._blocks.items())[:40]
         lines = [f"Model with {len(self)} blocks"]
         for name, block in shown:
-            ends = f"  between {' and '.join(self._between[name])}" if name in self._between else ""
+            ends = f"  between {' and '.join(map(described, self._between[name]))}" if name in self._between else ""
             lines.append(f"  {name:<{width}}  {repr(block).splitlines()[0]}{ends}")
         lines += ["  ..."] * (len(self) > len(shown)) + [f"  {a} -> {b}" for a, b in self._wires[:40]]
         return "\n".join(lines)
@@ -97,8 +93,11 @@ class Model(Shown):
         return found
 
     @strict
-    def add(self, name: str, block: "Block | Model", between: Sequence[str] | str | None = None) -> "Model":
-        """Add a block or a subsystem. An element goes `between` two masses, or a mass and the ground."""
+    def add(self, name: str, block: "Block | Model", between: Any = None) -> "Model":
+        """Add a block or a subsystem. An element goes `between` two points.
+
+        A point is "ground", a mass, a coordinate, or a mapping from such names to factors.
+        """
         self._change()
         _check_name(name, self.terminals)
         if name in self._blocks:
@@ -119,6 +118,8 @@ class Model(Shown):
             raise Error(f"{name}: a model may hold {MAX_BLOCKS:,} blocks at most, subsystems included.", block=name)
         if ends := self._ends(name, block, between):
             self._between[name] = ends
+            if isinstance(block, Point) and (axes := self._axes(ends[0])):
+                block = Point(axes)
         self._blocks[name] = block
         self._size += size
         self._depth = max(self._depth, block._depth + 1 if isinstance(block, Model) else 0)
@@ -129,10 +130,13 @@ class Model(Shown):
             raise Error("A subsystem cannot be changed in place. Edit a .copy(), and put it back with model.replace.")
         self.plans = {}
 
-    def _ends(self, name: str, block: "Block | Model", between: Any) -> tuple[str, ...]:
-        ends = () if between is None else tuple(between) if isinstance(between, tuple | list) else (between,)
-        wanted = (len(block.terminals) or min(len(ends), 1)) if isinstance(block, Model) else block.ends
-        if len(ends) != wanted:
+    def _ends(self, name: str, block: "Block | Model", between: Any) -> tuple[End, ...]:
+        given = () if between is None else tuple(between) if isinstance(between, tuple | list) else (between,)
+        standing = isinstance(block, Structure) or (isinstance(block, Model) and not block.terminals)
+        wanted = min(len(given), 1) if standing else len(block.terminals) if isinstance(block, Model) else block.ends
+        if wanted == 1 and len(given) == 2 and GROUND not in given and not self._are_masses(given, block):
+            given = (given,)
+        if len(given) != wanted:
             kind = "subsystem" if isinstance(block, Model) else type(block).__name__
             if not wanted:
                 raise Error(f"{name}: a {kind} takes no between=; that is for elements, such as springs.", block=name)
@@ -141,19 +145,44 @@ class Model(Shown):
                 f"{name}: this {kind} attaches to {wanted} point(s), as in between={example}; got {between!r}.",
                 block=name,
             )
-        for end in ends:
-            if end != GROUND and end not in self.terminals:
-                try:
-                    self.node(end, name)
-                except Error as error:
-                    error.block = name
-                    raise
+        try:
+            ends = tuple([self._end(name, end) for end in given])
+        except Error as error:
+            error.block = name
+            raise
+        for end in ends if isinstance(block, Block) and not standing and not isinstance(block, Point) else ():
+            if axes := self._axes(end):
+                check_axes(name, block, axes, end)  # type: ignore[arg-type]
         if len(set(ends)) < len(ends):
             raise Error(
-                f"{name} is between {ends[0]!r} and itself. Attach it to two different masses, or the ground.",
+                f"{name} is between {described(ends[0])!r} and itself. Attach it to two different masses, or the "
+                "ground.",
                 block=name,
             )
         return ends
+
+    def _are_masses(self, given: Sequence[Any], block: "Block | Model") -> bool:
+        """Whether two names for a subsystem are more likely two ends, by mistake, than a pair of points."""
+        masses = [self._blocks.get(end) if isinstance(end, str) else None for end in given]
+        directions = [getattr(mass, "direction", None) for mass in masses]
+        return not isinstance(block, Point) and directions[0] is not None and directions[0] == directions[1]
+
+    def _end(self, asker: str, given: Any) -> End:
+        if type(given) is str and (given == GROUND or type(self._blocks.get(given)) is Mass):
+            return given
+        end = as_end(given, asker)
+        if isinstance(end, str) and end in self and isinstance(self[end], RigidFloor | Point):
+            return end if isinstance(self[end], Point) else (f"{end}.east", f"{end}.north")
+        for name in mentioned(end):
+            if name != GROUND and name not in self.terminals:
+                self.node(name, asker)
+        return end
+
+    def _axes(self, end: End) -> int:
+        """How many points an end has; 0 where it may have one or two."""
+        if not isinstance(end, str):
+            return 2 if isinstance(end, tuple) else 1
+        return 0 if end == GROUND or end in self.terminals else getattr(self.locate(end)[1], "axes", 1)
 
     def locate(self, name: str, asker: str = "") -> tuple[str, Block, str]:
         """A dotted name split into the path of a block, the block, and what follows."""
@@ -180,16 +209,15 @@ class Model(Shown):
     def node(self, name: str, asker: str) -> None:
         """Check that `name` is a point that elements and forces can act on."""
         path, block, rest = self.locate(name, asker)
-        if not block.nodes:
+        if isinstance(block, Point) and not rest:
+            if block.axes == 2:
+                raise Error(f"{asker}: {name} is a pair of points. Add a Point for one of them, as at(...)[0].")
+        elif not block.nodes:
             raise Error(
                 f"{asker}: {path!r} is a {type(block).__name__}, not a mass. Name a mass, or use Series.", block=path
             )
-        if rest not in block.nodes:
-            if f"{rest}.x" in block.outputs:
-                raise Error(
-                    f"{asker}: {name} has no mass, so nothing can attach to it. Give it a small mass.", block=path
-                )
-            raise unknown("point", name, (f"{path}.{node}".rstrip(".") for node in block.nodes), asker, block=path)
+        elif rest not in (known := block.places if isinstance(block, Structure) else block.nodes):
+            raise unknown("point", name, (f"{path}.{node}".rstrip(".") for node in known), asker, block=path)
 
     def port(self, name: str, *, entering: bool = False) -> list[str]:
         """The full names of an output, or of an input if `entering`; several for a vector port."""
@@ -311,26 +339,7 @@ class Model(Shown):
         return other
 
     def flat(self) -> Flat:
-        flat = Flat({}, {}, [])
-        self._flatten(flat, "", dict.fromkeys((GROUND, *self.terminals), GROUND))
-        return flat
-
-    def _flatten(self, flat: Flat, prefix: str, outer: dict[str, str]) -> None:
-        for name, block in self._blocks.items():
-            ends = tuple([outer.get(end) or prefix + end for end in self._between.get(name, ())])
-            if isinstance(block, Model):
-                bound = {GROUND: outer[GROUND], **dict(zip(block.terminals or [GROUND], ends))}
-                block._flatten(flat, f"{prefix}{name}.", bound)
-                continue
-            if outer[GROUND] != GROUND and block.nodes not in ((), ("",)):
-                raise Error(
-                    f"{prefix}{name}: its matrices tie it to the ground, so it cannot stand on {outer[GROUND]}.",
-                    block=prefix + name,
-                )
-            flat.blocks[prefix + name] = block
-            if ends:
-                flat.between[prefix + name] = ends
-        flat.wires.extend((a if a in GROUND_PORTS else prefix + a, prefix + b) for a, b in self._wires)
+        return flattened(self)
 
     def save(self, path: Any) -> None:
         """Write the model to a TOML file, which `load` reads."""

@@ -79,8 +79,9 @@ def _telling(both: "Comparison") -> tuple[list[str], list[str]]:
     masses = [name for name in points(both.first.model) if name in common]
     changed = [name for name in device if name in both.changed]
     if changed:
-        attached = [end for ends in ours.between.values() for end in ends]
-        carried = {end for end in ours.between[changed[0]] if attached.count(end) == 1 and end in ours.blocks}
+        between = ours.anchors()
+        attached = [end for ends in between.values() for end in ends]
+        carried = {end for end in between[changed[0]] if attached.count(end) == 1 and end in ours.blocks}
         masses = [name for name in masses if name not in carried] or masses
     moving = largest(both.first, masses, "x", 1)
     ports = [f"{name}.x" for name in moving] + ([f"{n}.d" for n in changed] or [f"{n}.a_abs" for n in moving])

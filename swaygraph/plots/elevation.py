@@ -5,11 +5,13 @@ import collections
 import networkx as nx
 import numpy as np
 
-from swaygraph.blocks.element import Element
+from swaygraph.blocks.structure.floor import RigidFloor
+from swaygraph.blocks.structure.matrices import Structure
 from swaygraph.errors import Error
-from swaygraph.graphs.model import GROUND, Model
+from swaygraph.graphs.model import Model
+from swaygraph.graphs.points import GROUND
 from swaygraph.plots.diagram.symbols import symbol
-from swaygraph.plots.ports import leaves, points, sample
+from swaygraph.plots.ports import is_link, leaves, points, sample
 
 MOST_SLABS = 60
 _LANE = 1.9
@@ -23,15 +25,20 @@ class Elevation:
     """
 
     def __init__(self, model: Model) -> None:
-        flat, everything = model.flat(), points(model)
+        flat = model.flat()
+        aside = {f"{n}.{key}" for n, b in flat.blocks.items() if isinstance(b, RigidFloor) for key in b.nodes[1:]}
+        everything = [name for name in points(model) if name not in aside]
         if not everything:
             raise Error("animate: the model has no mass, so nothing sways. Use plot(run) for its signals.")
         graph = nx.Graph()
         graph.add_edges_from(((GROUND, name) for name in everything), weight=1e12)
+        between = flat.anchors()
         for name, block in flat.blocks.items():
-            if block.nodes not in ((), ("",)):
-                nx.add_path(graph, [GROUND, *(f"{name}.{node}" for node in block.nodes)], weight=1)
-        joined = [(ends, flat.blocks[n]) for n, ends in flat.between.items() if isinstance(flat.blocks[n], Element)]
+            if isinstance(block, Structure):
+                base = between.get(name, (GROUND,))[0]
+                nx.add_path(graph, [base, *(f"{name}.{node}" for node in block.nodes)], weight=1)
+        known = {GROUND, *everything}
+        joined = [(ends, flat.blocks[n]) for n, ends in between.items() if is_link(flat.blocks[n]) and {*ends} <= known]
         for ends, block in joined:
             weight = 1e6 if {symbol(part) for part in leaves(block)} <= _NOT_BEARING else 1
             graph.add_edge(*ends, weight=min(weight, graph.get_edge_data(*ends, {"weight": weight})["weight"]))

@@ -9,7 +9,10 @@ import numpy as np
 from swaygraph.blocks.block import Block
 from swaygraph.blocks.element import Element
 from swaygraph.blocks.learned.base import Learned
-from swaygraph.graphs.model import GROUND_PORTS, Model
+from swaygraph.blocks.structure.floor import RigidFloor
+from swaygraph.blocks.two_axis import TwoAxisElement
+from swaygraph.graphs.flattening import GROUND_PORTS
+from swaygraph.graphs.model import Model
 from swaygraph.plots.style import shown
 
 QUANTITIES = {
@@ -22,6 +25,8 @@ QUANTITIES = {
     "voltage": ("Voltage", "V"),
     "current": ("Current", "A"),
 }
+_ANGULAR = {"x": ("Twist", "rad"), "v": ("Rate of twist", "rad/s"), "force": ("Torque", "N m")}
+_ANGULAR |= dict.fromkeys(("a", "a_abs"), ("Angular acceleration", "rad/s²"))
 TIME = "Time (s)"
 MOST_READ = 60
 """A choice among more ports than this is made from an even sample of them."""
@@ -33,6 +38,8 @@ def quantity(port: str, model: Model | None = None) -> tuple[str, str]:
         return "Ground acceleration", "m/s²"
     last = re.sub(r"\[.*", "", port.rpartition(".")[2])
     block = None if model is None else model.locate(port)[1]
+    if isinstance(block, RigidFloor) and port.split(".")[-2] == "twist":
+        return _ANGULAR[last]
     if last in QUANTITIES and (block is None or block.nodes or block.ends):
         return QUANTITIES[last]
     return shown(last), ""
@@ -65,8 +72,13 @@ def points(model: Model) -> list[str]:
     return [f"{name}.{node}" if node else name for name, block in blocks.items() for node in block.nodes]
 
 
-def elements(model: Model) -> dict[str, Element]:
-    return {name: block for name, block in model.flat().blocks.items() if isinstance(block, Element)}
+def is_link(block: Any) -> bool:
+    """Whether it is an element, on one axis or two."""
+    return isinstance(block, Element | TwoAxisElement)
+
+
+def elements(model: Model) -> dict[str, Block]:
+    return {name: block for name, block in model.flat().blocks.items() if is_link(block)}
 
 
 def sample(names: Sequence[Any], most: int = MOST_READ) -> list[Any]:
@@ -86,7 +98,9 @@ def devices(run: Any, most: int) -> list[str]:
     kinds: dict[tuple[Any, ...], list[str]] = {}
     for name, block in elements(run.model).items():
         parts = tuple(type(part).__name__ for part in leaves(block))
-        kinds.setdefault((not is_learned(block), set(parts) <= {"Spring", "Damper", "Inerter"}, parts), []).append(name)
+        kinds.setdefault(
+            (not is_learned(block), set(parts) <= {"Spring", "Damper", "Inerter", "Rubber"}, parts), []
+        ).append(name)
     ranked = sorted(kinds, key=lambda kind: (*kind[:2], len(kinds[kind])))[:most]
     each = most // max(len(ranked), 1)
     return [name for kind in ranked for name in largest(run, kinds[kind], "d", each)]

@@ -13,6 +13,7 @@ import swaygraph
 from swaygraph.errors import Error, strict
 from swaygraph.files import as_path, write_file
 from swaygraph.graphs.model import Model
+from swaygraph.graphs.points import described
 from swaygraph.plots.comparisons import default_labels
 from swaygraph.plots.dispatch import page
 from swaygraph.plots.markup import picture, table, tag
@@ -103,7 +104,7 @@ def _blocks(model: Model) -> Iterator[str]:
     flat = model.flat()
 
     def row(name: str) -> tuple[str, ...]:
-        ends = flat.between.get(name, ())
+        ends = [*map(described, flat.between.get(name, ()))]
         return name, f"{flat.blocks[name]!r:.400}", ", ".join(ends if len(ends) < 5 else (*ends[:2], "…", ends[-1]))
 
     yield from _abridged(["Block", "Kind and parameters", "Between"], list(flat.blocks), row)
@@ -129,7 +130,10 @@ def _peaks(run: Run) -> Iterator[str]:
     outputs = set(run.ports)
 
     def row(ports: Sequence[str]) -> Any:
-        return lambda name: (name, *(run.peak(one) if (one := f"{name}.{port}") in outputs else "" for port in ports))
+        return lambda name: (
+            name,
+            *(run.peak(one) if {one := f"{name}.{port}", f"{one}[0]"} & outputs else "" for port in ports),
+        )
 
     headings = ["Mass", "Displacement (m)", "Velocity (m/s)", "Absolute acceleration (m/s²)"]
     yield from _abridged(headings, points(model), row(("x", "v", "a_abs")))

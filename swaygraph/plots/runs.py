@@ -6,13 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.patches import Circle
 
-from swaygraph.blocks.element import Element
+from swaygraph.blocks.structure.floor import RigidFloor
+from swaygraph.blocks.structure.point import Point
+from swaygraph.blocks.two_axis import axes_of
 from swaygraph.errors import Error
 from swaygraph.graphs.model import Model
 from swaygraph.plots.curves import history, loop
 from swaygraph.plots.page import Page, Panel
-from swaygraph.plots.ports import TIME, axis_label, devices, labelled, largest, points, quantity, sample
+from swaygraph.plots.plans import plan
+from swaygraph.plots.ports import TIME, axis_label, devices, is_link, labelled, largest, points, quantity, sample
 from swaygraph.plots.style import BLUE, GREY, INK, ORANGE, colours, dress, legend, next_colour, shown
 
 if TYPE_CHECKING:
@@ -28,7 +32,11 @@ def draw_run(run: "Run", *names: str) -> Page:
     ports, loops = sort_names(model, names) if names else (main_ports(run), devices(run, 3))
     panels: list[Panel] = [functools.partial(histories, run, group) for group in by_unit(model, ports)]
     lead = [] if names else excitation(run)
-    return arranged(panels, [functools.partial(hysteresis, run, name) for name in loops], lead, bool(names))
+    squares = [functools.partial(hysteresis, run, name) for name in loops]
+    planar = [name for name in names or loops[:1] if name in model and axes_of(model[name]) == 2]
+    floors = [name for name in names if name in model and isinstance(model[name], RigidFloor)]
+    squares += [functools.partial(orbit, run, name) for name in planar]
+    return arranged(panels, [*squares, *(functools.partial(plan, run, name) for name in floors)], lead, bool(names))
 
 
 def sort_names(model: Model, names: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -36,12 +44,13 @@ def sort_names(model: Model, names: Sequence[str]) -> tuple[list[str], list[str]
     ports, loops = [], []
     for name in names:
         block = model[name] if name in model else None  # noqa: SIM401
-        if isinstance(block, Element):
+        if is_link(block):
             loops.append(name)
         elif isinstance(block, Model):
             ports += [f"{name}.{point}.x" for point in sample(points(block), 8)] or model.port(name)
         elif block is not None:
             own = [f"{node}.x".lstrip(".") for node in block.nodes] or block.outputs
+            own = own[: block.axes] if isinstance(block, Point) else own
             ports += [f"{name}.{port}" for port in sample(own, 8)]
         else:
             ports += model.port(name)
@@ -107,9 +116,22 @@ def histories(run: "Run", ports: Sequence[str], ax: Axes) -> None:
 
 
 def hysteresis(run: "Run", name: str, ax: Axes) -> None:
-    loop(ax, run[f"{name}.d"], run[f"{name}.force"], color=next_colour(ax))
+    d, force = (run[f"{name}.{port}"].reshape(len(run.t), -1).T for port in ("d", "force"))
+    lines = [loop(ax, *axis, color=next_colour(ax)) for axis in zip(d, force)]
     dress(ax, axis_label("d"), axis_label("force"), shown(name, 28))
     ax.locator_params(axis="x", nbins=5)
+    if len(lines) > 1:
+        legend(ax, lines, ["east", "north"], "beside")
+
+
+def orbit(run: "Run", name: str, ax: Axes) -> None:
+    """The path of a two-axis element's d or of a pair of points, in the circle of its peak."""
+    port = f"{name}.{'x' if f'{name}.x' in run else 'd'}"
+    ax.add_patch(Circle((0, 0), run.peak(port), fill=False, color=GREY, linestyle=":"))
+    ax.plot(*run[port].T, color=next_colour(ax), linewidth=0.9)
+    dress(ax, "East (m)", "North (m)", shown(name, 28))
+    ax.set_aspect("equal", adjustable="datalim")
+    ax.locator_params(nbins=5)
 
 
 def excitation(run: "Run") -> list[Panel]:

@@ -15,6 +15,7 @@ from swaygraph.blocks.elements.elastic import Spring
 from swaygraph.blocks.elements.series import Series
 from swaygraph.blocks.signal.sources import Constant
 from swaygraph.blocks.structure.ram import Polynomials, Ram
+from swaygraph.blocks.two_axis import A, D, TwoAxisElement, V, suffixes
 from swaygraph.errors import Error
 from swaygraph.graphs.model import Model
 from swaygraph.graphs.rows import joined
@@ -29,13 +30,15 @@ from swaygraph.solvers.plan import Plan
 from swaygraph.solvers.snapshot import Snapshot
 
 _SLOWEST = 1e18  # seconds
-_STILL = {"v": 0.0, "a": 0.0}
+_STILL = dict.fromkeys(("v", "a", *V, *A), 0.0)
 
 
 class Deformed(NamedTuple):
     name: str
     element: Any
     d: float
+    north: float = 0.0
+    """The second entry of d, for an element in plan."""
 
 
 def loading_for(
@@ -74,7 +77,7 @@ def _preloaded(plan: Plan, start: np.ndarray) -> np.ndarray:
         pending = [inner for part in parts if part.d for inner in _remembering(part)]
     for leaf, states in _pushed(leaves):
         values |= {f"{leaf.name}.{port}": value for port, value in states.items() if port not in leaf.element.hints}
-    for name, series, v in thrown(plan, start):
+    for name, series, v, _ in thrown(plan, start):
         values |= _speeds(name, series, v)
     start = start.copy()
     for state in joined([group.ids for group in plan.circuit.states]).tolist():
@@ -86,18 +89,25 @@ def _preloaded(plan: Plan, start: np.ndarray) -> np.ndarray:
 def deformed(plan: Plan, start: np.ndarray) -> Iterator[Deformed]:
     """The elements, and parts of sums, that have a memory and start deformed in some case."""
     for whole in _moving(plan, start, "d"):
-        yield from _remembering(whole)
+        for each in _remembering(whole):
+            if plan.lowered.lags(whole.name):
+                raise Error(
+                    f"{whole.name} has a memory and acts on a coordinate without mass, so x0 does not say how far it "
+                    "is deformed. Start from v0, or from static(model, forces=...)."
+                )
+            yield each
 
 
 def _moving(plan: Plan, start: np.ndarray, port: str) -> Iterator[Deformed]:
     """The elements whose d or v is not zero at the start of some case, with its value in the first."""
     for group, ports in plan.lowered.groups:
-        if isinstance(group.block, Element):
-            rows = plan.layout.placed(ports[port])
+        if isinstance(group.block, Element | TwoAxisElement):
+            rows = plan.layout.placed(joined([ports[port + suffix] for suffix in suffixes(group.block)]))
             values, read = np.zeros((rows.size, start.shape[1])), rows.columns < plan.layout.moving
             np.add.at(values, rows.rows[read], rows.values[read] * start[rows.columns[read]])
-            for i in np.flatnonzero(values.any(axis=1)).tolist():
-                yield Deformed(group.names[i], group.blocks[i], float(values[i, 0]))
+            axes = values.reshape(-1, len(group.names), start.shape[1])
+            for i in np.flatnonzero(axes.any(axis=(0, 2))).tolist():
+                yield Deformed(group.names[i], group.blocks[i], *axes[:, i, 0].tolist())
 
 
 def thrown(plan: Plan, start: np.ndarray) -> Iterator[Deformed]:
@@ -124,7 +134,7 @@ def _speeds(name: str, series: Series, v: float) -> dict[str, float]:
         found[f"{name}.{label}.v"] = share = v * _inertance(series) / _inertance(part)
         for inner in _remembering(Deformed(f"{name}.{label}", part, share)):
             if isinstance(inner.element, Series) and inner.element.order == 2:
-                found |= _speeds(*inner)
+                found |= _speeds(*inner[:3])
     return found
 
 
@@ -139,7 +149,7 @@ def _remembering(whole: Deformed) -> Iterator[Deformed]:
 def _is_loaded(leaf: Element) -> bool:
     """Whether the push moves a state. One that feels v alone, and changes even at rest, relaxes as it is pushed."""
     return any(
-        "d" in rate.variables or ("v" in rate.variables and vanishes(rate, leaf.parameters() | _STILL))
+        rate.variables & {"d", *D} or (rate.variables & {"v", *V} and vanishes(rate, leaf.parameters() | _STILL))
         for rate in leaf.law("rates")
     )
 
@@ -160,7 +170,7 @@ def _solid(element: Any) -> Element | None:
 def _shared(chains: Sequence[Deformed]) -> Iterator[Deformed]:
     """The parts of each series, with their shares of its deformation."""
     loaded = []
-    for name, series, d in chains:
+    for name, series, d, _ in chains:
         solids = {f"{name}.{label}": _solid(part) for label, part in series.parts.items()}
         if all(solids.values()):
             # A sum keeps a part that is itself a series from being merged into the whole.
@@ -176,7 +186,7 @@ def _shared(chains: Sequence[Deformed]) -> Iterator[Deformed]:
         for (part, share), element in zip(shares.items(), series.parts.values()):
             yield Deformed(part, element, d / len(fluids) if part in fluids else share)
     originals = {whole.name: series for series, whole in loaded}
-    for (name, slow, _), found in _pushed([whole for _, whole in loaded]):
+    for (name, slow, *_), found in _pushed([whole for _, whole in loaded]):
         for (label, element), stand_in in zip(originals[name].parts.items(), slow.parts):
             yield Deformed(f"{name}.{label}", element, found[f"{stand_in}.d"])
 
@@ -230,8 +240,11 @@ def _relaxed(member: Deformed) -> dict[str, float]:
 def _push(members: Sequence[Deformed], seconds: float, stiff: bool) -> list[dict[str, float]]:
     model = Model().add("zero", Constant(0))
     path = Polynomials(np.array([[0, 0, 3 / seconds**2, -2 / seconds**3]]), seconds)
-    for i, (_, element, d) in enumerate(members):
-        model.add(f"ram{i}", Ram(path, d)).add(str(i), element, between=("ground", f"ram{i}"))
+    for i, (_, element, d, north) in enumerate(members):
+        if isinstance(element, TwoAxisElement):
+            model.add(f"ram{i}", Ram(path)).add(str(i), element, ("ground", ({f"ram{i}": d}, {f"ram{i}": north})))
+        else:
+            model.add(f"ram{i}", Ram(path, d)).add(str(i), element, between=("ground", f"ram{i}"))
         for port in element.inputs:
             model.wire("zero.y", f"{i}.{port}")
     plan = Plan(model)

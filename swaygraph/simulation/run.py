@@ -116,7 +116,9 @@ class Run(Shown):
     @property
     def ports(self) -> list[str]:
         """The outputs of every block. States, inputs and the ports of a sum's parts can be read too."""
-        return [f"{name}.{port}" for name, block in self._plan.lowered.flat.blocks.items() for port in block.outputs]
+        lowered = self._plan.lowered
+        ports = (f"{name}.{port}" for name, block in lowered.flat.blocks.items() for port in block.outputs)
+        return [port for port in ports if port not in lowered.unknown]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.ports)
@@ -161,11 +163,13 @@ class Run(Shown):
 
     @strict
     def peak(self, name: str, at_samples: bool = False) -> float:
-        """The largest magnitude of a port, between the output times too unless `at_samples`."""
+        """The largest magnitude of a port, between the output times too unless `at_samples`; in plan, its length."""
         if not isinstance(at_samples, bool | np.bool_):
             raise Error(f"peak takes one port at a time; at_samples is True or False, not {at_samples!r:.60}.")
         values, solution = self[name], self._routes.to([name])
         signals = solution.plan.signals(name)
+        if (length := solution.plan.lowered.length(name)) is not None:
+            signals, values = [length], np.hypot(*values.T)
         if at_samples:
             return float(np.abs(values).max())
         return max(map(solution.peak, signals, values.T if len(signals) > 1 else [values]))

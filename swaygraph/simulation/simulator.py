@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from swaygraph.errors import Error, number, strict
-from swaygraph.graphs.model import GROUND_PORTS, Model, as_model
+from swaygraph.graphs.flattening import GROUND_PORTS
+from swaygraph.graphs.model import Model, as_model
 from swaygraph.native.memory import aligned, location
 from swaygraph.signals.waveform import Pieces, Waveform
 from swaygraph.simulation.preload import beginning

@@ -9,7 +9,8 @@ import numpy as np
 
 from swaygraph.blocks.circuit import DISSIPATED, THRESHOLD
 from swaygraph.errors import Error, unknown
-from swaygraph.graphs.model import GROUND_PORTS
+from swaygraph.graphs.flattening import GROUND_PORTS
+from swaygraph.graphs.points import End, described
 from swaygraph.graphs.rows import joined
 from swaygraph.native.memory import padded
 from swaygraph.solvers.driver.delays import POINTS
@@ -25,7 +26,7 @@ class _Names:
     aids: dict[str, int]
     """What belongs to the solver, and may be missing."""
     delays: tuple[str, ...]
-    ends: dict[str, tuple[str, ...]]
+    ends: dict[str, tuple[End, ...]]
     """What each element with states is attached to."""
 
 
@@ -115,7 +116,8 @@ class _Ports:
         grounds = [
             port for port, axis in GROUND_PORTS.items() if ("ground", axis) in self.plan.circuit.sources.values()
         ]
-        return grounds + [f"{name}.{port}" for name, each in blocks.items() for port in (*each.ports, *each.inputs)]
+        ports = (f"{name}.{port}" for name, each in blocks.items() for port in (*each.ports, *each.inputs))
+        return grounds + [port for port in ports if port not in self.plan.lowered.unknown]
 
 
 def snapshot_for(state: Any, plan: Plan, argument: str, at_rest: str | tuple[()] = ()) -> Snapshot:
@@ -135,7 +137,7 @@ def snapshot_for(state: Any, plan: Plan, argument: str, at_rest: str | tuple[()]
                 raise Error(f"{argument}: {problem} {names}. Use a model with the same masses, states and delays.")
         for name in sorted(old.ends.keys() & new.ends.keys()):
             if old.ends[name] != new.ends[name]:
-                ends = " and ".join(old.ends[name])
+                ends = " and ".join(map(described, old.ends[name]))
                 raise Error(f"{argument}: the states of {name} belong between {ends}. Attach it there.", block=name)
     if snapshot.slots is not None and snapshot.time - plan.delays[-1] < snapshot.slots[0, 0] - 1e-9 * plan.delays[-1]:
         raise Error(

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from swaygraph.blocks.circuit import THRESHOLD, Ids
-from swaygraph.blocks.element import Element
 from swaygraph.blocks.elements.softening import softens
 from swaygraph.errors import Error
 from swaygraph.graphs.lowering import Lowered
@@ -141,7 +140,10 @@ class Plan:
         return self._signals[port]
 
     def signal(self, port: str) -> int:
+        """The one signal at a port: for a port with two axes, its length."""
         first, *others = self.signals(port)
+        if others and (length := self.lowered.length(port)) is not None:
+            return length
         if others:
             raise Error(f"{port} is a vector port. Name one entry, such as {self.lowered.model.port(port)[0]}.")
         return first
@@ -195,6 +197,7 @@ class Plan:
             (ports, key) for group, ports in self.lowered.groups for key in (*group.block.ports, *group.block.inputs)
         )
         named = [ports[key] for ports, key in pairs if key in ports]  # a slider has no `slip` if its force is implicit
+        named += [ids for _, ports in self.lowered.groups for key, ids in ports.items() if key.startswith("|")]
         ids = np.unique(joined([*named, np.array([*self.circuit.sources, *self.clipped.values()], dtype=np.int64)]))
         return self.readout(ids[self.rough[ids] == rough])
 
@@ -235,7 +238,7 @@ class Plan:
         return self.circuit.owner(causes[0])[0] if len(causes) else None
 
     def element_ports(self, port: str) -> Ids:
-        return joined([ports[port] for group, ports in self.lowered.groups if isinstance(group.block, Element)])
+        return joined(self.lowered.element_ports(port))
 
     @functools.cached_property
     def monitors(self) -> Monitors:

@@ -5,8 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from swaygraph.blocks.structure.point import Point
 from swaygraph.errors import Code, Error, number
-from swaygraph.graphs.model import GROUND, GROUND_PORTS, Model
+from swaygraph.graphs.flattening import GROUND_PORTS
+from swaygraph.graphs.model import Model
+from swaygraph.graphs.points import GROUND
 
 
 def names(value: Any, argument: str) -> list[str]:
@@ -38,7 +41,8 @@ def input_ports(model: Model, inputs: Any) -> list[str]:
             found.append("ground.a" if name == GROUND else name)
             continue
         _, block, rest = model.locate(name, "inputs")
-        found += model.port(f"{name}.force" if rest in block.nodes else name, entering=bool(block.inputs))
+        loaded = rest in block.nodes or (isinstance(block, Point) and not rest)
+        found += model.port(f"{name}.force" if loaded else name, entering=bool(block.inputs))
     return found
 
 

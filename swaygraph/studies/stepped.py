@@ -11,7 +11,8 @@ import numpy as np
 from swaygraph.blocks.structure.matrices import Structure
 from swaygraph.display import Shown
 from swaygraph.errors import Caution, Error, caution, count, number, strict
-from swaygraph.graphs.model import GROUND_PORTS, Model, as_model
+from swaygraph.graphs.flattening import GROUND_PORTS
+from swaygraph.graphs.model import Model, as_model
 from swaygraph.signals.excitations import tones
 from swaygraph.simulation.inside import dense
 from swaygraph.simulation.preload import beginning

@@ -1,6 +1,6 @@
 """Contact across a gap, for pounding, moat walls and slack cables."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from swaygraph.blocks.element import Element
 from swaygraph.blocks.parameters import NonNegative, Positive
@@ -8,6 +8,14 @@ from swaygraph.blocks.values import one_of
 from swaygraph.laws.functions import copysign, maximum, where
 
 SIDES = {"compression": (-1,), "tension": (1,), "both": (-1, 1)}
+
+
+def push(stop: Any, depth: float, speed: float, touching: float) -> float:
+    """Contact begins and ends between steps, so within each the law goes on smoothly past the stop's face."""
+    elastic = stop.k * copysign(abs(depth) ** stop.exponent, depth)
+    pressed = maximum(0, elastic)
+    # At the face itself the law keeps its kink, from which a linear analysis takes the stiffness.
+    return where(touching, elastic + maximum(stop.c * speed, -pressed), where(depth < 1e-40, pressed, 0))
 
 
 class Gap(Element):
@@ -29,14 +37,7 @@ class Gap(Element):
         return {sign: sign * d - self.gap for sign in SIDES[self.side]}
 
     def force(self, d: float, v: float, contact: float) -> float:
-        return sum(sign * self._push(depth, sign * v, contact * sign > 0) for sign, depth in self._depths(d).items())
-
-    def _push(self, depth: float, speed: float, touching: float) -> float:
-        """Contact begins and ends between steps, so within each the law goes on smoothly past the stop's face."""
-        elastic = self.k * copysign(abs(depth) ** self.exponent, depth)
-        pressed = maximum(0, elastic)
-        # At the face itself the law keeps its kink, from which a linear analysis takes the stiffness.
-        return where(touching, elastic + maximum(self.c * speed, -pressed), where(depth < 1e-40, pressed, 0))
+        return sum(sign * push(self, depth, sign * v, contact * sign > 0) for sign, depth in self._depths(d).items())
 
     def rates(self) -> float:
         return 0

@@ -39,7 +39,7 @@ def _influence(value: Any, name: str) -> dict[str, np.ndarray] | None:
     if value is None:
         return None
     by_direction = value if isinstance(value, Mapping) else {"x": value}
-    return {one_of(("x", "y", "z"))(axis, name): row(values, name) for axis, values in by_direction.items()}
+    return {one_of(("x", "y", "z", "twist"))(axis, name): row(values, name) for axis, values in by_direction.items()}
 
 
 def _pivots(matrix: Any, **options: Any) -> np.ndarray:
@@ -58,7 +58,7 @@ class Structure(Block):
     The matrices are dense or sparse, or flat lists for diagonals. C may be None, `Rayleigh` or `Modal`. `influence` is
     r, or one for each direction of ground motion, as in {"x": ..., "y": ...}; without it the ground cannot shake the
     structure. Each coordinate with mass acts like a `Mass` under its name, by default dof1, dof2, ... Those without
-    mass are condensed; they have only `x` and `v`.
+    mass are condensed; they have only `x` and `v`. Added `between` a base, it stands on that in place of the ground.
     """
 
     M: Square
@@ -80,7 +80,8 @@ class Structure(Block):
                 )
             fields["C"] = None
         sizes = {name: fields[name].shape[0] for name in ("C", "K") if hasattr(fields[name], "shape")}
-        vectors = {"x0": self.x0, "v0": self.v0} | {f"influence[{axis!r}]": r for axis, r in self._influences.items()}
+        vectors = {"x0": self.x0, "v0": self.v0}
+        vectors |= {f"influence[{axis!r}]": r for axis, r in (self.influence or {}).items()}
         sizes |= {"names": len(self.names)} | {name: len(values) for name, values in vectors.items() if len(values) > 1}
         for name, length in sizes.items():
             if length != size:
@@ -104,7 +105,7 @@ class Structure(Block):
 
     @property
     def _influences(self) -> dict[str, np.ndarray]:
-        return self.influence or {}
+        return {axis: r for axis, r in (self.influence or {}).items() if axis != "twist"}
 
     def _sparse(self, name: str) -> Any:
         from scipy.sparse import csr_array
@@ -146,9 +147,20 @@ class Structure(Block):
     def __repr__(self) -> str:
         return f"Structure({', '.join(self.names[:6])}{f', ... ({len(self.names)} in all)' * (len(self.names) > 6)})"
 
-    def directions(self) -> list[frozenset[str]]:
-        shares = {axis: np.broadcast_to(r, len(self.names))[self._heavy] for axis, r in self._influences.items()}
-        return [frozenset(axis for axis, r in shares.items() if r[i]) for i in range(len(self.nodes))]
+    @functools.cached_property
+    def places(self) -> dict[str, int]:
+        return {name: i for i, name in enumerate(self.names)}
+
+    def carried(self, coordinate: str) -> dict[str, float]:
+        place = self.places[coordinate]
+        return {axis: share for axis, r in (self.influence or {}).items() if (share := float(r[place % len(r)]))}
+
+    def shaken(self) -> set[str]:
+        return {axis for axis, r in self._influences.items() if (r * self._heavy).any()}
+
+    @functools.cached_property
+    def massless(self) -> tuple[str, ...]:
+        return tuple(name for name, heavy in zip(self.names, self._heavy) if not heavy)
 
     def parameters(self) -> dict[str, float]:
         return {}
@@ -181,7 +193,7 @@ class Structure(Block):
     def lower(self, group: Group, ports: Ports) -> Ports:
         applied = np.array([ports[name] for name in self.inputs]).T
         copies = [self._equations(group.circuit, name, forces) for name, forces in zip(group.names, applied)]
-        light, ports = [name for name, heavy in zip(self.names, self._heavy) if not heavy], dict(ports)
+        light, ports = self.massless, dict(ports)
         for port in copies[0]:
             signals = np.array([copy[port] for copy in copies]).T
             ports.update(zip((f"{name}.{port}" for name in (*self.nodes, *light)), signals))

@@ -14,7 +14,8 @@ from swaygraph.files import as_path
 from swaygraph.graphs.file.kinds import find, is_ours
 from swaygraph.graphs.file.migration import gain_network, is_gain_network
 from swaygraph.graphs.file.syntax import MAX_BYTES, VERSION, parse, uncollected, unescaped
-from swaygraph.graphs.model import GROUND, MAX_BLOCKS, Model
+from swaygraph.graphs.model import MAX_BLOCKS, Model
+from swaygraph.graphs.points import GROUND, End, as_end, mentioned
 
 MAX_PARTS = 4 * MAX_BLOCKS
 _MODEL_KEYS = ("terminals", "wires", "blocks")
@@ -125,19 +126,20 @@ class _Reader:
     def _model(self, table: dict[str, Any]) -> Model:
         model = Model(_names(table.get("terminals", []), "terminals"))
         tables = _expect(table.get("blocks"), dict, "[blocks]")
-        built: dict[str, tuple[Any, list[str]]] = {}
+        built: dict[str, tuple[Any, list[End]]] = {}
         for name, inside in tables.items():
             with _at(f"block {name!r}", name, subsystem=isinstance(inside, dict) and inside.get("type") == "Model"):
-                ends = _names(_expect(inside, dict, "it").pop("between", []), "between")
-                for first in (end.partition(".")[0] for end in ends):
+                listed = _expect(inside, dict, "it").pop("between", [])
+                ends = [as_end(end, "between") for end in (listed if isinstance(listed, list) else [listed])]
+                for first in (each.partition(".")[0] for end in ends for each in mentioned(end)):
                     if first not in tables and first not in (GROUND, *model.terminals):
                         raise unknown("block", first, [GROUND, *model.terminals, *tables], "between")
                 built[name] = self._thing(inside), ends
 
         def add(name: str) -> None:
             block, ends = built.pop(name)
-            for end in ends:  # a person may list an element above its masses
-                if (first := end.partition(".")[0]) in built:
+            for first in (each.partition(".")[0] for end in ends for each in mentioned(end)):
+                if first in built:  # a person may list an element above its masses
                     add(first)
             with _at(f"block {name!r}", name):
                 try:

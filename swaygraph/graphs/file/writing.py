@@ -14,6 +14,7 @@ from swaygraph.files import write_file
 from swaygraph.graphs.file.kinds import find, name_of
 from swaygraph.graphs.file.syntax import MAX_BYTES, VERSION, Section, escaped, lines, uncollected
 from swaygraph.graphs.model import Model
+from swaygraph.graphs.points import plain
 from swaygraph.signals.record import Record
 from swaygraph.signals.signal import Signal
 from swaygraph.signals.waveform import Waveform
@@ -72,7 +73,8 @@ class _Writer:
         for name, block in model.blocks.items():
             inside = self.section(block, prefix + name)
             if name in model.between:
-                inside = Section([next(iter(inside.items())), ("between", list(model.between[name])), *inside.items()])
+                ends = [*map(plain, model.between[name])]
+                inside = Section([next(iter(inside.items())), ("between", ends), *inside.items()])
             blocks[name] = inside
         return table
 

@@ -43,7 +43,7 @@ def caption(block: Block) -> str:
         return f"{shown(kind, 24)} (learned)"
     if block.parts:
         return f"{kind} of {len(block.parts)}"
-    if len(block.nodes) > 1:
+    if len(block.nodes) > 1 and kind != "RigidFloor":
         return f"{shown(kind, 24)}\n{len(block.nodes):,} coordinates"
     arguments = {key: _plain(value) for key, value in block.arguments().items()}
     values = [

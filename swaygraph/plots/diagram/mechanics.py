@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import networkx as nx
 
-from swaygraph.graphs.model import GROUND
+from swaygraph.graphs.points import GROUND
 from swaygraph.plots.diagram.outline import Link, Outline
 from swaygraph.plots.diagram.parts import Body, Piece, Stack
 

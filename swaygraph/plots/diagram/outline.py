@@ -8,12 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from swaygraph.blocks.block import Block
-from swaygraph.blocks.element import Element
 from swaygraph.blocks.signal.arithmetic import Sum
+from swaygraph.blocks.structure.floor import RigidFloor
 from swaygraph.blocks.structure.mass import Mass
-from swaygraph.graphs.model import GROUND, GROUND_PORTS, Flat, Model
+from swaygraph.blocks.structure.matrices import Structure
+from swaygraph.blocks.two_axis import axes_of
+from swaygraph.graphs.flattening import GROUND_PORTS, Flat
+from swaygraph.graphs.model import Model
+from swaygraph.graphs.points import GROUND, End, described, substituted, terms
 from swaygraph.plots.diagram.captions import caption
-from swaygraph.plots.ports import is_learned, leaves
+from swaygraph.plots.ports import is_learned, is_link, leaves
 from swaygraph.plots.style import shown
 
 MOST_BLOCKS = 130
@@ -34,7 +38,7 @@ class Link(NamedTuple):
     """An element between two bodies or, without a block, a plain line."""
 
     name: str
-    block: Element | None
+    block: Block | None
     ends: tuple[str, str]
     detail: str = ""
 
@@ -64,14 +68,15 @@ class Outline:
 def outline(model: Model, depth: int | None = None, most: int = MOST_BLOCKS) -> Outline:
     """Subsystems nested more than `depth` deep are closed into boxes. Beyond `most` blocks, the typical ones stay."""
     flat = _with_terminals(model)
+    between = flat.anchors()
 
     def owner(name: str) -> str:
         while name and name not in flat.blocks and name != GROUND:
             name = name.rpartition(".")[0]
         return name
 
-    ends = {name: tuple(map(owner, points)) for name, points in flat.between.items()}
-    spread = {name: flat.between[name] for name in list(ends) if not isinstance(flat.blocks[name], Element)}
+    ends = {name: tuple(map(owner, points)) for name, points in between.items()}
+    spread = {name: at for name, at in between.items() if len(at) > 1 and not is_link(flat.blocks[name])}
     ends = {name: points for name, points in ends.items() if name not in spread}
     group = {name: name if depth is None else ".".join(name.split(".")[: depth + 1]) for name in flat.blocks}
     if len(set(group.values())) > most:
@@ -85,7 +90,7 @@ def outline(model: Model, depth: int | None = None, most: int = MOST_BLOCKS) -> 
     result, ties = Outline(), set()
     for name, blocks in members.items():
         block = flat.blocks.get(name)
-        if not isinstance(block, Element):
+        if not is_link(block):
             mechanical = any(one.nodes or one.ends for one in blocks)
             box = _group(name, blocks) if block is None else _box(name, block, name in model.terminals)
             if name in spread:  # lines to all its masses would hide the structure
@@ -93,10 +98,12 @@ def outline(model: Model, depth: int | None = None, most: int = MOST_BLOCKS) -> 
                 box = Box(name, f"{type(block).__name__} on\n{first} … {last}", "terminal")
             (result.bodies if mechanical else result.boxes)[name] = box
     for name, block in flat.blocks.items():
-        at = [group[end] for end in ends.get(name, (GROUND,) if block.nodes not in ((), ("",)) else ())]
-        if isinstance(block, Element) and group[name] == name:
-            inside = [p.removeprefix(f"{e}.") for p, e in zip(flat.between[name], at) if p != e and e != REST]
-            inside = list(flat.between[name]) if len(inside) == 2 and at[0] != at[1] else inside
+        at = [group[end] for end in ends.get(name, (GROUND,) if isinstance(block, Structure) else ())]
+        if is_link(block) and group[name] == name:
+            inside = [p.removeprefix(f"{e}.") for p, e in zip(between[name], at) if p != e and e != REST]
+            inside = list(between[name]) if len(inside) == 2 and at[0] != at[1] else inside
+            if between[name] != flat.between[name]:
+                inside = [shown(_place(end), 32) for end in flat.between[name] if end != GROUND]
             if at == [GROUND, GROUND]:
                 at[1] = f"{GROUND}."
                 result.bodies[at[1]] = Box(GROUND, "", "terminal")
@@ -129,6 +136,14 @@ def outline(model: Model, depth: int | None = None, most: int = MOST_BLOCKS) -> 
     return result
 
 
+def _place(end: End) -> str:
+    """An end in words; on a rigid floor, its x and y."""
+    if isinstance(end, tuple) and (east := next(iter(terms(end[0])), "")).endswith(".east"):
+        y, x = (terms(point).get(f"{east.removesuffix('east')}twist", 0) for point in end)
+        return f"({x:.4g}, {0 - y:.4g})"
+    return described(end)
+
+
 def _gathered(wires: list[Wire]) -> list[Wire]:
     """The entries of a vector between two blocks become one wire, and many wires into one vector become a bus."""
 
@@ -155,7 +170,7 @@ def _with_terminals(model: Model) -> Flat:
         return model.flat()
     outer, name = Model(), "_".join(["", *model.terminals])
     for terminal in model.terminals:
-        outer.add(terminal, Mass(1))
+        outer.add(terminal, RigidFloor(1, 1) if _in_plan(model, terminal) else Mass(1))
     flat = outer.add(name, model, model.terminals).flat()
 
     def own(path: str) -> str:
@@ -163,9 +178,19 @@ def _with_terminals(model: Model) -> Flat:
 
     return Flat(
         {own(path): block for path, block in flat.blocks.items()},
-        {own(path): tuple(map(own, ends)) for path, ends in flat.between.items()},
+        {own(path): tuple(substituted(end, own) for end in ends) for path, ends in flat.between.items()},
         [(own(a), own(b)) for a, b in flat.wires],
     )
+
+
+def _in_plan(model: Model, terminal: str) -> bool:
+    """Whether a terminal is a pair of points."""
+    for name, ends in model.between.items():
+        if terminal in ends and isinstance(block := model.blocks[name], Block):
+            return axes_of(block) == 2
+        if terminal in ends and isinstance(block, Model) and block.terminals:
+            return _in_plan(block, block.terminals[ends.index(terminal)])
+    return False
 
 
 def _typical(flat: Flat, ends: dict[str, tuple[str, ...]], group: dict[str, str], most: int) -> set[str]:

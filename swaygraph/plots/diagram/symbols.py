@@ -59,13 +59,13 @@ STROKES: dict[str, list] = {
     "other": [_BOX, [(-1.3, 0.6), (-0.7, 0.15), (0.7, -0.15), (1.3, -0.6)]],
 }
 _WORDS = {
-    "gap": ("gap", "impact", "contact", "pounding"),
+    "gap": ("gap", "impact", "contact", "pounding", "moat"),
     "friction": ("coulomb", "friction", "dahl", "lugre", "slider"),
     "actuator": ("actuator",),
     "maxwell": ("maxwell",),
     "inerter": ("inerter",),
     "nonlinear damper": ("damper", "viscous"),
-    "hysteresis": ("boucwen", "bilinear"),
+    "hysteresis": ("leadrubber", "boucwen", "bilinear"),
     "nonlinear spring": ("spring", "duffing", "piecewise"),
 }
 

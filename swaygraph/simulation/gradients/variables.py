@@ -11,7 +11,9 @@ from swaygraph.blocks.learned.base import Learned
 from swaygraph.blocks.signal.timing import Source
 from swaygraph.blocks.structure.matrices import Structure
 from swaygraph.errors import Error
-from swaygraph.graphs.model import GROUND, GROUND_PORTS, Model
+from swaygraph.graphs.flattening import GROUND_PORTS
+from swaygraph.graphs.model import Model
+from swaygraph.graphs.points import GROUND
 from swaygraph.signals.signal import Signal
 from swaygraph.signals.waveform import Waveform
 

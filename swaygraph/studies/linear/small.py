@@ -49,6 +49,8 @@ def _unknown(group: Group, port: str) -> tuple[Ids, Ids]:
 class _Locked(Element):
     """A dashpot that takes any force without moving."""
 
+    order = 1
+
     def lower(self, group: Group, ports: Ports) -> Ports:
         force, residual = _unknown(group, "force")
         group.circuit.add(residual, ports["v"])
@@ -61,6 +63,9 @@ class _Slack(Element):
     def lower(self, group: Group, ports: Ports) -> Ports:
         return ports | {name: group.combine(name) for name in ("force", "z")}
 
+    def force_rate(self, group: Group, ports: Ports) -> Ids:
+        return ports["force"]
+
 
 class _Balanced(Assembly):
     """A `Series`. Its `lead` takes what the others leave of the motion; `unknowns` has 1 for their v or 2 for a."""
@@ -68,6 +73,13 @@ class _Balanced(Assembly):
     @property
     def kind(self) -> Any:
         return *super().kind, *self.parts, self.lead, *self.unknowns.values()
+
+    @property
+    def order(self) -> int:
+        return self.parts[self.lead].order
+
+    def force_rate(self, group: Group, ports: Ports) -> Ids:
+        return self.part_rate(group, self.lead, ports)
 
     def lower(self, group: Group, ports: Ports) -> Ports:
         circuit, result, balances = group.circuit, dict(ports), {}

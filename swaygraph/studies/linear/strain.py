@@ -9,6 +9,7 @@ from swaygraph.blocks.circuit import Ids
 from swaygraph.blocks.element import Element
 from swaygraph.blocks.structure import eigen
 from swaygraph.blocks.structure.matrices import Structure
+from swaygraph.blocks.two_axis import TwoAxisElement, suffixes
 from swaygraph.graphs.lowering import Lowered
 from swaygraph.graphs.rows import joined
 
@@ -19,9 +20,9 @@ class Strain:
     """`signals` lists each element's d and force and, with `structures`, the x of all their coordinates."""
 
     def __init__(self, lowered: Lowered, structures: bool) -> None:
-        elements = [(group, ports) for group, ports in lowered.groups if isinstance(group.block, Element)]
-        self._names = [name for group, _ in elements for name in group.names]
-        signals, self._matrices = [ports[port] for port in ("d", "force") for _, ports in elements], []
+        groups = [group for group, _ in lowered.groups if isinstance(group.block, Element | TwoAxisElement)]
+        self._names = [name for group in groups for _ in suffixes(group.block) for name in group.names]
+        signals, self._matrices = [*lowered.element_ports("d"), *lowered.element_ports("force")], []
         for group, ports in lowered.groups if structures else ():
             if isinstance(group.block, Structure):
                 signals.append(np.array([ports[f"{name}.x"] for name in group.block.names]).T.ravel())

@@ -8,8 +8,10 @@ from scipy import sparse
 
 from swaygraph.blocks.circuit import Ids
 from swaygraph.blocks.signal.timing import Source
+from swaygraph.blocks.structure.point import Point
 from swaygraph.errors import Error
-from swaygraph.graphs.model import GROUND_PORTS, Model
+from swaygraph.graphs.flattening import GROUND_PORTS
+from swaygraph.graphs.model import Model
 from swaygraph.graphs.rows import joined
 from swaygraph.graphs.system import System
 from swaygraph.signals.signal import Signal
@@ -167,12 +169,12 @@ class Tangent:
 
 
 def _fed(model: Model, inputs: Sequence[str]) -> Model:
-    """The model with a source of zero on each of these inputs that needs a wire and has none."""
+    """The model with a source of zero on each of these inputs that needs a wire to act and has none."""
     wired, other = {target for _, target in model.flat().wires} if inputs else set(), model.copy()
     for port in dict.fromkeys(inputs):
         if port not in wired and port not in GROUND_PORTS:
             _, block, rest = model.locate(port)
-            if rest in block.inputs and rest not in block.summing:
+            if rest in block.inputs and (rest not in block.summing or isinstance(block, Point)):
                 name = f"input {port.replace('.', ' ')}"
                 other.add(name, Source(Signal([0, 0], 1))).wire(f"{name}.y", port)
     return other

@@ -6,7 +6,8 @@ from typing import Any
 from swaygraph.blocks.block import Block
 from swaygraph.blocks.learned.network import Network
 from swaygraph.blocks.learned.perceptron import as_perceptron
-from swaygraph.graphs.model import Flat, Model
+from swaygraph.graphs.flattening import Flat
+from swaygraph.graphs.model import Model
 from swaygraph.studies.sweeps.fingerprint import digest, plain
 from swaygraph.studies.sweeps.suite import Suite
 

@@ -1,0 +1,123 @@
+"""Mechanical connections as wires: motion goes to a block, and force comes back through the same factors."""
+
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from swaygraph.blocks.circuit import Circuit, Ids, Ports
+from swaygraph.blocks.group import Group
+from swaygraph.blocks.structure.matrices import Structure
+from swaygraph.graphs.flattening import MOTIONS, Flat
+from swaygraph.graphs.footing import Borne, Footing, Motion
+from swaygraph.graphs.points import GROUND, Spot, mentioned, terms
+
+_PORTS = ("x", "v", "a", "a_abs", "_restoring")
+
+
+class Coordinates:
+    """The signals of the coordinates that the model names, in its ends or among the `forced`."""
+
+    def __init__(self, circuit: Circuit, flat: Flat, forced: Sequence[str]) -> None:
+        self.circuit, self.flat = circuit, flat
+        self._named: dict[str, list[str]] = {}
+        for name in dict.fromkeys(
+            [*(n for ends in flat.between.values() for e in ends for n in mentioned(e)), *forced]
+        ):
+            path, coordinate = flat.owner(name)
+            self._named.setdefault(path, []).append(coordinate)
+        self._signals: dict[str, tuple[int, ...]] = {}
+        self.massless: dict[str, Footing] = {}
+        """The footing of each named coordinate that has no mass."""
+        self._footings: dict[str, Footing] = {}
+        self._borne: dict[Footing, list[Borne]] = {}
+
+    @functools.cached_property
+    def _nothing(self) -> int:
+        return int(self.circuit.signals(["0"], "")[0])
+
+    def enter(self, group: Group, ports: Ports) -> Ports:
+        """Take in the coordinates of blocks that have been lowered. Returns the ports that now stand for others."""
+        block, changed = group.block, dict[str, Ids]()
+        light = set(block.massless) if isinstance(block, Structure) else set()
+        for i, name in enumerate(group.names):
+            named = self._named.get(name, ())
+            if isinstance(block, Structure) and (name in self.flat.between or light.intersection(named)):
+                footing = self._footings[name] = _footing(self.circuit, name, block, ports, i)
+                for port, signals in zip("xv", footing.light):
+                    for key, signal in zip((f"{each}.{port}" for each in block.massless), signals.tolist()):
+                        changed.setdefault(key, ports[key].copy())[i] = signal
+            for coordinate in named:
+                keys, full = [f"{coordinate}.{port}".lstrip(".") for port in _PORTS], f"{name}.{coordinate}".rstrip(".")
+                if coordinate in light:
+                    self.massless[full] = footing
+                    self._signals[full] = (*(int(changed[key][i]) for key in keys[:2]), *[self._nothing] * 3)
+                else:
+                    self._signals[full] = tuple([int(ports[key][i]) for key in keys])
+        return changed
+
+    def connection(self, points: Sequence[Spot]) -> "Connection":
+        return Connection(self, points)
+
+    def bear(self, name: str, force: int, rate: int | None, factors: Mapping[str, float]) -> None:
+        """Apply a force to those of these coordinates that have no mass."""
+        for footing in dict.fromkeys(self.massless[each] for each in factors if each in self.massless):
+            own = {each: factor for each, factor in factors.items() if self.massless.get(each) is footing}
+            self._borne.setdefault(footing, []).append(Borne(name, force, rate, own))
+
+    def lags(self, points: Iterable[Spot]) -> set[float]:
+        """The `lag` of each massless coordinate in these points."""
+        return {self.massless[name].lag for point in points for name in terms(point) if name in self.massless}
+
+    def finish(self) -> None:
+        """Stand the structures on their bases, and load their massless coordinates."""
+        for name, footing in self._footings.items():
+            if base := {key: each for key, each in zip(MOTIONS, self.flat.between.get(name, ())) if each != GROUND}:
+                structure, names = self.flat.blocks[name], [name] * len(base)
+                assert isinstance(structure, Structure)
+                below, motion = Connection(self, [*base.values()]), Ports()  # type: ignore[list-item]
+                for port in ("x", "v"):
+                    below.read(port, motion.setdefault(port, self.circuit.signals(names, port)))
+                below.push(shear := self.circuit.signals(names, "force"))
+                below.bear([f"{name} {key}" for key in base], shear)
+                columns = [np.broadcast_to(structure.influence[key], len(structure.names)) for key in base]
+                footing.stand(Motion(motion["x"], motion["v"], shear), np.column_stack(columns))
+        for footing, loads in self._borne.items():
+            footing.bear(loads)
+
+
+def _footing(circuit: Circuit, name: str, structure: Structure, ports: Ports, index: int) -> Footing:
+    def signals(coordinates: Sequence[str], port: str) -> Ids:
+        return np.array([ports[f"{each}.{port}"][index] for each in coordinates], dtype=int)
+
+    heavy = Motion(*(signals(structure.nodes, port) for port in ("x", "v", "_restoring")))
+    return Footing(circuit, name, structure, heavy, *(signals(structure.massless, port) for port in "xv"))
+
+
+class Connection:
+    """A sparse matrix from the coordinates to some points."""
+
+    def __init__(self, coordinates: Coordinates, points: Sequence[Spot]) -> None:
+        self._coordinates, self._points = coordinates, points
+        entries = [(i, name, factor) for i, point in enumerate(points) for name, factor in terms(point).items()]
+        self._rows = np.array([i for i, _, _ in entries], dtype=int)
+        self._factors = np.array([factor for _, _, factor in entries])
+        signals = np.array([coordinates._signals[name] for _, name, _ in entries], dtype=int).reshape(-1, len(_PORTS))
+        self._signals = dict(zip(_PORTS, signals.T))
+
+    def read(self, port: str, targets: Ids, sign: float = 1.0) -> None:
+        """Add the points' x, v, a or a_abs to a signal for each."""
+        self._coordinates.circuit.add(targets[self._rows], self._signals[port], sign * self._factors)
+
+    def push(self, forces: Ids, sign: float = 1.0) -> None:
+        """Apply a force at each point, to the coordinates that have mass."""
+        signals, factors, rows = self._signals["_restoring"], self._factors, self._rows
+        if self._coordinates.massless:
+            heavy = signals != self._coordinates._nothing
+            signals, factors, rows = signals[heavy], factors[heavy], rows[heavy]
+        self._coordinates.circuit.add(signals, forces[rows], sign * factors)
+
+    def bear(self, names: Sequence[str], forces: Ids) -> None:
+        """Apply them to the others."""
+        for name, force, point in zip(names, forces.tolist(), self._points):
+            self._coordinates.bear(name, force, None, terms(point))

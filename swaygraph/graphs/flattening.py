@@ -1,0 +1,161 @@
+"""A model without subsystems. Terminals and named points give way to what they stand for, and bases are worked in."""
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+from swaygraph.blocks.block import Block
+from swaygraph.blocks.structure.floor import RigidFloor
+from swaygraph.blocks.structure.mass import Mass
+from swaygraph.blocks.structure.matrices import Structure
+from swaygraph.blocks.structure.point import Point
+from swaygraph.blocks.two_axis import axes_of
+from swaygraph.errors import Error
+from swaygraph.graphs.points import GROUND, End, Spot, along, anchor, described, mentioned, substituted, terms, total
+
+if TYPE_CHECKING:
+    from swaygraph.graphs.model import Model
+
+GROUND_PORTS = {"ground.a": "x", "ground.a_x": "x", "ground.a_y": "y", "ground.a_z": "z"}
+MOTIONS = ("x", "y", "z", "twist")
+"""How a base can move."""
+
+
+class Flat(NamedTuple):
+    """Every name is a full dotted path. A `Structure` on a base is `between` a point for each of `MOTIONS`."""
+
+    blocks: dict[str, Block]
+    between: dict[str, tuple[End, ...]]
+    wires: list[tuple[str, str]]
+
+    def owner(self, name: str) -> tuple[str, str]:
+        """The path of the block that has this coordinate or port, and its name there."""
+        path = name
+        while path and path not in self.blocks:
+            path = path.rpartition(".")[0]
+        return path, name[len(path) + 1 :]
+
+    def anchors(self) -> dict[str, tuple[str, ...]]:
+        """For pictures: `between` with one name for each end, and one for a structure's base."""
+        found = {name: tuple(map(anchor, ends)) for name, ends in self.between.items()}
+        bases = (name for name in found if isinstance(self.blocks[name], Structure))
+        return found | {name: (next(end for end in found[name] if end != GROUND),) for name in bases}
+
+    def carried(self, point: Spot) -> dict[str, float]:
+        """How far a point moves with each of the `MOTIONS` of all that it stands on."""
+        found: dict[str, float] = {}
+        for name, factor in terms(point).items():
+            path, coordinate = self.owner(name)
+            for motion, share in self.blocks[path].carried(coordinate).items():
+                found[motion] = found.get(motion, 0.0) + factor * share
+        return {motion: share for motion, share in found.items() if abs(share) > 1e-12}
+
+
+def flattened(model: "Model") -> Flat:
+    flat = Flat({}, {}, [])
+    _flatten(model, flat, "", dict.fromkeys(model.terminals, GROUND), GROUND)
+    return flat
+
+
+def _flatten(model: "Model", flat: Flat, prefix: str, bound: Mapping[str, End], base: End) -> None:
+    """`bound` gives each terminal's end, and `base` takes the place of the model's ground."""
+
+    def meaning(ground: End) -> Callable[[str], End]:
+        def resolve(name: str) -> End:
+            if name == GROUND or name in bound:
+                return ground if name == GROUND else bound[name]
+            return flat.between[prefix + name][0] if type(flat.blocks.get(prefix + name)) is Point else prefix + name
+
+        return resolve
+
+    between, outside, inside = model.between, meaning(base), meaning(GROUND)
+    for name, block in model.blocks.items():
+        path, ends = prefix + name, between.get(name, ())
+        if not isinstance(block, Block):
+            own = dict(zip(block.terminals, (substituted(end, inside) for end in ends)))
+            standing = substituted(ends[0], outside) if ends and not block.terminals else base
+            _flatten(block, flat, f"{path}.", own, standing)
+            continue
+        flat.blocks[path] = block
+        if isinstance(block, Structure):
+            if (standing := substituted(ends[0], outside) if ends else base) != GROUND:
+                flat.between[path] = _footing(flat, path, block, standing)
+        elif ends:
+            ends = tuple([substituted(end, inside) for end in ends])
+            _check_axes(path, block, ends)
+            flat.between[path] = ends if base == GROUND or type(block) is Point else _on_base(flat, block, ends, base)
+    flat.wires.extend((a if a in GROUND_PORTS else prefix + a, prefix + b) for a, b in model.wires)
+
+
+def _check_axes(name: str, block: Block, ends: tuple[End, ...]) -> None:
+    for end in ends:
+        if end != GROUND:
+            check_axes(name, block, 2 if isinstance(end, tuple) else 1, end)
+
+
+def check_axes(name: str, block: Block, axes: int, end: End) -> None:
+    if axes > axes_of(block):
+        raise Error(
+            f"{name}: a {type(block).__name__} acts along one line, and {described(end)} is a pair of points. Take "
+            "one of the pair, as in at(...)[0], or a two-axis element such as Rubber or LeadRubber.",
+            block=name,
+        )
+    if axes < axes_of(block):
+        raise Error(
+            f"{name}: a {type(block).__name__} acts in plan, and {described(end)} is one point. Give a pair, such as "
+            "at('slab', 0, 0) or ('east mass', 'north mass').",
+            block=name,
+        )
+
+
+def _motions(flat: Flat, base: End, wanted: set[str]) -> dict[str, Spot]:
+    """The point that gives each motion of a base. One point gives the only one that is `wanted`, or else its own."""
+    if isinstance(base, tuple):
+        twists = [total(_twists(flat, point)) for point in base]
+        return {"x": base[0], "y": base[1], "twist": twists[0] if twists[0] == twists[1] else GROUND}
+    if len(own := wanted if len(wanted) == 1 else set(flat.carried(base)) - {"twist"}) != 1:
+        raise Error(
+            f"What stands on {described(base)} moves along {' and '.join(sorted(wanted))}, and that base along "
+            f"{' and '.join(sorted(own)) or 'no axis'}. Stand it on a Mass, a RigidFloor or a pair of points."
+        )
+    return dict.fromkeys(own, base)
+
+
+def _twists(flat: Flat, point: Spot) -> list[tuple[str, float]]:
+    owners = ((*flat.owner(name), factor) for name, factor in terms(point).items())
+    return [(f"{p}.twist", f) for p, key, f in owners if isinstance(flat.blocks[p], RigidFloor) and key != "twist"]
+
+
+def _on_base(flat: Flat, block: Block, ends: tuple[End, ...], base: End) -> tuple[End, ...]:
+    """Ends that feel each coordinate's motion relative to the base."""
+    named = [name for end in ends for name in mentioned(end) if name != GROUND]
+    if not isinstance(base, tuple) and all(isinstance(flat.blocks.get(end), Mass) or end == GROUND for end in ends):  # type: ignore[arg-type]
+        return tuple(base if end == GROUND else end for end in ends)
+    directions = {axis for name in named for axis in flat.blocks[flat.owner(name)[0]].shaken()}
+    motions = _motions(flat, base, directions)
+
+    def moved(point: Spot, sign: float) -> list[tuple[Spot, float]]:
+        return [(motions.get(motion, GROUND), sign * share) for motion, share in flat.carried(point).items()]
+
+    if len(ends) != 2:
+        return tuple(total([(end, 1), *moved(end, -1)]) for end in ends)  # type: ignore[arg-type]
+    pairs = [(along(ends[0], axis), along(ends[1], axis)) for axis in range(axes_of(block))]
+    first = [total([(a, 1), *moved(a, -1), *moved(b, 1)]) for a, b in pairs]
+    return first[0] if len(first) == 1 else (first[0], first[1]), ends[1]
+
+
+def _footing(flat: Flat, name: str, structure: Structure, base: End) -> tuple[Spot, ...]:
+    influence = structure.influence or {}
+    motions = _motions(flat, base, set(structure.shaken()) or {"x"})
+    if not influence.keys() & motions.keys():
+        raise Error(
+            f"{name} stands on {described(base)}, but has no influence along {' or '.join(motions)} to say how its "
+            "coordinates move with it. Give influence=1 if all are translations that way, or else a vector.",
+            block=name,
+        )
+    if motions.get("twist", GROUND) != GROUND and "twist" not in influence:
+        raise Error(
+            f"{name} stands on a floor that twists. Add to its influence how far each coordinate moves with a unit "
+            "twist of the base, as in influence={'x': ..., 'y': ..., 'twist': ...}.",
+            block=name,
+        )
+    return tuple(motions.get(motion, GROUND) if motion in influence else GROUND for motion in MOTIONS)
