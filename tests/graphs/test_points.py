@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import linalg, signal
 from scipy.integrate import solve_ivp
+from scipy.optimize import brentq
 
 import swaygraph as sg
 
@@ -63,22 +64,26 @@ LAWS = {
 @pytest.mark.parametrize("beta", [0, 0.004])
 @pytest.mark.parametrize("law", LAWS)
 def test_an_element_on_massless_coordinates(law, beta):
-    """The reference gives them a mass so small that it does not show."""
+    """The reference solves for the element's velocity, with a damping so small that it does not show."""
     (element, force), (K, structure) = LAWS[law], chain(beta)
-    b, m = np.array([-0.6, 0, 0.8]), np.array([1e-7, 2, 1e-7])
-    C = beta * K + np.diag([0, 0.6, 0]) + (beta == 0) * 3e-7 * K
+    b, C = np.array([-0.6, 0, 0.8]), (beta or 1e-6) * K + np.diag([0, 0.6, 0])
+    give = np.zeros((3, 3))
+    give[::2, ::2] = np.linalg.inv(C[::2, ::2])
 
     def rates(t, y):
-        f, z = force(b @ y[:3], b @ y[3:6], y[6])
-        return [*y[3:6], *((-K @ y[:3] - C @ y[3:6] - b * f) / m - 3 * np.sin(9 * t) * np.array([0, 1, 0])), z]
+        x, v, z = y[:3], np.array([0, y[3], 0]), y[4]
+        v -= give @ (K @ x + C @ v)
+        speed = brentq(lambda u: u - b @ v + b @ give @ b * force(b @ x, u, z)[0], -1e6, 1e6, xtol=1e-15)
+        f, rate = force(b @ x, speed, z)
+        v -= give @ b * f
+        return [*v, -(K @ x + C @ v)[1] / 2 - 3 * np.sin(9 * t), rate]
 
     model = sg.Model().add("s", structure).add("e", element, between=({"s.joint": 0.6}, {"s.tip": 0.8}))
     run = sg.simulate(model, ground=sg.Sine(3, 9 / (2 * np.pi), 0.6), dt=0.02)
-    m[[0, 2]] *= 1e-4 if beta == 0 else 1
-    y = solve_ivp(rates, (0, 0.6), np.zeros(7), "Radau", run.t, rtol=1e-7, atol=[1e-10] * 3 + [1e-6] * 4).y
+    y = solve_ivp(rates, (0, 0.6), np.zeros(5), "LSODA", run.t, rtol=1e-9, atol=1e-12).y
     for i, name in enumerate(structure.names):
         close(run[f"s.{name}.x"], y[i])
-    close(run["s.tip.v"], y[5], 1e-3)
+    close(run["s.tip.v"], np.array([rates(t, each)[2] for t, each in zip(run.t, y.T)]), 1e-3)
     assert run.energy.imbalance < 1e-3
 
 
