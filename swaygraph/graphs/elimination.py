@@ -174,7 +174,8 @@ def _felt(reads: np.ndarray) -> np.ndarray:
     from scipy.sparse import csgraph
 
     count = len(reads)
-    loop = components(count, *np.nonzero(reads[:, :count]), "strong")
+    rows, columns = np.nonzero(reads[:, :count])
+    loop = components(count, rows, columns, "strong")
     member = np.eye(loop.max() + 1, dtype=np.float32)[loop]
     direct = member.T @ reads
     reached = np.isfinite(csgraph.shortest_path(direct[:, :count] @ member, unweighted=True))

@@ -20,7 +20,9 @@ def places(flat: Flat, floor: str) -> np.ndarray:
     """The (x, y) of each pair of points on a floor that something is attached to."""
     pairs = (map(terms, end) for ends in flat.between.values() for end in ends if isinstance(end, tuple))
     twist = f"{floor}.twist"
-    found = {(n.get(twist, 0), -e.get(twist, 0)) for e, n in pairs if e.get(f"{floor}.east") == n.get(f"{floor}.north") == 1}
+    found = {
+        (n.get(twist, 0), -e.get(twist, 0)) for e, n in pairs if e.get(f"{floor}.east") == n.get(f"{floor}.north") == 1
+    }
     return np.array(sorted(found), dtype=float).reshape(-1, 2)
 
 

@@ -57,7 +57,7 @@ def solve_cases(
     names = tuple(dict.fromkeys(name for drive in drives for name in forced(drive.forces)))
     plan = plan_for(model, names)
     for port in wanted.ports:
-        plan.signal(port)
+        plan.magnitude(port)
     loadings = [loading_for(plan, *drive) for drive in drives]
     if not values and any(loading.still for loading in loadings):
         raise nothing_moves()
@@ -150,7 +150,7 @@ def _in_lanes(model: Model, names: tuple[str, ...], drives: Sequence[Drive], wan
         return False
     if any(each.last is not None for drive in drives for each in loading_for(plan, *drive).pieces):
         # A held signal's last value acts for an instant, so the peaks that lanes find inside the steps would miss it.
-        read = plan.system.upstream(np.array([*map(plan.signal, wanted.ports)], dtype=np.int64))
+        read = plan.system.upstream(np.array([*map(plan.magnitude, wanted.ports)], dtype=np.int64))
         if read[[*plan.circuit.sources]].any():
             return False
     if isinstance(solver, Auto) or solver.only_pass.explicit:
@@ -198,7 +198,7 @@ def _solve_one(
         solution, crossing = _up_to_limits(loading, wanted, solver)
         plan, loading = solution.plan, solution.loading
         for port in (*wanted.peaks, *wanted.rms, *wanted.finals):
-            solution.check_port(port, plan.signal(port))
+            solution.check_port(port, plan.magnitude(port))
     except Stopped:
         raise
     except Error as error:
@@ -207,21 +207,21 @@ def _solve_one(
         return
 
     def columns(ports: Sequence[str]) -> np.ndarray:
-        return np.array([solution.values(plan.signal(port)) for port in ports]).reshape(
+        return np.array([solution.values(plan.magnitude(port)) for port in ports]).reshape(
             len(ports), len(solution.stored)
         )
 
-    past = crossing or any(solution.peak(plan.signal(port)) > limit for port, limit in wanted.limits.items())
+    past = crossing or any(solution.peak(plan.magnitude(port)) > limit for port, limit in wanted.limits.items())
     outcome.status[case] = LIMIT if past else CHAOTIC if solution.chaotic else OK
     outcome.ended[case], outcome.travel[case] = loading.duration, solution.travel
     outcome.peaks[case] = np.abs(columns(wanted.peaks)).max(axis=1)
     if not wanted.at_samples:
         outcome.peaks[case] = np.maximum(
-            outcome.peaks[case], [solution.peak(plan.signal(port)) for port in wanted.peaks]
+            outcome.peaks[case], [solution.peak(plan.magnitude(port)) for port in wanted.peaks]
         )
     outcome.rms[case] = np.sqrt(np.mean(columns(wanted.rms) ** 2, axis=1))
     if wanted.rms and isinstance(solver, Auto) and not wanted.at_samples:
-        outcome.unalias(case, integrated_squares(solution, [*map(plan.signal, wanted.rms)]))
+        outcome.unalias(case, integrated_squares(solution, [*map(plan.magnitude, wanted.rms)]))
     outcome.finals[case] = columns(wanted.finals)[:, -1]
     if wanted.histories:
         outcome.times[case], outcome.histories[case] = solution.timeline.outputs, columns(wanted.histories).T
@@ -232,7 +232,7 @@ def _up_to_limits(loading: Loading, wanted: Wanted, solver: Solver) -> tuple[Sol
     ports, routes = wanted.ports, Routes(loading, solver)
     if wanted.limits:
         quick = routes.quickly(ports)
-        if quick and all(quick.peak(quick.plan.signal(port)) <= limit for port, limit in wanted.limits.items()):
+        if quick and all(quick.peak(quick.plan.magnitude(port)) <= limit for port, limit in wanted.limits.items()):
             return quick, None
         if crossing := _crossing(loading, wanted.limits, solver):
             loading.duration = crossing
@@ -244,7 +244,7 @@ def _crossing(loading: Loading, limits: Mapping[str, float], solver: Solver) -> 
     """The end of the first step that takes a port past its limit."""
     plan = loading.plan
     fine = controlled(solver.rtol, plan.smooth, 2) if isinstance(solver, Auto) else solver.only_pass
-    readout = plan.readout(np.array([plan.signal(port) for port in limits]))
+    readout = plan.readout(np.array([plan.magnitude(port) for port in limits]))
     bounds = np.full(len(readout.signals), np.inf)
     bounds[: len(limits)] = list(limits.values())
     survey(loading)

@@ -35,18 +35,18 @@ class LaneSolver:
         sampled = [*wanted.histories, *wanted.rms, *wanted.finals, *(wanted.peaks if wanted.at_samples else ())]
         self.squared = wanted.rms if isinstance(solver, Auto) and not wanted.at_samples else ()
         watched = {*wanted.limits, *self.squared, *(() if wanted.at_samples else wanted.peaks)}
-        self.watched = sorted(watched, key=lambda port: (plan.rough[plan.signal(port)], port))
+        self.watched = sorted(watched, key=lambda port: (plan.rough[plan.magnitude(port)], port))
         self.observed = self._ports(self.watched, plan.clipped, observers.ARRAYS)
-        smooth = sum(not plan.rough[plan.signal(port)] for port in watched)
+        smooth = sum(not plan.rough[plan.magnitude(port)] for port in watched)
         limits = np.repeat([float(wanted.limits.get(port, np.inf)) for port in self.watched], WIDTH)
         run.observer.set(smooth=WIDTH * smooth, squaring=bool(self.squared), limits=limits)
-        self._monitors = plan.monitors_for([*map(plan.signal, (*sampled, *watched))])
+        self._monitors = plan.monitors_for([*map(plan.magnitude, (*sampled, *watched))])
         self._rough = smooth < len(watched)
         run.records.set(samples=self._ports(sampled, {}, 4), histories=np.zeros(WIDTH, np.int64))
         run.records.listed = len(wanted.histories)
 
     def _ports(self, ports: Sequence[str], stand_ins: Mapping[int, int], arrays: int) -> Reading:
-        signals = [stand_ins.get(signal, signal) for signal in map(self.plan.signal, ports)]
+        signals = [stand_ins.get(signal, signal) for signal in map(self.plan.magnitude, ports)]
         return self.workspace.reading(self.plan.readout(np.array(signals, dtype=np.int64)), arrays)
 
     def solve(self, batch: int, cases: np.ndarray, loadings: list[Loading], scales: np.ndarray) -> list[int]:

@@ -139,11 +139,13 @@ class Plan:
             self._signals[port] = [*map(self.lowered.signal, self.lowered.model.port(port))]
         return self._signals[port]
 
+    def magnitude(self, port: str) -> int:
+        """The signal that has a port's peak: its only one or, for a port with two axes, its length."""
+        length = self.lowered.length(port) if len(self.signals(port)) > 1 else None
+        return self.signal(port) if length is None else length
+
     def signal(self, port: str) -> int:
-        """The one signal at a port: for a port with two axes, its length."""
         first, *others = self.signals(port)
-        if others and (length := self.lowered.length(port)) is not None:
-            return length
         if others:
             raise Error(f"{port} is a vector port. Name one entry, such as {self.lowered.model.port(port)[0]}.")
         return first

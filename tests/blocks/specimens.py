@@ -42,6 +42,7 @@ SPECIMENS = {
     "Delay": lambda: sg.Delay(0.033),
     "DiscreteStateSpace": lambda: sg.DiscreteStateSpace(**LAG | {"A": [[0.5, 0.1], [0, 0.9]]}, period=0.04),
     "Duffing": lambda: sg.Duffing(10, 1e4, 0.3),
+    "FrictionPendulum": lambda: sg.FrictionPendulum(5, 0.5, 0.1, 0.05, 20, 2e-3),
     "Gain": lambda: sg.Gain([[1, 2], [0, -3], [4, 0]]),
     "Gap": lambda: sg.Gap(2e3, 0.03, 5, "both", 1.2),
     "IMKBilinear": lambda: sg.IMKBilinear(**IMK),
@@ -49,12 +50,14 @@ SPECIMENS = {
     "IMKPinching": lambda: sg.IMKPinching(**IMK, fy_neg=0.4, kappa_f=0.3),
     "Inerter": lambda: sg.Inerter(0.5),
     "Integrator": lambda: sg.Integrator(0.3),
+    "LeadRubber": lambda: sg.LeadRubber(60, 0.5, 0.1),
     "Lookup": lambda: sg.Lookup([-0.5, 0.002, 0.7], [1, -1, 3]),
     "LuGre": lambda: sg.LuGre(500, 0.4, 0.6, 0.02, 3, 0.1),
     "MRDamper": lambda: sg.MRDamper(2, 0.3, 28, 0.3, 14, 20, 4.7, 0.5, 4e4, 3e4, 3, 2, 30, 0.01),
     "Mass": lambda: sg.Mass(2, x0=0.1, v0=-0.2),
     "Maxwell": lambda: sg.Maxwell(50, 3),
     "MemoryNetwork": lambda: sg.MemoryNetwork.untrained(1, 0.05, 0.3, inputs={"voltage": 1}, damage=True),
+    "Moat": lambda: sg.Moat(2e3, 0.03, 5, 1.2),
     "Network": lambda: sg.Network(weights=[[[20, 0.5], [3, 2]], [[0.7, 0.4]]], biases=[[0.1, -0.2], [0.0]]),
     "Noise": lambda: sg.Noise(2, 0.03, 5, seed=3),
     "PID": lambda: sg.PID(2, 3, 0.1, lag=0.05, low=-0.01, high=1.5),
@@ -63,9 +66,12 @@ SPECIMENS = {
         ("d", "d^3", "tanh(v)"), [9, 50, 0.4], [20], np.full((2, 2, 3), 1.5), RANGE
     ),
     "PiecewiseLinear": lambda: sg.PiecewiseLinear([0.005, 0.02, 0.03], [0.3, 0.5, 1.5]),
+    "Point": lambda: sg.Point(),
     "PolynomialMap": lambda: sg.PolynomialMap([[0, 0.5], [10, 0], [0, 30], [1e4, 0]]),
     "Product": lambda: sg.Product(3),
     "Pulse": lambda: sg.Pulse(2, width=0.31, start=0.5),
+    "RigidFloor": lambda: sg.RigidFloor(2, 3, x0=(0.02, 0, 0.01)),
+    "Rubber": lambda: sg.Rubber(8, 0.3),
     "SampleHold": lambda: sg.SampleHold(0.06),
     "SampledNetwork": lambda: sg.SampledNetwork(graph=GRAPH, period=0.04, states=1),
     "Saturation": lambda: sg.Saturation(-0.004, 0.5),
@@ -84,3 +90,17 @@ SPECIMENS = {
     "Viscous": lambda: sg.Viscous(0.8, 0.3, 400),
     "YieldingBoucWen": lambda: sg.BoucWen.from_yield(60, 0.5, 0.1, 1.7),
 }
+
+
+def ends(block):
+    """What a specimen is between, on an oscillator whose mass is "m"."""
+    if isinstance(block, sg.TwoAxisElement):
+        return "ground", ({"m": 0.8}, {"m": -0.6})
+    return [None, {"m": 0.7}, ("ground", "m")][block.ends]
+
+
+def links(block):
+    """The name and the ends of each spring that holds a specimen's own coordinates."""
+    if isinstance(block, sg.RigidFloor):
+        return [("east", ("m", sg.at("b", 1, 0.5)[0])), ("north", ("ground", sg.at("b", 1, 0.5)[1]))]
+    return [(f"link{node}", ("m", f"b.{node}".rstrip("."))) for node in block.nodes]

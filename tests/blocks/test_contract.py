@@ -10,9 +10,9 @@ import swaygraph as sg
 from swaygraph.laws.calculus import derivative
 from swaygraph.laws.expression import evaluate
 from tests.blocks.reference import QUAKE, oscillator
-from tests.blocks.specimens import SPECIMENS
+from tests.blocks.specimens import SPECIMENS, ends, links
 
-BASES = (sg.Block, sg.Element, sg.Sampled)
+BASES = (sg.Block, sg.Element, sg.Sampled, sg.TwoAxisElement)
 PUBLIC = {name: getattr(sg, name) for name in sg.__all__}
 NAMES = [n for n, kind in PUBLIC.items() if isinstance(kind, type) and issubclass(kind, sg.Block) and kind not in BASES]
 every_block = pytest.mark.parametrize("name", NAMES)
@@ -20,9 +20,9 @@ every_block = pytest.mark.parametrize("name", NAMES)
 
 def rig(block):
     """The block on an oscillator, with a sine at each input and a SampleHold on each output."""
-    model = oscillator().add("b", block, between=("ground", "m") if block.ends else None)
-    for node in block.nodes:
-        model.add(f"link{node}", sg.Spring(20), between=("m", f"b.{node}".rstrip(".")))
+    model = oscillator().add("b", block, between=ends(block))
+    for name, between in links(block):
+        model.add(name, sg.Spring(20), between=between)
     for i, port in enumerate(block.inputs):
         model.add(f"in{i}", sg.Source(sg.Sine(1, 0.7 + 0.4 * i, 6))).wire(f"in{i}.y", f"b.{port}")
     for i, port in enumerate(watched(block)):

@@ -6,7 +6,7 @@ import numpy as np
 
 import swaygraph as sg
 from tests.blocks.reference import QUAKE
-from tests.blocks.specimens import SPECIMENS
+from tests.blocks.specimens import SPECIMENS, ends, links
 
 DURATION = 3.0
 
@@ -43,7 +43,11 @@ class Units:
             case "IMKBilinear" | "IMKPeakOriented" | "IMKPinching" | "SelfCentering":
                 deformations = ("dp", "dpc", "du", "slip", "bearing", *(f"lambda_{mode}" for mode in "scak"))
                 return common | dict.fromkeys(deformations, m) | {"fy_neg": force}
-            case "Gap":
+            case "FrictionPendulum":
+                return {"weight": force, "radius": m, "rate": 1 / speed, "dy": m}
+            case "RigidFloor":
+                return {"m": kg, "inertia": kg, "x0": m}  # its twist is linked as if it were a length
+            case "Gap" | "Moat":
                 return common | {"k": force / m**block.exponent}
             case "Viscous":
                 return common | {"c": force / speed**block.exponent}
@@ -105,9 +109,9 @@ class Units:
 def parts(name, units=Units(), shift=0.0):
     """The blocks and wires of an oscillator on which the specimen acts. Its inputs begin at the time `shift`."""
     block, k = units.convert(SPECIMENS[name]()), units.force / units.m
-    blocks = [("m", sg.Mass(units.kg), None), ("b", block, ("ground", "m") if block.ends else None)]
+    blocks = [("m", sg.Mass(units.kg), None), ("b", block, ends(block))]
     blocks.append(("frame", units.convert(sg.Spring(40) + sg.Damper(0.5)), ("ground", "m")))
-    blocks += [(f"link{node}", sg.Spring(20 * k), ("m", f"b.{node}".rstrip("."))) for node in block.nodes]
+    blocks += [(link, sg.Spring(20 * k), between) for link, between in links(block)]
     wires = []
     for i, port in enumerate(block.inputs):
         wave = np.sin(2 * np.pi * (0.7 + 0.4 * i) * QUAKE.t) * units.of_input(block, port)

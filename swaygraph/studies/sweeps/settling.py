@@ -91,7 +91,7 @@ def alike_units(ports: Sequence[str]) -> np.ndarray:
 
 def _is_port(plan: Plan, name: str) -> bool:
     try:
-        plan.signal(name)
+        plan.magnitude(name)
     except Error:
         return False
     return True

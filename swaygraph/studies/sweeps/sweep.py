@@ -68,8 +68,8 @@ def sweep(
     given, model = model, set_moving(model, gridded | paired)
     suite = Suite(model, ground, forces, duration, dt, 0.0 if tail is None or isinstance(tail, Tail) else tail)
     grid = CaseGrid(model, suite, scales, gridded, paired)
-    for port in (*wanted.peaks, *wanted.rms, *wanted.finals, *wanted.histories, *wanted.limits):
-        suite.plan.signal(port)
+    for port in wanted.ports:
+        (suite.plan.signal if port in wanted.histories else suite.plan.magnitude)(port)
     settling: Settling | Peaking | None = None
     tails = list[float]()
     if isinstance(tail, Tail):  # a study wants the peaks of all the free vibration, which starts with this tail
