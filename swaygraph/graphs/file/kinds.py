@@ -14,7 +14,15 @@ from swaygraph.errors import Code, Error, Message, caution, unknown
 from swaygraph.signals.waveform import Waveform
 
 ENTRY_POINTS = "swaygraph.blocks"
-RECIPES = ("shear_building", "torsional_building", "TMD", "Rayleigh", "Modal", "BoucWen.from_yield", "MRDamper.prototype")
+RECIPES = (
+    "shear_building",
+    "torsional_building",
+    "TMD",
+    "Rayleigh",
+    "Modal",
+    "BoucWen.from_yield",
+    "MRDamper.prototype",
+)
 """Our public functions that a file written by hand may use as a type. What they build is saved in full."""
 
 
