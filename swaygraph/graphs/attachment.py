@@ -9,13 +9,13 @@ from swaygraph.blocks.circuit import Circuit, Ids, Ports
 from swaygraph.blocks.group import Group
 from swaygraph.blocks.structure.matrices import Structure
 from swaygraph.graphs.flattening import MOTIONS, Flat
-from swaygraph.graphs.footing import Borne, Footing, Motion
+from swaygraph.graphs.footing import Borne, Footing, Moving
 from swaygraph.graphs.points import GROUND, Spot, mentioned, terms
 
 _PORTS = ("x", "v", "a", "a_abs", "_restoring")
 
 
-class Coordinates:
+class Attachments:
     """The signals of the coordinates that the model names, in its ends or among the `forced`."""
 
     def __init__(self, circuit: Circuit, flat: Flat, forced: Sequence[str]) -> None:
@@ -81,7 +81,7 @@ class Coordinates:
                 below.push(shear := self.circuit.signals(names, "force"))
                 below.bear([f"{name} {key}" for key in base], shear)
                 columns = [np.broadcast_to(structure.influence[key], len(structure.names)) for key in base]
-                footing.stand(Motion(motion["x"], motion["v"], shear), np.column_stack(columns))
+                footing.stand(Moving(motion["x"], motion["v"], shear), np.column_stack(columns))
         for footing, loads in self._borne.items():
             footing.bear(loads)
 
@@ -90,14 +90,14 @@ def _footing(circuit: Circuit, name: str, structure: Structure, ports: Ports, in
     def signals(coordinates: Sequence[str], port: str) -> Ids:
         return np.array([ports[f"{each}.{port}"][index] for each in coordinates], dtype=int)
 
-    heavy = Motion(*(signals(structure.nodes, port) for port in ("x", "v", "_restoring")))
+    heavy = Moving(*(signals(structure.nodes, port) for port in ("x", "v", "_restoring")))
     return Footing(circuit, name, structure, heavy, *(signals(structure.massless, port) for port in "xv"))
 
 
 class Connection:
     """A sparse matrix from the coordinates to some points."""
 
-    def __init__(self, coordinates: Coordinates, points: Sequence[Spot]) -> None:
+    def __init__(self, coordinates: Attachments, points: Sequence[Spot]) -> None:
         self._coordinates, self._points = coordinates, points
         entries = [(i, name, factor) for i, point in enumerate(points) for name, factor in terms(point).items()]
         self._rows = np.array([i for i, _, _ in entries], dtype=int)

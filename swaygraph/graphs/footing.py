@@ -23,7 +23,7 @@ LEAST_LAG = 1e-7
 _NEGLIGIBLE = 1e-14
 
 
-class Motion(NamedTuple):
+class Moving(NamedTuple):
     """Signals of some points."""
 
     x: Ids
@@ -43,7 +43,7 @@ class Borne(NamedTuple):
 class Footing:
     """`light` has the x and v of the massless coordinates, with all that is added here."""
 
-    def __init__(self, circuit: Circuit, name: str, structure: Structure, heavy: Motion, x: Ids, v: Ids) -> None:
+    def __init__(self, circuit: Circuit, name: str, structure: Structure, heavy: Moving, x: Ids, v: Ids) -> None:
         self._circuit, self._name, self._structure, self._heavy = circuit, name, structure, heavy
         labels = [f"{name}.{coordinate}" for coordinate in structure.massless]
         self.light = circuit.combine(labels, "x", (x, 1)), circuit.combine(labels, "v", (v, 1))
@@ -53,7 +53,7 @@ class Footing:
         self._K, self._C = (_sparse(matrix, len(structure.names)) for matrix in (structure.K, structure.C))
         stiffness = self._K.diagonal()[self._is_light].sum()
         self.lag = float(self._C.diagonal()[self._is_light].sum() / stiffness) if labels else 0.0
-        self._base: tuple[Motion, np.ndarray] | None = None
+        self._base: tuple[Moving, np.ndarray] | None = None
 
     @functools.cached_property
     def _factors(self) -> Any:
@@ -71,7 +71,7 @@ class Footing:
         largest = np.abs(matrix).max(axis=0, initial=0)
         self._circuit.add_matrix(targets, sources, np.where(np.abs(matrix) > _NEGLIGIBLE * largest, matrix, 0))
 
-    def stand(self, base: Motion, influences: np.ndarray) -> None:
+    def stand(self, base: Moving, influences: np.ndarray) -> None:
         """Tie the structure to a base in place of the ground. `influences` has a column for each of its motions."""
         circuit, heavy, light = self._circuit, self._heavy, self._is_light
         slack = self._flexed((self._K @ influences)[light])

@@ -15,7 +15,7 @@ from swaygraph.blocks.structure.matrices import Structure
 from swaygraph.blocks.structure.point import Point
 from swaygraph.blocks.two_axis import TwoAxisElement, axes_of, suffixes
 from swaygraph.errors import Error, caution
-from swaygraph.graphs.attachment import Coordinates
+from swaygraph.graphs.attachment import Attachments
 from swaygraph.graphs.flattening import GROUND_PORTS
 from swaygraph.graphs.model import Model
 from swaygraph.graphs.points import GROUND, Spot, along, described, mentioned, terms, total
@@ -50,7 +50,7 @@ class Lowered:
         self.groups: list[tuple[Group, Ports]] = []
         for name in forced:
             model.node(name, "forces")
-        self._coordinates = Coordinates(circuit, self.flat, forced)
+        self._coordinates = Attachments(circuit, self.flat, forced)
         self._driven = {target for _, target in self.flat.wires} | {*fed, *(f"{name}.force" for name in forced)}
         self.unknown: dict[str, str] = {}
         """The ports that cannot be read, and why."""

@@ -13,7 +13,7 @@ import numpy as np
 from swaygraph.blocks.learned.network import ACTIVATIONS, Network
 from swaygraph.errors import Error, count, unknown
 from swaygraph.identification.fitting.coordinates import Coordinates
-from swaygraph.identification.fitting.marquardt import Damping, Misfit, Point, Problem, marquardt
+from swaygraph.identification.fitting.marquardt import Damping, Iterate, Misfit, Problem, marquardt
 from swaygraph.identification.sampled import SampledLaw
 from swaygraph.identification.samples import Samples
 from swaygraph.laws.calculus import finite, gradient
@@ -103,7 +103,7 @@ class _Stopping:
         self.least = self.earlier = math.inf
         self.epoch = self.best_epoch = 0
 
-    def __call__(self, point: Point) -> bool:
+    def __call__(self, point: Iterate) -> bool:
         self.epoch += 1
         if (loss := self.held.squares(point.x) if self.held else point.cost) < self.least:
             self.best, self.least, self.best_epoch = point.x, loss, self.epoch

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from swaygraph.identification.fitting.marquardt import Point, Problem
+from swaygraph.identification.fitting.marquardt import Iterate, Problem
 from swaygraph.identification.fitting.products import add_tiles, dot
 from swaygraph.laws.calculus import finite, gradient
 from swaygraph.laws.expression import Expr
@@ -81,10 +81,10 @@ class SampledLaw(Problem):
         self.x[:] = x
         return self._squares()
 
-    def evaluate(self, x: np.ndarray, cost: float, slopes: bool) -> Point:
+    def evaluate(self, x: np.ndarray, cost: float, slopes: bool) -> Iterate:
         total = self.squares(x)
-        return Point(x, total if total < 1e100 else np.inf, [])
+        return Iterate(x, total if total < 1e100 else np.inf, [])
 
-    def add_up(self, point: Point, sums: np.ndarray) -> None:
+    def add_up(self, point: Iterate, sums: np.ndarray) -> None:
         self.x[:] = point.x
         self._products(location(sums))

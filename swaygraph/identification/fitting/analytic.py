@@ -16,7 +16,7 @@ from swaygraph.identification.fitting.device import Device
 from swaygraph.identification.fitting.draws import Doubt
 from swaygraph.identification.fitting.inference import SIGNIFICANT, errors, refine, variance
 from swaygraph.identification.fitting.jumps import across_jumps, leeways, thresholds
-from swaygraph.identification.fitting.marquardt import Point, marquardt, visit
+from swaygraph.identification.fitting.marquardt import Iterate, marquardt, visit
 from swaygraph.identification.fitting.progress import Progress
 from swaygraph.identification.fitting.results import Fit, estimate
 from swaygraph.identification.fitting.search import best_of, settled, without_yield
@@ -77,7 +77,7 @@ class _Trial(NamedTuple):
     """The fit of one form of the block."""
 
     problem: Device
-    point: Point
+    point: Iterate
     active: np.ndarray
     elastic: bool = False
     noises: Sequence[sensors.MotionNoise] = ()
@@ -87,7 +87,7 @@ def _allowing_for_noise(trial: _Trial, tests: Sequence[Measurement], watch: Prog
     """The fit along the motions that the force bears out, with less weight where their noise upsets the force."""
     problem, point, active = trial[:3]
 
-    def refitted(problem: Device) -> Point:
+    def refitted(problem: Device) -> Iterate:
         return across_jumps(problem, marquardt(problem, point.x, active, point.cost, watch=watch), active, watch)
 
     for _ in range(2 * witness.disturbed(problem, point, tests)):  # a fit that was far off is asked once more
@@ -157,7 +157,7 @@ def _problem(block: Element, motions: list[Any], forces: list[np.ndarray], held:
     return problem
 
 
-def _search(problem: Device, active: np.ndarray, given: bool, rng: np.random.Generator, watch: Progress) -> Point:
+def _search(problem: Device, active: np.ndarray, given: bool, rng: np.random.Generator, watch: Progress) -> Iterate:
     def candidates() -> Any:
         if given:
             yield problem.at(problem.block)
@@ -173,7 +173,7 @@ def _search(problem: Device, active: np.ndarray, given: bool, rng: np.random.Gen
 
 
 def summary(
-    problem: Device, point: Point, active: np.ndarray, tests: Sequence[Measurement], blind: np.ndarray | bool = False
+    problem: Device, point: Iterate, active: np.ndarray, tests: Sequence[Measurement], blind: np.ndarray | bool = False
 ) -> Fit:
     """The result at a point. `blind` marks the parameters that are already known to be undetermined."""
     doubt = Doubt(copy.copy(problem), [point.x], point.cost, active, leeways(problem, point, active))
@@ -194,7 +194,7 @@ def summary(
     )
 
 
-def _sizes(problem: Device, point: Point) -> dict[str, float]:
+def _sizes(problem: Device, point: Iterate) -> dict[str, float]:
     """What each error is compared with: the value or, where that may be zero, its natural size and its peers."""
     values, sizes = problem.coordinates.named(point.x), {}
     natural = dict(zip(values, problem.coordinates.sizes(point.x)))

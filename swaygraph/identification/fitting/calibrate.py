@@ -15,7 +15,7 @@ from swaygraph.graphs.model import Model, as_model
 from swaygraph.identification.fitting.coordinates import Axis, axis, limits
 from swaygraph.identification.fitting.draws import Doubt
 from swaygraph.identification.fitting.inference import errors, refine, white
-from swaygraph.identification.fitting.marquardt import Point, marquardt, visit
+from swaygraph.identification.fitting.marquardt import Iterate, marquardt, visit
 from swaygraph.identification.fitting.memory_weights import weight_axes, with_constant_gains, with_range
 from swaygraph.identification.fitting.progress import Progress
 from swaygraph.identification.fitting.request import leaves, stand_in
@@ -104,7 +104,7 @@ def _fitted(
     steps: int | None,
     rng: np.random.Generator,
     watch: Progress,
-) -> tuple[Any, Point, np.ndarray, Doubt]:
+) -> tuple[Any, Iterate, np.ndarray, Doubt]:
     """The problem, its best point, which coordinates were free there, and what gives the draws."""
     calm = model
     for path in modules:  # a network that has not been trained may diverge, which its training mends
@@ -133,7 +133,7 @@ def _fitted(
     return problem, point, active, Doubt(problem, [point.x], point.cost, active)
 
 
-def _steady(problem: ModelUpdating, point: Point, longer: Sequence[DynamicTest], offset: bool) -> bool:
+def _steady(problem: ModelUpdating, point: Iterate, longer: Sequence[DynamicTest], offset: bool) -> bool:
     """Whether the same tests with a `longer` warm-up give the same response, to a small share of the misfit."""
     records = problem.on(longer).records(point.x, point.cost, slopes=False)
     if records is None:
@@ -232,7 +232,7 @@ def _felt(model: Model, name: str, test: DynamicTest) -> float:
 
 def _search(
     problem: ModelUpdating, active: np.ndarray, learned: bool, steps: int, rng: np.random.Generator, watch: Progress
-) -> Point:
+) -> Iterate:
     """Descend, refining the mesh as the misfit falls."""
     x = np.append(problem.coordinates.locate(problem.model.parameters()), np.zeros(len(problem.series)))
     problem.mesh(x, 2e-3)
@@ -263,11 +263,11 @@ def _search(
     return point
 
 
-def _poor(problem: ModelUpdating, point: Point) -> bool:
+def _poor(problem: ModelUpdating, point: Iterate) -> bool:
     return point.cost > _POOR**2 and not white(problem, point)
 
 
-def _growing(problem: ModelUpdating, x: np.ndarray, active: np.ndarray, steps: int, watch: Progress) -> Point:
+def _growing(problem: ModelUpdating, x: np.ndarray, active: np.ndarray, steps: int, watch: Progress) -> Iterate:
     """Fit ever more of each test, since a short run cannot drift a whole cycle out of phase."""
     for share in (1 / 16, 1 / 8, 1 / 4, 1 / 2):
         part = problem.on([test.beginning(share) for test in problem.tests])
@@ -286,7 +286,12 @@ def _scattered(problem: ModelUpdating, x: np.ndarray, rng: np.random.Generator) 
 
 
 def _summary(
-    problem: ModelUpdating, point: Point, active: np.ndarray, doubt: Doubt, named: Mapping[str, Any], learned: list[str]
+    problem: ModelUpdating,
+    point: Iterate,
+    active: np.ndarray,
+    doubt: Doubt,
+    named: Mapping[str, Any],
+    learned: list[str],
 ) -> Calibration:
     model, size = problem.built(point.x), len(problem.coordinates)
     runs = [_solved(model, test) for test in problem.tests] if learned else []

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from swaygraph.identification.fitting.device import Device
-from swaygraph.identification.fitting.marquardt import Point, normal_equations, visit
+from swaygraph.identification.fitting.marquardt import Iterate, normal_equations, visit
 from swaygraph.identification.freerun.motion import Motion, deviation, motion_of
 from swaygraph.signals.differentiation import noise_level
 from swaygraph.signals.measurement import Measurement
@@ -17,7 +17,7 @@ _INFLATED = 30.0  # the variance inflation factor above which a parameter is col
 _LOUDER = 10.0  # the noise that is added, over the noise that was measured
 
 
-def told_by_noise(problem: Device, point: Point, active: np.ndarray, tests: Sequence[Measurement]) -> np.ndarray:
+def told_by_noise(problem: Device, point: Iterate, active: np.ndarray, tests: Sequence[Measurement]) -> np.ndarray:
     """Which parameters are collinear, and would have under half the standard error if d were noisier."""
     found = np.zeros(len(active), bool)
     removed = [deviation(test.d - motion.d) for test, motion in zip(tests, problem.motions)]
@@ -33,7 +33,7 @@ def told_by_noise(problem: Device, point: Point, active: np.ndarray, tests: Sequ
     return found[: len(problem.coordinates)]
 
 
-def _variances(problem: Device, point: Point, active: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _variances(problem: Device, point: Iterate, active: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The variance of each coordinate for a unit misfit, and how many times smaller it is if the others are known."""
     gram = normal_equations(problem, point)[0][np.ix_(active, active)]
     sizes = np.sqrt(gram.diagonal() + 1e-100)

@@ -14,7 +14,7 @@ import numpy as np
 
 from swaygraph.errors import Error, count
 from swaygraph.identification.fitting.inference import SIGNIFICANT, samples, white
-from swaygraph.identification.fitting.marquardt import Point, Problem, normal_equations, visit
+from swaygraph.identification.fitting.marquardt import Iterate, Problem, normal_equations, visit
 from swaygraph.identification.fitting.scatter import root, scatter
 
 MOST_DRAWS = 100_000
@@ -71,7 +71,7 @@ class Doubt(NamedTuple):
             return [next(walks[i % len(walks)]) for i in range(number)]
 
 
-def _misfit(problem: Problem, point: Point) -> float:
+def _misfit(problem: Problem, point: Iterate) -> float:
     """The cost without the shrinkage."""
     return point.cost / math.exp(np.sum(problem.shrinkage * point.x**2))
 
@@ -113,7 +113,7 @@ class _Valley:
         self.spreads = np.maximum(prior * samples(point), 1) ** -0.5
         self.natural = np.where(held[free] & (prior == 0) & problem.centred, -x[free], 0)
 
-    def visit(self, x: np.ndarray) -> Point:
+    def visit(self, x: np.ndarray) -> Iterate:
         return visit(self.problem, x, self.best.cost, False)
 
     def allowed(self, rise: float) -> float:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swaygraph.identification.fitting.marquardt import Point, Problem, marquardt, normal_equations
+from swaygraph.identification.fitting.marquardt import Iterate, Problem, marquardt, normal_equations
 from swaygraph.identification.fitting.scatter import scatter
 
 SIGNIFICANT = 9.0
@@ -14,11 +14,11 @@ SIGNIFICANT = 9.0
 _DIVERGED = 1e24  # a curvature at which a change in the twelfth digit would undo the whole fit
 
 
-def samples(point: Point) -> int:
+def samples(point: Iterate) -> int:
     return sum(len(record.residual) for record in point.records)
 
 
-def correlation(problem: Problem, point: Point) -> float:
+def correlation(problem: Problem, point: Iterate) -> float:
     """Of neighbouring residuals. It is near zero where only white noise is left."""
     lagged = squares = 0.0
     for weight, (r, _, _) in zip(problem.weights.tolist(), point.records):
@@ -26,19 +26,19 @@ def correlation(problem: Problem, point: Point) -> float:
     return lagged / (squares + 1e-300)
 
 
-def white(problem: Problem, point: Point) -> bool:
+def white(problem: Problem, point: Iterate) -> bool:
     return point.cost < math.inf and correlation(problem, point) < 3 / math.sqrt(samples(point))
 
 
-def variance(problem: Problem, point: Point) -> float:
+def variance(problem: Problem, point: Iterate) -> float:
     """The share of the cost that one independent residual carries."""
     rho = 0 if white(problem, point) else min(correlation(problem, point), 0.99)
     return point.cost / samples(point) * min((1 + rho) / (1 - rho), samples(point) / 50 + 1) + 1e-18
 
 
 def refine(
-    problem: Problem, point: Point, active: np.ndarray, watch: Callable[[float], None], alike: bool = True
-) -> tuple[Point, np.ndarray]:
+    problem: Problem, point: Iterate, active: np.ndarray, watch: Callable[[float], None], alike: bool = True
+) -> tuple[Iterate, np.ndarray]:
     """Weigh each record by its own scatter, and set to zero the offsets and initial states that the data do not need.
 
     Where the records are `alike` in units, one that happens to fit very well cannot outweigh the others by far.
@@ -86,7 +86,7 @@ class Errors(NamedTuple):
     """The standard errors without what a coefficient owes to the exponent in its units."""
 
 
-def errors(problem: Problem, point: Point, active: np.ndarray, leeways: Mapping[int, np.ndarray] = {}) -> Errors:
+def errors(problem: Problem, point: Iterate, active: np.ndarray, leeways: Mapping[int, np.ndarray] = {}) -> Errors:
     """From the curvature or, where residuals are correlated, from their spectrum as well.
 
     A coordinate in `leeways` is uncertain by that change of x, whatever its slopes say.

@@ -12,7 +12,7 @@ import numpy as np
 
 from swaygraph.identification.fitting.device import Device
 from swaygraph.identification.fitting.inference import SIGNIFICANT, errors, variance
-from swaygraph.identification.fitting.marquardt import Point, marquardt, visit
+from swaygraph.identification.fitting.marquardt import Iterate, marquardt, visit
 from swaygraph.identification.fitting.progress import Progress
 from swaygraph.identification.freerun.laws import Laws, leaves
 from swaygraph.laws.expression import Expr
@@ -46,14 +46,14 @@ def _moving_jumps(laws: Laws) -> list[str]:
     return leaves("parameter", *found)
 
 
-def _moved(problem: Device, point: Point, active: np.ndarray, place: int, move: float) -> Point:
+def _moved(problem: Device, point: Iterate, active: np.ndarray, place: int, move: float) -> Iterate:
     """With one coordinate moved and held, and the others fitted to it."""
     x, others = point.x.copy(), active.copy()
     x[place], others[place] = x[place] + move, False
     return marquardt(problem, problem.within(x), others, point.cost, 4)
 
 
-def _past_worst(problem: Device, point: Point, place: int) -> Iterator[float]:
+def _past_worst(problem: Device, point: Iterate, place: int) -> Iterator[float]:
     """The moves that take the jump just past the sample that fits worst, however close the next sample lies."""
 
     def misfit(move: float) -> np.ndarray:
@@ -72,7 +72,7 @@ def _past_worst(problem: Device, point: Point, place: int) -> Iterator[float]:
             yield long
 
 
-def across_jumps(problem: Device, point: Point, active: np.ndarray, watch: Progress) -> Point:
+def across_jumps(problem: Device, point: Iterate, active: np.ndarray, watch: Progress) -> Iterate:
     """Move each threshold by ever smaller amounts, in turn with the descent, until nothing gains."""
     for _ in range(_ROUNDS if problem.jumps else 0):
         before = point
@@ -91,7 +91,7 @@ def across_jumps(problem: Device, point: Point, active: np.ndarray, watch: Progr
     return point
 
 
-def leeways(problem: Device, point: Point, active: np.ndarray) -> dict[int, np.ndarray]:
+def leeways(problem: Device, point: Iterate, active: np.ndarray) -> dict[int, np.ndarray]:
     """For each threshold that only the jump pins down, the longest change of x along it that fits as well."""
     found: dict[int, np.ndarray] = {}
     for place in problem.jumps:

@@ -13,7 +13,7 @@ from swaygraph.identification.fitting import request
 from swaygraph.identification.fitting.analytic import Data, fitted, is_inertial, summary
 from swaygraph.identification.fitting.device import Device
 from swaygraph.identification.fitting.inference import SIGNIFICANT, correlation, samples, variance, white
-from swaygraph.identification.fitting.marquardt import Point, marquardt
+from swaygraph.identification.fitting.marquardt import Iterate, marquardt
 from swaygraph.identification.fitting.memory_weights import LearnedTerm, strokes_of, with_constant_gains, with_range
 from swaygraph.identification.fitting.progress import Progress
 from swaygraph.identification.fitting.results import Fit, warn_if_useless
@@ -93,7 +93,7 @@ def train_memory(
             blank = blank.replace(reach=reach, inner=stiffness, outer=stiffness, work_scale=work)
             return blank if known is None else known.block + blank
 
-        def begin(form: Form, shapes: Mapping[str, float]) -> tuple[Device, Point]:
+        def begin(form: Form, shapes: Mapping[str, float]) -> tuple[Device, Iterate]:
             problem = _problem(untrained(form, 0), *few)
             return problem, _first_steps(problem, shapes, offsets, max(1, steps // 8), watch)
 
@@ -124,8 +124,11 @@ def train_memory(
 
 
 def _best_form(
-    begin: Callable[[Form, Mapping[str, float]], tuple[Device, Point]], form: Form, changes: list[Form], watch: Progress
-) -> tuple[Form, Device, Point]:
+    begin: Callable[[Form, Mapping[str, float]], tuple[Device, Iterate]],
+    form: Form,
+    changes: list[Form],
+    watch: Progress,
+) -> tuple[Form, Device, Iterate]:
     """Try each change in turn, and keep it if it is worth its price. `begin` trains a form from some given shapes."""
     problem, point = begin(form, {})
     for i, change in enumerate(changes, start=2):
@@ -163,7 +166,7 @@ def _unexplained(result: Fit) -> float:
     return result.nrmse * math.sqrt(max(misfit[1:] @ misfit[:-1] / (misfit @ misfit + 1e-300), 1 / len(misfit)))
 
 
-def _price(problem: Device, point: Point) -> float:
+def _price(problem: Device, point: Iterate) -> float:
     """What a richer form must save: a good share of the misfit that is not noise, and more than chance would."""
     if point.cost == math.inf:
         return 0.0
@@ -190,16 +193,16 @@ def _problem(block: Element, motions: Sequence[Motion], forces: Sequence[np.ndar
     return problem
 
 
-def _carried(problem: Device, point: Point, other: Device) -> Point:
+def _carried(problem: Device, point: Iterate, other: Device) -> Iterate:
     """The same block and offsets in another problem, whose further weights keep their first values."""
     values = other.block.parameters() | problem.coordinates.named(point.x)
     own = point.x[problem.own].ravel() * problem.spread / other.spread
-    return Point(np.append(other.coordinates.locate(values), own), point.cost, [])
+    return Iterate(np.append(other.coordinates.locate(values), own), point.cost, [])
 
 
 def _first_steps(
     problem: Device, shapes: Mapping[str, float], offsets: np.ndarray, steps: int, watch: Progress
-) -> Point:
+) -> Iterate:
     """With constant gains at first, so that the network starts from the best plain bank of elements and its offsets."""
     plain = problem.active(offsets, False)
     constant = with_constant_gains(problem, plain)
@@ -212,11 +215,11 @@ def _first_steps(
     )
 
 
-def _stalled() -> Callable[[Point], bool]:
+def _stalled() -> Callable[[Iterate], bool]:
     """Ends a descent once three steps together have saved under 2%."""
     costs = [math.inf] * 3
 
-    def stop(point: Point) -> bool:
+    def stop(point: Iterate) -> bool:
         costs.append(point.cost)
         return costs[-1] > 0.98 * costs[-4]
 
@@ -224,8 +227,8 @@ def _stalled() -> Callable[[Point], bool]:
 
 
 def _last_steps(
-    problem: Device, start: Point, offsets: np.ndarray, steps: int, watch: Progress
-) -> tuple[Point, np.ndarray]:
+    problem: Device, start: Iterate, offsets: np.ndarray, steps: int, watch: Progress
+) -> tuple[Iterate, np.ndarray]:
     """Offsets stay only if they are needed, since a network can trade them against an asymmetry of the device."""
     active, without = problem.active(offsets, False), problem.active(False, False)
     point = marquardt(problem, start.x, active, start.cost, steps // 4, watch)

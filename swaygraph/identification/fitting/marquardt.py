@@ -22,7 +22,7 @@ class Misfit(NamedTuple):
     slopes: np.ndarray | None
 
 
-class Point(NamedTuple):
+class Iterate(NamedTuple):
     x: np.ndarray
     cost: float
     records: list[Misfit]
@@ -84,13 +84,13 @@ class Problem:
         """At an accuracy that suits a fit of about this `cost`; None where the model refuses x."""
         raise NotImplementedError
 
-    def evaluate(self, x: np.ndarray, cost: float, slopes: bool) -> Point:
+    def evaluate(self, x: np.ndarray, cost: float, slopes: bool) -> Iterate:
         """See `visit`. A problem with too many slopes to keep in `records` replaces this and `add_up`."""
         with np.errstate(all="ignore"):
             records = self.records(x, cost, slopes)
-            return Point(x, math.inf, []) if records is None else _point(self, x, records)
+            return Iterate(x, math.inf, []) if records is None else _point(self, x, records)
 
-    def add_up(self, point: Point, sums: np.ndarray) -> None:
+    def add_up(self, point: Iterate, sums: np.ndarray) -> None:
         """Write the `normal_equations` into `sums`, with the gradient as the last row."""
         sums.fill(0.0)
         for weight, (residual, columns, slopes) in zip(self.weights.tolist(), point.records):
@@ -119,24 +119,24 @@ class Problem:
         self.upper = np.concatenate([self.coordinates.upper, [reach] * extra])
 
 
-def visit(problem: Problem, x: np.ndarray, cost: float, slopes: bool) -> Point:
+def visit(problem: Problem, x: np.ndarray, cost: float, slopes: bool) -> Iterate:
     """The cost is infinite where the model refuses x or diverges."""
     return problem.evaluate(x, cost, slopes)
 
 
-def _point(problem: Problem, x: np.ndarray, records: list[Misfit]) -> Point:
+def _point(problem: Problem, x: np.ndarray, records: list[Misfit]) -> Iterate:
     total = problem.weights.dot([record.residual.dot(record.residual) for record in records])
     if not isinstance(problem.shrinkage, float):
         total *= np.exp((problem.shrinkage * x) @ x)
-    return Point(x, float(total) if total < 1e100 else math.inf, records)
+    return Iterate(x, float(total) if total < 1e100 else math.inf, records)
 
 
-def _extrapolated(problem: Problem, point: Point, step: np.ndarray) -> Point:
+def _extrapolated(problem: Problem, point: Iterate, step: np.ndarray) -> Iterate:
     moved = [Misfit(r + step[columns] @ slopes, columns, slopes) for r, columns, slopes in point.records]
     return _point(problem, point.x + step, moved)
 
 
-def normal_equations(problem: Problem, point: Point) -> tuple[np.ndarray, np.ndarray]:
+def normal_equations(problem: Problem, point: Iterate) -> tuple[np.ndarray, np.ndarray]:
     """Half the Hessian after Gauss and Newton, and half the gradient. A slope that is not finite counts as zero."""
     sums = np.empty((len(point.x) + 1, len(point.x)))
     problem.add_up(point, sums)
@@ -160,11 +160,11 @@ def marquardt(
     iterations: int = 200,
     watch: Callable[[float], None] | None = None,
     near: float = 0.5,
-    done: Callable[[Problem, Point], bool] | None = None,
+    done: Callable[[Problem, Iterate], bool] | None = None,
     *,
-    stop: Callable[[Point], bool] | None = None,
+    stop: Callable[[Iterate], bool] | None = None,
     rule: Damping | None = None,
-) -> Point:
+) -> Iterate:
     """Descend from `x`, where the cost is about `cost`, along the `active` coordinates.
 
     Once the minimum is within `near` standard errors, a last short step is taken without another run. So is a

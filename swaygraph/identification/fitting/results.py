@@ -13,7 +13,7 @@ from swaygraph.errors import Error, caution, number, strict, unknown
 from swaygraph.graphs.model import Model
 from swaygraph.identification.fitting.draws import Doubt
 from swaygraph.identification.fitting.inference import Errors
-from swaygraph.identification.fitting.marquardt import Point, Problem
+from swaygraph.identification.fitting.marquardt import Iterate, Problem
 from swaygraph.signals.measurement import Measurement
 from swaygraph.studies.tables import table
 
@@ -148,7 +148,9 @@ def warn_if_useless(nrmse: float, owner: str) -> None:
         )
 
 
-def estimate(problem: Problem, point: Point, found: Errors, sizes: Mapping[str, float], nrmse: float) -> dict[str, Any]:
+def estimate(
+    problem: Problem, point: Iterate, found: Errors, sizes: Mapping[str, float], nrmse: float
+) -> dict[str, Any]:
     """The fields of an `Estimate`, for the parameters in `sizes`. A size is what an error is compared with."""
     named = problem.coordinates.named(point.x)
     places = [i for i, name in enumerate(named) if name in sizes]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swaygraph.identification.fitting.marquardt import Point, Problem
+from swaygraph.identification.fitting.marquardt import Iterate, Problem
 
 _FEWEST = 12  # frequencies on either side, over which the spectrum of a misfit is averaged
 _SHARE = 0.2  # of its own frequency, where that is more
@@ -21,7 +21,7 @@ class Scatter(NamedTuple):
     """The degrees of freedom of that estimate."""
 
 
-def scatter(problem: Problem, point: Point, inverse: np.ndarray, white: np.ndarray | None) -> Scatter:
+def scatter(problem: Problem, point: Iterate, inverse: np.ndarray, white: np.ndarray | None) -> Scatter:
     """`inverse` is that of the curvature. If the misfit is `white`, that is the covariance which it would give.
 
     Otherwise the misfit's spectrum gives it. The share of noise on the inputs is replaced by its known effect. Where
@@ -65,7 +65,7 @@ def _compared(
     return found
 
 
-def steady(problem: Problem, point: Point, series: Sequence[np.ndarray]) -> np.ndarray:
+def steady(problem: Problem, point: Iterate, series: Sequence[np.ndarray]) -> np.ndarray:
     """The covariance under steady noise with the spectrum of these series, of which each record has some rows."""
     from scipy.fft import dct
 
@@ -77,7 +77,7 @@ def steady(problem: Problem, point: Point, series: Sequence[np.ndarray]) -> np.n
     return covariance
 
 
-def _spectral(problem: Problem, point: Point, inverse: np.ndarray) -> Scatter:
+def _spectral(problem: Problem, point: Iterate, inverse: np.ndarray) -> Scatter:
     """The fit has taken up part of the noise at the frequencies of its slopes, and their leverage makes up for that."""
     from scipy.fft import dct
 
@@ -106,7 +106,7 @@ def _nearby(rows: np.ndarray) -> np.ndarray:
     return np.maximum(sums[:, np.maximum(at - reach, 0)] - sums[:, np.minimum(at + reach + 1, size)], 0)
 
 
-def _batch_gradients(problem: Problem, point: Point) -> np.ndarray:
+def _batch_gradients(problem: Problem, point: Iterate) -> np.ndarray:
     batches, length = [], max(1, sum(len(record.residual) for record in point.records) // _BATCHES)
     for weight, (residual, columns, slopes) in zip(problem.weights, point.records):
         starts = np.linspace(0, len(residual), max(1, len(residual) // length), endpoint=False).astype(int)

@@ -8,7 +8,7 @@ import numpy as np
 
 from swaygraph.identification.fitting.device import Device
 from swaygraph.identification.fitting.inference import SIGNIFICANT, variance, white
-from swaygraph.identification.fitting.marquardt import Point, Problem, marquardt
+from swaygraph.identification.fitting.marquardt import Iterate, Problem, marquardt
 from swaygraph.identification.fitting.progress import Progress
 from swaygraph.identification.fitting.starts import regress
 from swaygraph.identification.freerun.force import free_run
@@ -20,9 +20,9 @@ _STIFFNESS = [1, -1, 0]  # its powers of force, d and v
 
 def best_of(
     problem: Problem, starts: Iterable[np.ndarray], active: np.ndarray, progress: Progress, most: int, good: float
-) -> Point:
+) -> Iterate:
     """Descend from up to `most` starts, until only noise is left, the NRMSE is `good`, or the best recurs."""
-    best, repeats = Point(np.zeros(len(active)), math.inf, []), 0
+    best, repeats = Iterate(np.zeros(len(active)), math.inf, []), 0
     for i, x in enumerate(itertools.islice(starts, most), start=1):
         progress.stage = f"start {i}, "
         point = marquardt(problem, np.where(active, x, 0), active, 1e-2, _TRIAL_STEPS, progress, near=5, done=white)
@@ -34,12 +34,12 @@ def best_of(
     return best if best.converged else marquardt(problem, best.x, active, best.cost, 400, progress)
 
 
-def settled(problem: Problem, point: Point, good: float) -> bool:
+def settled(problem: Problem, point: Iterate, good: float) -> bool:
     """Whether no other start could do usefully better."""
     return point.cost < good**2 or (point.converged and white(problem, point))
 
 
-def without_yield(problem: Device, point: Point, active: np.ndarray) -> tuple[Point, np.ndarray, bool]:
+def without_yield(problem: Device, point: Iterate, active: np.ndarray) -> tuple[Iterate, np.ndarray, bool]:
     """Make elastic each hysteretic term whose loop explains no more than noise would, and fit its stiffness."""
     found = False
     for term in problem.terms:
@@ -63,7 +63,7 @@ def without_yield(problem: Device, point: Point, active: np.ndarray) -> tuple[Po
     return point, active, found
 
 
-def _linear(problem: Device, point: Point, prefix: str) -> tuple[float, float]:
+def _linear(problem: Device, point: Iterate, prefix: str) -> tuple[float, float]:
     """The stiffness and cost of a spring in place of one term, if a sum's other terms make up for any damping."""
     if not prefix:
         targets = list(problem.forces)

@@ -12,7 +12,7 @@ import numpy as np
 
 from swaygraph.identification.fitting.device import Device
 from swaygraph.identification.fitting.inference import SIGNIFICANT, variance
-from swaygraph.identification.fitting.marquardt import Echoes, Point, normal_equations, visit
+from swaygraph.identification.fitting.marquardt import Echoes, Iterate, normal_equations, visit
 from swaygraph.identification.fitting.scatter import steady
 from swaygraph.identification.fitting.witness import NARROWEST, is_spiky, residual_along
 from swaygraph.identification.freerun.motion import CREEP, Motion
@@ -29,7 +29,7 @@ _FAINT = 0.1  # of the variance of one parameter; a noise that does less to all 
 class MotionNoise:
     """What remains of the sensors' noise in the motion of one test."""
 
-    def __init__(self, problem: Device, point: Point, i: int, test: Measurement) -> None:
+    def __init__(self, problem: Device, point: Iterate, i: int, test: Measurement) -> None:
         from scipy.ndimage import maximum_filter1d
 
         motion, residual = problem.motions[i], point.records[i].residual
@@ -86,7 +86,7 @@ def _left(measured: np.ndarray, kept: np.ndarray) -> Remainder | None:
     return remainder(removed, len(kept)) if len(removed) >= FEWEST and loudness(removed, measured) else None
 
 
-def emphasis(problem: Device, point: Point, noises: Sequence[MotionNoise]) -> list[np.ndarray]:
+def emphasis(problem: Device, point: Iterate, noises: Sequence[MotionNoise]) -> list[np.ndarray]:
     """A factor on each residual, which is small where the velocity's noise changes the force far more than is usual."""
     factors = []
     for i, (motion, noise) in enumerate(zip(problem.motions, noises)):
@@ -101,7 +101,7 @@ def emphasis(problem: Device, point: Point, noises: Sequence[MotionNoise]) -> li
     return factors
 
 
-def corrected(problem: Device, point: Point, active: np.ndarray, noises: Sequence[MotionNoise]) -> Point:
+def corrected(problem: Device, point: Iterate, active: np.ndarray, noises: Sequence[MotionNoise]) -> Iterate:
     """The point, less the bias that a fit would have if this were the truth and the motion had these noises.
 
     It also sets the problem's `echoes`, since such noise is loudest where the block is stiff or has just turned.
@@ -109,14 +109,14 @@ def corrected(problem: Device, point: Point, active: np.ndarray, noises: Sequenc
     rng = np.random.default_rng([each.seed for each in noises])
     exact = visit(problem.along(problem.motions), point.x, point.cost, False).records
     forces = [force + record.residual for force, record in zip(problem.forces, exact)]
-    gram, gradients, echoes = normal_equations(problem, point)[0], list[np.ndarray](), list[Point]()
+    gram, gradients, echoes = normal_equations(problem, point)[0], list[np.ndarray](), list[Iterate]()
     free = np.flatnonzero(active & (gram.diagonal() < 1e24) & (point.x > problem.lower) & (point.x < problem.upper))
     noise = variance(problem, point)
     inverse = np.linalg.inv(
         gram[np.ix_(free, free)] + (10 * SIGNIFICANT * noise + 1e-13 * gram[free, free].sum()) * np.eye(len(free))
     )
 
-    def probe(motions: Sequence[Motion], slopes: bool) -> Point:
+    def probe(motions: Sequence[Motion], slopes: bool) -> Iterate:
         other = problem.along(motions)
         other.forces, other.emphasis = forces, problem.emphasis
         if problem.emphasis:  # it follows the measured velocity, and so its noise
@@ -149,7 +149,7 @@ def corrected(problem: Device, point: Point, active: np.ndarray, noises: Sequenc
     return moved._replace(converged=point.converged) if moved.cost < 1.5 * point.cost else point
 
 
-def _floor(problem: Device, point: Point, noises: Sequence[MotionNoise], echoes: Sequence[np.ndarray]) -> np.ndarray:
+def _floor(problem: Device, point: Iterate, noises: Sequence[MotionNoise], echoes: Sequence[np.ndarray]) -> np.ndarray:
     """Just above the frequencies of the motion's noise, the misfit is the force's noise, which is no weaker below."""
     from scipy.fft import dct
 
@@ -162,7 +162,7 @@ def _floor(problem: Device, point: Point, noises: Sequence[MotionNoise], echoes:
     return floor
 
 
-def _gradients(problem: Device, point: Point, echoes: Sequence[Point]) -> np.ndarray:
+def _gradients(problem: Device, point: Iterate, echoes: Sequence[Iterate]) -> np.ndarray:
     """For each echo, half the gradient that its residuals would give at the point."""
     found = np.zeros((len(echoes), len(point.x)))
     for row, echo in zip(found, echoes):

@@ -9,7 +9,7 @@ import numpy as np
 
 from swaygraph.identification.fitting.device import Device
 from swaygraph.identification.fitting.inference import white
-from swaygraph.identification.fitting.marquardt import Point, visit
+from swaygraph.identification.fitting.marquardt import Iterate, visit
 from swaygraph.identification.freerun.motion import Motion, motion_along
 from swaygraph.signals.measurement import Measurement
 from swaygraph.signals.quieter import FEWEST, as_curve, as_lines, loudness, with_rests
@@ -19,7 +19,7 @@ _WIDEST = 256  # samples between knots, by which noise must have shown
 _CLOSER = 1.3  # knots that are closer by this factor bend a motion five times less
 
 
-def disturbed(problem: Device, point: Point, tests: Sequence[Measurement]) -> bool:
+def disturbed(problem: Device, point: Iterate, tests: Sequence[Measurement]) -> bool:
     """Whether the misfit is more than white and Gaussian, or d is nearly as noisy as the misfit is large."""
     if not 1e-14 < point.cost < math.inf:
         return False
@@ -33,7 +33,7 @@ def is_spiky(residual: np.ndarray) -> bool:
     return bool(len(squares) * (squares @ squares) > (3 + 20 / math.sqrt(len(squares))) * squares.sum() ** 2)
 
 
-def quieter(problem: Device, point: Point, active: np.ndarray, tests: Sequence[Measurement]) -> list[Motion]:
+def quieter(problem: Device, point: Iterate, active: np.ndarray, tests: Sequence[Measurement]) -> list[Motion]:
     """For each test, the motion along which the block at this point best gives the measured force."""
     return [
         _Witness(problem, point, active, i, test).motion() if len(test) >= FEWEST else problem.motions[i]
@@ -41,7 +41,7 @@ def quieter(problem: Device, point: Point, active: np.ndarray, tests: Sequence[M
     ]
 
 
-def residual_along(problem: Device, point: Point, i: int, motion: Motion) -> np.ndarray:
+def residual_along(problem: Device, point: Iterate, i: int, motion: Motion) -> np.ndarray:
     records = visit(problem.along([motion], [i]), point.x, point.cost, False).records
     return records[0].residual if records else np.full(len(motion.d), np.inf)
 
@@ -49,7 +49,7 @@ def residual_along(problem: Device, point: Point, i: int, motion: Motion) -> np.
 class _Witness:
     """The force of one test, which felt the true motion and none of the sensors' noise."""
 
-    def __init__(self, problem: Device, point: Point, active: np.ndarray, i: int, test: Measurement) -> None:
+    def __init__(self, problem: Device, point: Iterate, active: np.ndarray, i: int, test: Measurement) -> None:
         self.test, self.best, self.residual = (
             test,
             problem.motions[i],

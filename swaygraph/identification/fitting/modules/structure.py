@@ -10,7 +10,7 @@ from swaygraph.errors import Error
 from swaygraph.graphs.model import Model
 from swaygraph.identification.fitting.coordinates import Axis
 from swaygraph.identification.fitting.draws import Doubt
-from swaygraph.identification.fitting.marquardt import Point
+from swaygraph.identification.fitting.marquardt import Iterate
 from swaygraph.identification.fitting.modules.problem import Switching, Training, plain_cost, ports_of
 from swaygraph.identification.fitting.modules.starts import sizes_of
 from swaygraph.identification.fitting.modules.trainer import Trainer
@@ -35,7 +35,7 @@ def calibrated(
     steps: int | None,
     rng: np.random.Generator,
     watch: Progress,
-) -> tuple[Training, Point, np.ndarray, Doubt]:
+) -> tuple[Training, Iterate, np.ndarray, Doubt]:
     """As `Trainer.finish` gives it."""
     trainer = Trainer([model] * len(tests), tests, axes, paths)
     trainer.begin(functools.partial(_linear_guide, tests), rng)

@@ -12,7 +12,7 @@ from swaygraph.graphs.model import Model
 from swaygraph.identification.fitting.coordinates import Axis
 from swaygraph.identification.fitting.draws import Doubt
 from swaygraph.identification.fitting.inference import SIGNIFICANT, samples, white
-from swaygraph.identification.fitting.marquardt import Point, marquardt, visit
+from swaygraph.identification.fitting.marquardt import Iterate, marquardt, visit
 from swaygraph.identification.fitting.modules.descent import adam, lbfgs
 from swaygraph.identification.fitting.modules.problem import ROUGH, Switching, Training, plain_cost, ports_of
 from swaygraph.identification.fitting.modules.scan import from_other_decades
@@ -165,7 +165,7 @@ class Trainer:
         for each, place in zip(self.modules, problem.places):
             each.values = each.moved(x[place])[0]
 
-    def _shift(self, problem: Training, point: Point, far: bool = False, settled: bool = False) -> bool:
+    def _shift(self, problem: Training, point: Iterate, far: bool = False, settled: bool = False) -> bool:
         """Free the offsets that the misfit calls for, and say whether there are any.
 
         A module can trade an offset against a bias, so a series gets one only for a mean that the weights leave over.
@@ -180,7 +180,7 @@ class Trainer:
         self.offsets, self._shifted = self.offsets - wanted * means / problem.spreads, self._shifted | wanted
         return bool(wanted.any())
 
-    def finish(self, part: str = "") -> tuple[Training, Point, np.ndarray, Doubt]:
+    def finish(self, part: str = "") -> tuple[Training, Iterate, np.ndarray, Doubt]:
         """The problem on the trained models, its point by the default solver, the free coordinates and the doubt.
 
         The weights are among those if they are few, so that a standard error allows for what a module can stand in for.
@@ -201,7 +201,7 @@ class Trainer:
         cost = sum(weight * (r @ r) for weight, (r, _, _) in zip(problem.weights, records))
         whole, start, free = self._posed(models, self.modules, cost)
         whole.part = part
-        return problem, Point(x, float(cost), records), active, Doubt(whole, [start], float(cost), free)
+        return problem, Iterate(x, float(cost), records), active, Doubt(whole, [start], float(cost), free)
 
 
 def _by_gradient(
@@ -212,7 +212,7 @@ def _by_gradient(
     steps: int,
     left: int,
     watch: Callable[[float], None],
-) -> Point:
+) -> Iterate:
     """The `first` round is Adam's, which copes with a rough start. L-BFGS then converges faster."""
 
     def objective(x: np.ndarray) -> tuple[float, np.ndarray]:

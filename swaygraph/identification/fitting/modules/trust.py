@@ -12,7 +12,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from swaygraph.identification.fitting.inference import SIGNIFICANT, samples
-from swaygraph.identification.fitting.marquardt import Point, Problem, visit
+from swaygraph.identification.fitting.marquardt import Iterate, Problem, visit
 
 _EXACT = 1e-10  # a cost below this is the solver's error
 _ENOUGH = 1e-4  # the share of the cost that is not worth another step
@@ -20,20 +20,20 @@ _DEPENDENT = 1e-7  # slopes that differ by less than this share have the same sh
 
 
 def trust_region(
-    problem: Problem, start: Point, active: np.ndarray, steps: int, watch: Callable[[float], None]
-) -> Point:
+    problem: Problem, start: Iterate, active: np.ndarray, steps: int, watch: Callable[[float], None]
+) -> Iterate:
     """Go on from `start` for at most so many steps, if its slopes explain more of its misfit than chance would."""
     if start.cost < _EXACT or not steps or not active.any():
         return start
     best, roots, taken = start, np.sqrt(problem.weights), 0
     chance = (active.sum() + SIGNIFICANT) / samples(start)
 
-    def at(change: np.ndarray, slopes: bool) -> Point:
+    def at(change: np.ndarray, slopes: bool) -> Iterate:
         x = start.x.copy()
         x[active] += change
         return visit(problem, problem.within(x), best.cost, slopes)
 
-    def stacked(point: Point) -> np.ndarray:
+    def stacked(point: Iterate) -> np.ndarray:
         return np.concatenate([root * record.residual for root, record in zip(roots, point.records)])
 
     def residuals(change: np.ndarray) -> np.ndarray:
@@ -63,7 +63,7 @@ def trust_region(
     return best
 
 
-def _slopes(point: Point, roots: np.ndarray) -> np.ndarray:
+def _slopes(point: Iterate, roots: np.ndarray) -> np.ndarray:
     """Of the weighted residuals, with a column for each coordinate. A slope that is not finite counts as zero."""
     blocks = []
     for root, (residual, columns, slopes) in zip(roots, point.records):
