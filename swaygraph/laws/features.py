@@ -57,6 +57,16 @@ def knots(law: Expr, fixed: frozenset[str]) -> tuple[Knots, ...]:
     return tuple(Knots(each, tuple(places), along(each)) for each, places in found.items() if len(places) > 1)
 
 
+def bend_places(law: Expr) -> dict[Expr, list[Expr]]:
+    """For each argument, all the places at which the law bends, or at which a root or logarithm begins."""
+    found, fixed = dict[Expr, list[Expr]](), frozenset[str]()
+    for item in (item for item in walk(law) if item.args and item.variables):
+        for term, value in [*_bends(item, fixed), *[(item.args[0], ZERO)] * (item.op in ("sqrt", "power", "log"))]:
+            for argument, place in _solved(term, value, fixed):
+                found.setdefault(argument, []).append(place)
+    return found
+
+
 def _plainer(item: Expr, fixed: frozenset[str]) -> Expr:
     """The same, with sgn(x) x as |x|, (a x) x as a (x x), and a `clip` whose limits move as one from 0 to 1."""
     if item.op == "multiply":

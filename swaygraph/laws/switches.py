@@ -4,12 +4,29 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+import numpy as np
+
 from swaygraph.laws.bounds import bounds
 from swaygraph.laws.calculus import substitute
-from swaygraph.laws.expression import ONE, ZERO, Expr, expression, fold, node, parameter, rebuilt, variable, walk
+from swaygraph.laws.expression import (
+    ONE,
+    ZERO,
+    Expr,
+    evaluate,
+    expression,
+    fold,
+    node,
+    parameter,
+    rebuilt,
+    variable,
+    walk,
+)
+from swaygraph.laws.features import bend_places
 from swaygraph.laws.functions import where
 
 _SWITCHING = ("less", "less_equal", "sign", "copysign", "floor")
+_MOTION = frozenset("dv")
+_PROBED = 2000  # nodes of the largest law whose bends are each tried for a jump
 
 
 class HeldSide(NamedTuple):
@@ -24,14 +41,17 @@ def held_between_events(
     law: Expr, parameters: Mapping[str, float], held: frozenset[str]
 ) -> tuple[Expr, list[HeldSide]]:
     """The law in terms of its branches, and those. A switch at which the law is surely continuous is left as it is."""
+    given, law = law, fold(law, _compared)
     switches = [item for item in walk(law) if item.op in _SWITCHING and _argument(item).variables - held]
+    switches += [item for item in _lasting_equalities(law) if item.variables - held]
     if not switches:
-        return law, []
+        return given, []
     # Two sides that meet only at the present values of the parameters would part at the next.
     shaken = {
         parameter(name): expression((value or 1e-3) * (1 + 1e-3 * math.sin(i + 1)))
         for i, (name, value) in enumerate(parameters.items())
     }
+    shaken |= {each: parameter(f"choice {each.digest}") for each in _choices(law)}
     plain = substitute(law, shaken)
     jumping = {item for item in switches if not _continuous(plain, substitute(item, shaken), held)}
     if jumping:  # an event often ends on the very value for which a law has a case of its own
@@ -42,6 +62,8 @@ def held_between_events(
         if item not in jumping:
             return rebuilt(item, *args)
         side, crossing = variable(name := f"switch {len(branches)}"), _argument(Expr(item.op, args, None))
+        if item.op == "equal":  # a difference may be summed in another order, and then misses zero by its rounding
+            crossing = where(args[0] == args[1], 0, crossing)
         if item.op == "floor":
             branches.append(HeldSide(name, node("floor", crossing), (crossing - side, crossing - side - 1)))
         elif item.op in ("sign", "equal"):  # zero is a side of its own, which a guard's sign does not tell from above
@@ -53,7 +75,45 @@ def held_between_events(
 
     frozen = fold(law, visit)
     # A branch such as a root may have no value past its switch, where a step still has to reach.
-    return where(frozen - frozen == 0, frozen, law) if branches else law, branches
+    return where(frozen - frozen == 0, frozen, law) if branches else given, branches
+
+
+def _compared(item: Expr, *args: Expr) -> Expr:
+    """A number that serves as a condition is compared with zero."""
+    if item.op == "where" and not item.value and not _stepwise(args[0]):
+        return where(args[0] == 0, args[2], args[1])
+    return rebuilt(item, *args)
+
+
+def _choices(law: Expr) -> Iterator[Expr]:
+    """The terms of parameters alone that pick a branch. At other values, they may pick the other."""
+    for item in walk(law):
+        picks = item.args[:1] if item.op == "where" and not item.value else ()
+        picks = item.args if item.op == "equal" and item.variables and _stepwise(_argument(item)) else picks
+        yield from (each for each in picks if not each.variables and each.op != "constant")
+
+
+def _stepwise(term: Expr) -> bool:
+    """Whether it changes only where a switch within it is thrown."""
+
+    def visit(item: Expr, *args: bool) -> bool:
+        passed = {"where": args[1:], "copysign": args[:1]}.get(item.op, args)
+        return item.op in ("less", "less_equal", "equal", "sign", "floor") or (item.op != "variable" and all(passed))
+
+    return fold(term, visit)
+
+
+def _may_last(equality: Expr) -> bool:
+    """Whether it may hold over a whole region, as max(x, 0) == x does. Any input or state may rest at a limit."""
+    difference = _argument(equality)
+    infinite = any(arg.op == "constant" and not math.isfinite(arg.value) for arg in equality.args)
+    return not (infinite or _stepwise(difference) or (difference.smooth and difference.variables <= _MOTION))
+
+
+def _lasting_equalities(law: Expr) -> list[Expr]:
+    """Those that only pick an `exceptional` formula for the same value are left out."""
+    read = [law, *(arg for item in walk(law) for arg in item.args[item.op == "where" and bool(item.value) :])]
+    return [item for item in dict.fromkeys(read) if _is_special_case(item) and _may_last(item)]
 
 
 def _is_special_case(item: Expr) -> bool:
@@ -63,7 +123,7 @@ def _is_special_case(item: Expr) -> bool:
 
 
 def hides_jump(law: Expr, parameters: Mapping[str, float]) -> bool:
-    """Whether a law may jump where a divisor passes through zero, as x / |x| and arctan(1 / x) do."""
+    """Whether a law may jump where a divisor passes through zero, as x / |x| and arctan(1 / x) do, or at a bend."""
     known = {name: (value, value) for name, value in parameters.items()}
     for item in (item for item in walk(law) if item.args and item.variables):
         first, last = item.args[0], item.args[-1]
@@ -74,6 +134,24 @@ def hides_jump(law: Expr, parameters: Mapping[str, float]) -> bool:
         for each in _factors(first) if item.op in ("arctan", "tanh") else ():
             if each.op == "divide" and min((ends := bounds(each.args[1], known))[1], -ends[0]) > 0:
                 return True
+    return len(law.nodes) <= _PROBED and _jumps_at_bend(
+        held_between_events(law, parameters, frozenset())[0], parameters
+    )
+
+
+def _jumps_at_bend(law: Expr, parameters: Mapping[str, float]) -> bool:
+    """Whether it changes as much across a bend as across a far wider stretch. A ramp that rounding hides does so."""
+    for argument, places in bend_places(law).items():
+        along = substitute(law, {argument: variable("argument")})
+        at = np.array([evaluate(place, parameters) for place in places])
+        reach = np.where(at == 0, [[1e-140], [1e-70], [1.0]], np.outer([1e-13, 1e-9, 0.5], np.abs(at)))
+        with np.errstate(all="ignore"):
+            for probe in (0.7, -1.3):
+                known = {**parameters, **dict.fromkeys(along.variables, probe), "argument": at + [reach, -reach]}
+                values = evaluate(along, known) + np.zeros((2, *reach.shape))
+                (near, far, _), size = np.abs(values[0] - values[1]), np.fmax.reduce(np.abs(values), axis=(0, 1))
+                if ((far / 2 < near) & (near < 2 * far) & (near > 1e-9 * size)).any():
+                    return True
     return False
 
 
@@ -98,6 +176,15 @@ def _argument(switch: Expr) -> Expr:
     return first - last if switch.op in ("less", "equal") else last - first if switch.op == "less_equal" else last
 
 
+def _edge(equality: Expr) -> Expr:
+    """What is zero where an equality begins or ends to hold. For max(a, b) == a it is a - b."""
+    for whole, part in (equality.args, equality.args[::-1]):
+        if whole.op in ("minimum", "maximum", "add") and any(arg is part for arg in whole.args):
+            other = whole.args[whole.args[0] is part]
+            return other if whole.op == "add" else other - part
+    return _argument(equality)
+
+
 def _zeros(term: Expr, held: frozenset[str]) -> Iterator[dict[Expr, Expr]]:
     """For each way in which a term can pass through zero, the values that its parts have there."""
     if not term.variables - held:
@@ -114,12 +201,12 @@ def _zeros(term: Expr, held: frozenset[str]) -> Iterator[dict[Expr, Expr]]:
 
 def _continuous(law: Expr, switch: Expr, held: frozenset[str]) -> bool:
     """Whether both sides of a switch reduce to the same expression where it is thrown."""
-    if switch.op not in _SWITCHING:
+    if switch.op not in (*_SWITCHING, "equal"):
         return True
     if switch.op == "floor":
         return False
-    for known in _zeros(_argument(switch), held):
-        one, other = (_on_side(law, switch, side, known) for side in (1, 0 if switch.op.startswith("less") else -1))
+    for known in _zeros(_edge(switch) if switch.op == "equal" else _argument(switch), held):
+        one, other = (_on_side(law, switch, side, known) for side in (1, -1 if switch.op.endswith("sign") else 0))
         if one is not other and not (one.op == other.op == "constant" and math.isclose(one.value, other.value)):
             return False
     return True
@@ -133,8 +220,11 @@ def _on_side(law: Expr, switch: Expr, side: int, known: Mapping[Expr, Expr]) -> 
             return ZERO
         if item is switch:
             return side * (abs(args[0]) if item.op == "copysign" else ONE)
-        if item.op == "equal" and args[0] is args[1] and item.args[0] is not item.args[1]:
-            return ZERO  # a value at the switch itself says nothing of its sides
+        if item.op in ("minimum", "maximum") and args[0] is args[1]:
+            return args[0]
+        if item.op == "equal" and args[0] is args[1] and _is_special_case(item) and not _stepwise(_argument(item)):
+            # A value at the switch itself says nothing of its sides.
+            return variable(f"thrown with it: {item.digest}") if _may_last(item) else ZERO
         if item.op in _SWITCHING and _argument(Expr(item.op, args, None)) is ZERO:
             return variable(f"thrown with it: {item.digest}")
         return rebuilt(item, *args)

@@ -15,6 +15,13 @@ SPELLINGS = {
     "flat after": lambda u: 1 + 2 * np.sign(np.minimum(u, 0)),
     "quotient": lambda u: u / abs(u),
     "root": lambda u: u / np.sqrt(u**2),
+    "equal to its maximum": lambda u: 1 if np.maximum(u, 0) == u else -1,
+    "unequal to its size": lambda u: -1 if abs(u) != u else 1,
+    "sign of one": lambda u: 1 if np.sign(u) == 1 else -1,
+    "negated": lambda u: 2 * np.logical_not(u < 0) - 1,
+    "number as a condition": lambda u: np.where(np.maximum(u, 0), 1, -1),
+    "guarded quotient": lambda u: 2 * np.maximum(u, 0) / (abs(u) + 1e-30) - 1,
+    "ramp lost in rounding": lambda u: np.tanh(1e30 * u),
 }
 
 

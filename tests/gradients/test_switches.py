@@ -9,8 +9,10 @@ from swaygraph.laws.switches import held_between_events
 
 x, y, p = variable("x"), variable("y"), parameter("p")
 CONTINUOUS = [p * x, where(x > 0, x, 0), where(x < p, x, p), sign(x) * x * x, where(x * y > 0, x * y, 0)]
+CONTINUOUS += [where(node("maximum", x, 0) == x, p * x, 0), where(x == 0, 0, x * y)]
 JUMPING = [sign(x), where(x > 0, y, 0), where(x < 1, x, p), node("floor", x / p), sign(x) * (p - 1), sign(sign(x) + y)]
-JUMPING += [where(x == 0, 0, where(x > 0, 1, -1))]
+JUMPING += [where(x == 0, 0, where(x > 0, 1, -1)), sign(x) == 1, ~(x < p), where(node("maximum", x, p) == x, y, 0)]
+JUMPING += [where(node("minimum", x, 0), y, 1), abs(x) != x, (x < 0) != (p < 0), where(p < 1.2, x, sign(x))]
 
 
 @pytest.mark.parametrize("law", CONTINUOUS)

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from swaygraph.blocks.learned.lowering.module import fold, is_like
+from swaygraph.blocks.learned.lowering.module import Static, fold, is_like, rises
 from swaygraph.errors import Error, strict, unknown
 from swaygraph.graphs.model import Model, as_model
 from swaygraph.signals.waveform import Waveform
@@ -23,7 +23,7 @@ class Differentiable:
 
     def __init__(self, runs: Sensitivity) -> None:
         self._runs, self._variables = runs, {each.name: each for each in runs.positions}
-        self._pack, self._unpack = equinox.filter_jit(self._packed), jax.jit(self._unpacked)
+        self._pack, self._unpack = jax.jit(self._packed, static_argnums=1), jax.jit(self._unpacked)
 
     @property
     def values(self) -> dict[str, Any]:
@@ -46,7 +46,8 @@ class Differentiable:
         arrays = {
             name: v if isinstance(self._variables[name], Weights) else _array(name, v) for name, v in values.items()
         }
-        return self._unpack(primitives.run.bind(self._pack(arrays), runs=self._runs))
+        floats, rest = equinox.partition(arrays, equinox.is_inexact_array)
+        return self._unpack(primitives.run.bind(self._pack(floats, Static(rest)), runs=self._runs))
 
     def model(self, values: Mapping[str, Any]) -> Model:
         """The model with these values, to simulate or to save. `ground` and `forces` are no part of it."""
@@ -64,8 +65,9 @@ class Differentiable:
         for name in values.keys() - self._variables.keys():
             raise unknown("parameter", name, self._variables, "differentiable")
 
-    def _packed(self, values: Mapping[str, Any]) -> jax.Array:
-        parts = []
+    def _packed(self, floats: Any, rest: Static) -> jax.Array:
+        """The vector of values and, if there are modules, its `rises`."""
+        values, parts, rows = equinox.combine(floats, rest.tree), list[Any](), list[Any]()
         for name, each in self._variables.items():
             if name not in values:
                 parts.append(jnp.asarray(each.start))
@@ -73,6 +75,12 @@ class Differentiable:
                 parts += map(jnp.ravel, _constants(each, values[name]))
             else:
                 parts.append(jnp.ravel(_shaped(each, values[name])))
+            if name in values and isinstance(each, Weights):
+                rows.append(rises(values[name], each.block.graph.inputs))
+            else:
+                rows.append(jnp.zeros((2, len(each.start))).at[0].set(name in values))
+        if any(isinstance(each, Weights) for each in self._variables.values()):
+            parts.append(jnp.hstack(rows).ravel())
         return jnp.concatenate(parts, dtype=float)
 
     def _unpacked(self, outputs: jax.Array) -> dict[str, jax.Array]:
@@ -94,7 +102,11 @@ def _constants(variable: Weights, module: Any) -> list[Any]:
 
 def _array(name: str, value: Any) -> Any:
     try:
-        return value if isinstance(value, jax.Array) else jnp.asarray(value, dtype=float)
+        return (
+            value
+            if isinstance(value, jax.Array) and equinox.is_inexact_array(value)
+            else jnp.asarray(value, dtype=float)
+        )
     except (TypeError, ValueError):
         raise Error(f"{name} must be a number or an array, as in .values; not {value!r:.60}.", parameter=name) from None
 

@@ -1,7 +1,7 @@
 """A `Sensitivity` as three JAX primitives: the run, its tangent, and the tangent's transpose.
 
 Their arguments may have any leading axes, which `vmap` adds. The values may have a length of 1 along those, and then
-all the tangents along that axis are found in one pass.
+all the tangents along that axis are found in one pass. The values may be followed by the two rows of their `rises`.
 """
 
 import functools
@@ -18,20 +18,20 @@ from swaygraph.errors import Error
 from swaygraph.simulation.gradients.sensitivity import Sensitivity
 
 
-def _outputs(runs: Sensitivity, values: np.ndarray, _: np.ndarray) -> np.ndarray:
+def _outputs(runs: Sensitivity, values: np.ndarray, *_: Any) -> np.ndarray:
     return runs.run(values).outputs.reshape(1, -1)
 
 
-def _tangents(runs: Sensitivity, values: np.ndarray, directions: np.ndarray) -> np.ndarray:
-    return runs.push(values, directions.T).reshape(-1, len(directions)).T
+def _tangents(runs: Sensitivity, values: np.ndarray, directions: np.ndarray, rises: Any) -> np.ndarray:
+    return runs.push(values, directions.T, rises).reshape(-1, len(directions)).T
 
 
-def _adjoints(runs: Sensitivity, values: np.ndarray, adjoints: np.ndarray) -> np.ndarray:
-    return np.array([runs.pull(values, each.reshape(len(runs.t), -1)) for each in adjoints])
+def _adjoints(runs: Sensitivity, values: np.ndarray, adjoints: np.ndarray, rises: Any) -> np.ndarray:
+    return np.array([runs.pull(values, each.reshape(len(runs.t), -1), rises) for each in adjoints])
 
 
-def _primitive(name: str, function: Callable[[Sensitivity, np.ndarray, np.ndarray], np.ndarray]) -> Primitive:
-    """`function` takes one vector of values, and the rows of a second argument that go with it."""
+def _primitive(name: str, function: Callable[..., np.ndarray]) -> Primitive:
+    """`function` takes one vector of values, the rows of a second argument that go with it, and its rises."""
 
     def shape(*arguments: Any, runs: Sensitivity) -> Any:
         length = len(runs.start) if function is _adjoints else len(runs.t) * sum(runs.widths)
@@ -39,12 +39,14 @@ def _primitive(name: str, function: Callable[[Sensitivity, np.ndarray, np.ndarra
 
     def compute(*arguments: Any, runs: Sensitivity) -> np.ndarray:
         result, values, rows = shape(*arguments, runs=runs), *(np.asarray(arguments[i], float) for i in (0, -1))
+        values, rises = np.split(values, [len(runs.start)], axis=-1)
         # The model's own values keep all their digits, so that a step at 0.1 s still comes at the output time 0.1 s.
         values = np.where(values == runs.start.astype(result.dtype), runs.start, values)
         found = np.empty(result.shape, result.dtype)
         for index in np.ndindex(values.shape[:-1]):
             own = tuple(slice(None) if length == 1 else i for i, length in zip(index, values.shape))
-            found[own] = function(runs, values[index], rows[own].reshape(-1, rows.shape[-1])).reshape(found[own].shape)
+            given = rows[own].reshape(-1, rows.shape[-1]), rises[index].reshape(2, -1) if rises.size else None
+            found[own] = function(runs, values[index], *given).reshape(found[own].shape)
         return found
 
     def called_back(*arguments: Any, runs: Sensitivity) -> Any:
@@ -91,7 +93,7 @@ def _transposed(other: Primitive, change: Any, values: Any, _: Any, runs: Sensit
     return [None, None if type(change) is ad.Zero else other.bind(values, change, runs=runs)]
 
 
-ad.defjvp(run, lambda change, values, runs: tangent.bind(values, change, runs=runs))
+ad.defjvp(run, lambda change, values, runs: tangent.bind(values, change[..., : len(runs.start)], runs=runs))
 for _one, _other in ((tangent, adjoint), (adjoint, tangent)):
     ad.defjvp(_one, _second_derivative, functools.partial(_linear, _one))
     ad.primitive_transposes[_one] = functools.partial(_transposed, _other)

@@ -1,6 +1,7 @@
 """A run as a function from one vector of values to an array of outputs, with its derivatives."""
 
 import copy
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -11,15 +12,17 @@ from swaygraph.blocks.circuit import SWITCH
 from swaygraph.errors import Error, caution
 from swaygraph.graphs.model import Model
 from swaygraph.simulation.gradients import differences, ramps
-from swaygraph.simulation.gradients.agreement import NOISE, Unsettled, agreed, gradient_gaps, tangent_gaps
+from swaygraph.simulation.gradients.agreement import NOISE, ROUGH, Unsettled, agreed, gradient_gaps, tangent_gaps
 from swaygraph.simulation.gradients.family import Evaluation, Family, TooSteep
 from swaygraph.simulation.gradients.variables import Case, Variable, changed, changed_blocks, variable
+from swaygraph.simulation.gradients.zeros import Zeros
 from swaygraph.simulation.preload import loading_for
 from swaygraph.simulation.simulate import drawing_step
 from swaygraph.simulation.solution import Solution
 from swaygraph.solvers.accuracy.refinement import controlled
 from swaygraph.solvers.context import LARGEST
 from swaygraph.solvers.diagnosis import Diverged, Stalled, Unconverged
+from swaygraph.solvers.interrupts import Stopped
 from swaygraph.solvers.loading import forced
 from swaygraph.solvers.methods import Auto, Pass, Solver
 from swaygraph.solvers.plan import plan_for
@@ -28,7 +31,6 @@ from swaygraph.solvers.rounding import doubt
 _LEVELS, _STEEP_LEVELS = 8, 5
 _MOST_STEPS = 3_000_000  # of the finest pass that is tried, roughly
 _ABREAST = 256  # directions
-_TINY = 1e-30  # far below any physical size, and its powers do not underflow
 
 
 class Sensitivity:
@@ -147,76 +149,118 @@ class Sensitivity:
                 "out, or put a UnitDelay in the loop."
             )
 
-    def pull(self, values: np.ndarray, adjoints: np.ndarray) -> np.ndarray:
-        """The gradient of the sum of the outputs times `adjoints`."""
+    def pull(self, values: np.ndarray, adjoints: np.ndarray, rises: np.ndarray | None = None) -> np.ndarray:
+        """The gradient of the sum of the outputs times `adjoints`. `rises` is as for `Zeros`."""
         if not np.isfinite(adjoints).all():
             return np.full(len(values), np.nan)
         run, units = self.run(values), np.where(self._single & (values != 0), np.abs(values), 1.0)
         noise = np.where(self._single & (values != 0), NOISE * np.abs(adjoints * run.outputs).sum() / units, 0.0)
 
-        def estimate(run: Evaluation, chosen: Pass) -> np.ndarray:
+        def estimate(run: Evaluation, chosen: Pass, _: np.ndarray) -> np.ndarray:
             return run.family.pull(run, chosen, adjoints) + np.array([0 * noise, noise])
 
-        def gaps(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-            return gradient_gaps(before, after, self._peers, units)
+        def gaps(before: np.ndarray, after: np.ndarray, among: np.ndarray) -> np.ndarray:
+            return np.where(among, gradient_gaps(before, after, self._peers, units), 0.0)
 
-        found = self._found(run, estimate, gaps, self._name)
-        gradient, apart = (np.zeros(len(values)), self.positions) if found is None else (found[0], self._apart)
-        for position, slopes in self._by_differences(run, apart, np.ones(len(values), dtype=bool)):
+        zeros, gradient = Zeros(run, self.positions, self._apart, rises), np.zeros(len(values))
+        left, parts = self._parts(run, zeros, np.ones(len(values), dtype=bool), estimate, gaps, self._name)
+        for among, found in parts:
+            gradient[among] = found[0, among]
+        gradient[left] = 0.0
+        for position, slopes in self._by_differences(run, zeros, left):
             gradient[position] = np.sum(slopes * adjoints)
         return gradient
 
-    def push(self, values: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    def push(self, values: np.ndarray, directions: np.ndarray, rises: np.ndarray | None = None) -> np.ndarray:
         """The changes of the outputs as (times, outputs, directions), for changes of the values in columns."""
         if not np.isfinite(directions).all():
             good = np.isfinite(directions).all(axis=0)
-            return np.where(good, self.push(values, np.where(good, directions, 0.0)), np.nan)
+            return np.where(good, self.push(values, np.where(good, directions, 0.0), rises), np.nan)
         if len(directions.T) > _ABREAST:
-            parts = np.split(directions, range(_ABREAST, len(directions.T), _ABREAST), axis=1)
-            return np.concatenate([self.push(values, part) for part in parts], axis=2)
+            chunks = np.split(directions, range(_ABREAST, len(directions.T), _ABREAST), axis=1)
+            return np.concatenate([self.push(values, chunk, rises) for chunk in chunks], axis=2)
         run = self.run(values)
 
-        def gaps(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        def estimate(run: Evaluation, chosen: Pass, among: np.ndarray) -> np.ndarray:
+            return run.family.push(run, chosen, directions if among.all() else directions * among[:, None])
+
+        def gaps(before: np.ndarray, after: np.ndarray, among: np.ndarray) -> np.ndarray:
             return tangent_gaps(before, after, run.outputs)
 
         def name(column: int) -> str:
             return self._name(int(np.abs(directions[:, column]).argmax()))
 
-        found = self._found(run, lambda run, chosen: run.family.push(run, chosen, directions), gaps, name)
-        changes = np.zeros((*run.outputs.shape, len(directions.T))) if found is None else found
-        apart = self.positions if found is None else self._apart
-        for position, slopes in self._by_differences(run, apart, np.count_nonzero(directions, axis=1) > 0):
-            changes = changes + slopes[..., None] * directions[position]
+        zeros, changes = (
+            Zeros(run, self.positions, self._apart, rises),
+            np.zeros((*run.outputs.shape, len(directions.T))),
+        )
+        left, parts = self._parts(run, zeros, np.count_nonzero(directions, axis=1) > 0, estimate, gaps, name)
+        for _, found in parts:
+            changes += found
+        for position, slopes in self._by_differences(run, zeros, left):
+            changes += slopes[..., None] * directions[position]
         return changes
 
     def _name(self, position: int) -> str:
         return next(each.name for each, positions in self.positions.items() if position in positions)
 
-    def _off_kinks(self, run: Evaluation) -> Evaluation:
-        """The run with each zero raised a little. A zero may hold a signal on a kink, where slopes mean nothing."""
-        zeros = run.at == 0
-        for each in self._apart:
-            zeros[self.positions[each]] = False
-        if run.family.smooth or not zeros.any():
-            return run
-        if run.raised is None:
-            try:
-                run.raised = Evaluation(run.family, np.where(zeros, _TINY, run.at), run.solver)
-            except Stalled:  # a relay that was at rest chatters about the tiny motion
-                return run
-        if np.linalg.norm(run.raised.outputs - run.outputs) > 0.1 * np.linalg.norm(run.outputs) + _TINY**0.5:
-            names = " or ".join(each.name for each, positions in self.positions.items() if zeros[positions].any())
-            raise Error(f"The outputs jump as soon as a zero in {names} rises. Move it a little, or smooth that law.")
-        return run.raised
+    def _parts(
+        self, run: Evaluation, zeros: Zeros, wanted: np.ndarray, estimate: Any, gaps: Any, name: Any
+    ) -> tuple[np.ndarray, Iterator[tuple[np.ndarray, Any]]]:
+        """A mask of the `wanted` values that are left to differences; and masks of the rest, each with its derivative.
 
-    def _found(self, run: Evaluation, estimate: Callable[[Evaluation, Pass], Any], gaps: Any, name: Any) -> Any:
+        `estimate` and `gaps` take such a mask last. The first mask is complete once the others have all been taken.
+        """
+        left, last = np.zeros(len(wanted), dtype=bool), list[Any]()
+        for each in self._apart:
+            left[self.positions[each]] = wanted[self.positions[each]]
+
+        def along(rise: np.ndarray, among: np.ndarray) -> Any:
+            def noted(run: Evaluation, chosen: Pass) -> Any:
+                last[:] = run, chosen
+                return estimate(run, chosen, among)
+
+            raised = functools.cache(lambda: zeros.raised(rise))
+            return self._found(run, raised, noted, functools.partial(gaps, among=among), name)
+
+        def agrees(rise: np.ndarray) -> bool:
+            (raised, chosen), among = last, rise != 0
+            try:
+                with np.errstate(all="ignore"):
+                    both = (estimate(each, chosen, among) for each in (zeros.raised(rise), raised))
+                    return bool(gaps(*both, among).max() <= self.rtol * ROUGH / 4)
+            except Stopped:
+                raise
+            except (Error, TooSteep):
+                return False
+
+        def parts() -> Iterator[tuple[np.ndarray, Any]]:
+            rest = np.ones(len(wanted), dtype=bool)
+            found = along(zeros.together, rest)
+            for position in (lone := [] if found is None else zeros.lone(wanted, agrees)):
+                rest &= ~(among := (rise := zeros.rise(position)) != 0)
+                if (own := along(rise, among)) is None:
+                    left[among] = wanted[among]
+                else:
+                    yield among, own
+            if lone and not (rest & wanted).any():
+                return
+            if (found := along(zeros.together, rest) if lone else found) is None:
+                left[rest] = wanted[rest]
+            else:
+                yield rest, found
+
+        return left, parts()
+
+    def _found(self, run: Evaluation, raised: Callable[[], Evaluation], estimate: Any, gaps: Any, name: Any) -> Any:
         """Along the steps of the user's solver, if that is a Runge-Kutta method; otherwise to within the tolerance.
 
-        Returns None where the steps cannot tell, and the values are few enough for differences between runs.
+        `raised` gives the run off its kinks. Returns None
+        where the steps cannot tell, and the values are few enough for differences between runs.
         """
         try:
             with np.errstate(all="ignore"):  # unstable steps overflow, and their estimates are dropped
-                return self._along_steps(run, estimate, gaps, name)
+                return self._along_steps(run, raised, estimate, gaps, name)
         except TooSteep:
             reason = (
                 "A law has a ramp that is narrower than any step. Widen it, or write it as a jump with sign or where."
@@ -224,21 +268,23 @@ class Sensitivity:
             differences.check_count(self.positions, reason)
             return None
 
-    def _along_steps(self, run: Evaluation, estimate: Callable[[Evaluation, Pass], Any], gaps: Any, name: Any) -> Any:
+    def _along_steps(
+        self, run: Evaluation, raised: Callable[[], Evaluation], estimate: Any, gaps: Any, name: Any
+    ) -> Any:
         kept, smooth = run.kept, run.family.smooth
         untaped = self._untaped or len(self._apart) == len(self.positions)
         plain = kept.implicit is None or kept.implicit.diagonal == kept.implicit.position_diagonal
         if not isinstance(self.solver, Auto) and not kept.multistep and plain:
             if untaped:
                 return None
-            if not run.hides_instability and np.abs(found := estimate(self._off_kinks(run), kept)).max() < LARGEST:
+            if not run.hides_instability and np.abs(found := estimate(raised(), kept)).max() < LARGEST:
                 return found
         if run.chaotic or (run.convergence and run.convergence.chatters):
             what = "is chaotic" if run.chaotic else "has a law that jumps back and forth at every step"
             raise Error(f"This run {what}, so it has no derivative that can be found. Shorten it, or smooth the model.")
         if untaped or len(self._slopes.get(run, ())) == len(self.start):
             return None
-        run = self._off_kinks(run)
+        run = raised()
 
         passes: list[Pass] = []
 
@@ -276,13 +322,21 @@ class Sensitivity:
             raise _unsettled(name(entry), gap)
         return None
 
-    def _by_differences(self, run: Evaluation, among: Any, wanted: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-        """The position of each `wanted` entry `among` some variables, and the outputs' slopes along it."""
+    def _by_differences(self, run: Evaluation, zeros: Zeros, wanted: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+        """The position of each `wanted` value, and the outputs' slopes along it.
+
+        Zeros that move together have their slopes as one, under the first of them.
+        """
         known = self._slopes.setdefault(run, {})
         for each, positions in self.positions.items():
-            for position in positions[wanted[positions]].tolist() if each in among else ():
+            for position in positions[wanted[positions]].tolist():
+                if not (run.at[position] or zeros.leads(position)):
+                    continue
+                rise = zeros.rise(position)
 
-                def moved(value: float, position: int = position) -> Case:
+                def moved(value: float, position: int = position, rise: np.ndarray = rise) -> Case:
+                    if rise.any():
+                        return self.case(run.at + value * rise / abs(rise[position]))
                     return self.case(np.where(np.arange(len(run.at)) == position, value, run.at))
 
                 try:
@@ -299,7 +353,7 @@ class Sensitivity:
                 except (Stalled, Diverged) as error:
                     why = f"The derivative by {each.name} takes runs at nearby values, and one of them failed. "
                     raise Error(why, error, parameter=each.name) from None
-                yield position, known[position]
+                yield position, known[position] * (np.sign(rise[position]) or 1.0)
 
 
 def _unsettled(name: str, gap: float) -> Error:

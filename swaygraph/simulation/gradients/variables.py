@@ -66,6 +66,15 @@ class Weights(Variable):
     def peers(self) -> list[Any]:
         return [(self.name, i) for i, (rows, columns) in enumerate(self._shapes) for _ in range(rows * columns)]
 
+    @functools.cached_property
+    def rates(self) -> np.ndarray:
+        """The first row of `module.rises` for those that start at zero, and 1 for the others."""
+        if self.start.all():
+            return np.ones(len(self.start))
+        from swaygraph.blocks.learned.lowering.module import rises_of
+
+        return np.where(self.start == 0, rises_of(self.block.module, self.block.graph.inputs)[0], 1.0)
+
     def value(self, numbers: np.ndarray) -> Any:
         return self.block.graph.with_constants(self._split(numbers))
 

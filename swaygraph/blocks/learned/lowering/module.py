@@ -8,12 +8,15 @@ import equinox
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.flatten_util import ravel_pytree
 
 from swaygraph.blocks.learned.graph import Graph, MatrixProduct
 from swaygraph.blocks.learned.lowering.agreement import check_agreement
 from swaygraph.blocks.learned.lowering.builder import Builder, is_traced
 from swaygraph.blocks.learned.lowering.interpreter import run
 from swaygraph.errors import Error
+
+_TINY = 1e-18  # a rise of a weight from zero, whose square float32 still holds
 
 
 class GraphModule(equinox.Module):
@@ -66,9 +69,59 @@ def fold(module: Any, inputs: int) -> list[Any]:
     """`graph_of(module, inputs).constants` at JAX's present precision. `jit`, `grad` and `vmap` pass through it.
 
     Only the module's floating-point arrays may be traced. The rest are indices and masks, which shape the graph.
+    A weight of zero has the slope for a rise, also where the module takes its `relu` or its size.
     """
+    constants, weights = _folding(module, inputs)
     if isinstance(module, GraphModule):
-        return [jnp.asarray(each, dtype=float) for each in module.constants]
+        return weights
+
+    def slopes(given: Any, changes: Any) -> Any:
+        raised = [each + jnp.where(each == 0, _TINY, 0).astype(each.dtype) for each in given[0]]
+        return constants(*given), jax.jvp(constants, (raised,), changes)[1]
+
+    from_above = jax.custom_jvp(lambda weights: constants(weights))
+    from_above.defjvp(slopes)
+    return from_above(weights)
+
+
+def rises(module: Any, inputs: int) -> Any:
+    """How the constants, end to end, move as weights rise from zero: a row of rates, and one of labels.
+
+    The label is n for a constant that the nth zero alone moves, and -1 if several do. It is 0 if none does, and the
+    rate then says which way the other weights move it. It is NaN if the zeros meet at a kink, as in max(a, b).
+    """
+    constants, weights = _folding(module, inputs)
+    if not weights:
+        return jnp.zeros((2, sum(each.size for each in constants(weights))))
+    flat, shaped = ravel_pytree(jax.lax.stop_gradient(weights))
+    zero, uneven = flat == 0, 2 ** (8 * jnp.cos(2.4 * jnp.arange(flat.size)))
+    marks = zero * jnp.sqrt(1.0 + jnp.cumsum(zero))
+
+    def slopes(raised: Any, change: Any) -> Any:
+        at, along = (shaped(each.astype(flat.dtype)) for each in (flat + zero * _TINY * raised, change))
+        return ravel_pytree(jax.jvp(constants, (at,), (along,))[1])[0]
+
+    rates, marked, others, crosswise = jax.vmap(slopes)(
+        jnp.stack([uneven, uneven, uneven, 1 / uneven]), jnp.stack([zero, marks, ~zero * uneven, marks])
+    )
+    ranks = (marked / rates) ** 2 - 1
+    single = (abs(ranks - jnp.round(ranks)) < 1e-3) & (ranks > 0.5)
+    labels = jnp.where(single, jnp.round(ranks), jnp.where((marked == 0) & (rates == 0), 0, -1))
+    kinked = abs(marked - crosswise) > 1e-3 * abs(marked) + 1e-6
+    rates = jnp.where(rates != 0, rates, jnp.sign(marked + others))
+    return jax.lax.stop_gradient(jnp.stack([rates, jnp.where(kinked, jnp.nan, labels)]))
+
+
+def rises_of(module: Any, inputs: int) -> np.ndarray:
+    """`rises` in float64, of a module whose weights are known."""
+    with jax.enable_x64(True), jax.core.eval_context():
+        return np.array(jax.jit(lambda: rises(module, inputs))())
+
+
+def _folding(module: Any, inputs: int) -> tuple[Callable[..., list[Any]], list[Any]]:
+    """The function from a module's weights to its constants, and the weights."""
+    if isinstance(module, GraphModule):
+        return list, [jnp.asarray(each, dtype=float) for each in module.constants]
     structure, weights = _split(module, inputs)
     blank, constants = _lowered(structure, weights, jax.config.jax_enable_x64)  # type: ignore[attr-defined]
     with jax.enable_x64(True):
@@ -77,7 +130,7 @@ def fold(module: Any, inputs: int) -> list[Any]:
                 "The module does other things in float32 than in float64, as when a number in its code is too small "
                 "for float32. Scale that number, or use jax.enable_x64."
             )
-    return constants([jnp.asarray(weight, dtype=_wide(weight)) for weight in weights])
+    return constants, [jnp.asarray(weight, dtype=_wide(weight)) for weight in weights]
 
 
 def is_like(module: Any, graph: Graph) -> bool:
@@ -131,9 +184,26 @@ class _Skeleton:
         return results
 
 
+class Static:
+    """A tree without its floating-point arrays, as a static argument of `jit`. Equal ones share what is compiled."""
+
+    def __init__(self, tree: Any) -> None:
+        leaves, structure = jax.tree.flatten(tree)
+        self.tree, self._key = detached(tree), (structure, *map(_hashable, leaves))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Static) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+
 def _hashable(leaf: Any) -> Any:
     if is_traced(leaf):
-        raise Error("A module's arrays of whole numbers and conditions shape its graph. Keep them out of jit and vmap.")
+        raise Error(
+            "A module's arrays of whole numbers and conditions shape its graph. Keep them out of jit and vmap: split "
+            "it with equinox.partition(values, equinox.is_inexact_array), and pass only the first part."
+        )
     if equinox.is_array(leaf):
         values = np.asarray(jax.random.key_data(leaf) if jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key) else leaf)
         return str(leaf.dtype), values.shape, values.tobytes()
