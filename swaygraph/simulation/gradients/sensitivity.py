@@ -255,8 +255,8 @@ class Sensitivity:
     def _found(self, run: Evaluation, raised: Callable[[], Evaluation], estimate: Any, gaps: Any, name: Any) -> Any:
         """Along the steps of the user's solver, if that is a Runge-Kutta method; otherwise to within the tolerance.
 
-        `raised` gives the run off its kinks. Returns None
-        where the steps cannot tell, and the values are few enough for differences between runs.
+        `raised` gives the run off its kinks. Returns None where the steps cannot tell, and the values are few enough
+        for differences between runs.
         """
         try:
             with np.errstate(all="ignore"):  # unstable steps overflow, and their estimates are dropped

@@ -5,6 +5,8 @@ a *shift* leaves the old rates acting for that much longer, which changes each s
 rate.
 """
 
+import math
+
 from swaygraph.native.jit import entry, inline, jit
 from swaygraph.native.memory import WIDTH, Floats, Ints, Struct
 from swaygraph.native.simd import fma, load, smaller, store
@@ -27,6 +29,7 @@ from swaygraph.solvers.driver.events import crossed, is_due
 from swaygraph.solvers.program.interpreter import copy, execute
 
 _MOMENT = 1e-5  # the share of a step over which a guard's rate is measured
+_SHORTENINGS = 5  # of that moment, each to an eighth
 _JUMP = 1e-6  # of a delayed signal's peak
 
 
@@ -237,17 +240,49 @@ def step(run: Context, own: Recorder, _: int) -> int:
 @jit
 def _find_shifts(run: Context, own: Recorder, earlier: float) -> None:
     """Of the guards that were negative a moment `earlier`, or will be. On its other side a guard may be flat."""
-    tape, guards, now, found = own.tape, run.events.guards, own.values + run.places.size, False
+    tape, guards, now, linearised = own.tape, run.events.guards, own.values + run.places.size, 0.0
     for i in range(guards.size):
         if crossed(guards.values[i], now[i]) and (now[i] < 0) == (earlier < 0) and not own.crossed[i]:
-            if not found:
-                execute(guards.program, _apart(run, own, run.state, run.clock.elapsed, earlier), own.values)
+            moment, order = _leaving(run, own, i, earlier)
+            change = _change(run, own, i, moment)
+            if moment != linearised:
                 _present(run, own)
                 instant(tape, GUARDS, own.work, 0.0)
-            own.crossed[i], own.crossed[guards.size], found = 1.0, 1.0, True
+            own.crossed[i], own.crossed[guards.size], linearised = 1.0, 1.0, moment
             assign(tape, own.shifts + i, 1)
-            if abs(own.values[i] - now[i]) > 0:
-                term(tape, tape.out + run.kept + i, earlier / (own.values[i] - now[i]))
+            if abs(change) > 0:
+                term(tape, tape.out + run.kept + i, moment / (order * change))
+
+
+@jit
+def _change(run: Context, own: Recorder, guard: int, earlier: float) -> float:
+    """By how much a guard was larger a moment `earlier`."""
+    execute(run.events.guards.program, _apart(run, own, run.state, run.clock.elapsed, earlier), own.values)
+    return own.values[guard] - own.values[run.places.size + guard]
+
+
+@jit
+def _order(run: Context, own: Recorder, guard: int, moment: float) -> float:
+    """The power of time with which a guard grows over a moment. Its slope is that times its secant."""
+    near, far = abs(_change(run, own, guard, moment)), abs(_change(run, own, guard, 2 * moment))
+    return math.log(far / near) / math.log(2.0) if near > 0 and far > 0 else 0.0
+
+
+@jit
+def _leaving(run: Context, own: Recorder, guard: int, longest: float) -> tuple[float, float]:
+    """A moment within which a guard leaves zero as one power of time, and that power.
+
+    It is 1.5 for a guard on Hertz's contact force. A guard that soon levels off needs a shorter moment.
+    """
+    moment, order = longest, _order(run, own, guard, longest)
+    for _ in range(_SHORTENINGS):
+        if abs(order - 1) < 1e-2:
+            return moment, 1.0
+        closer = _order(run, own, guard, moment / 8)
+        if abs(closer - order) < 1e-2 * order:
+            return moment, order
+        moment, order = moment / 8, closer
+    return (moment, 1.0) if abs(order - 1) < 1e-2 else (longest, 1.0)
 
 
 @inline
