@@ -147,7 +147,7 @@ def _jumps_at_bend(law: Expr, parameters: Mapping[str, float]) -> bool:
         reach = np.where(at == 0, [[1e-140], [1e-70], [1.0]], np.outer([1e-13, 1e-9, 0.5], np.abs(at)))
         with np.errstate(all="ignore"):
             for probe in (0.7, -1.3):
-                known = {**parameters, **dict.fromkeys(along.variables, probe), "argument": at + [reach, -reach]}
+                known = {**parameters, **dict.fromkeys(along.variables, probe), "argument": np.add(at, [reach, -reach])}
                 values = evaluate(along, known) + np.zeros((2, *reach.shape))
                 (near, far, _), size = np.abs(values[0] - values[1]), np.fmax.reduce(np.abs(values), axis=(0, 1))
                 if ((far / 2 < near) & (near < 2 * far) & (near > 1e-9 * size)).any():

@@ -90,8 +90,8 @@ class Zeros:
             return []
         for own in (own for each, own in self._positions.items() if isinstance(each, InputSamples)):
             samples = np.intersect1d(found, own)
-            probes = samples[np.linspace(0, len(samples) - 1, _PROBES, dtype=int)] if len(samples) > 2 * _PROBES else []
-            if len(probes) and all(agrees(self.rise(each)) for each in probes):
+            probes = np.linspace(0, len(samples) - 1, _PROBES, dtype=int)
+            if len(samples) > 2 * _PROBES and all(agrees(self.rise(each)) for each in samples[probes]):
                 found = np.setdiff1d(found, samples)
         among = np.isin(self._owners, found)
         if len(found) > MOST:
