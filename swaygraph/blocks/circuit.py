@@ -6,7 +6,7 @@ swept case.
 """
 
 import bisect
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -98,13 +98,35 @@ class Account(NamedTuple):
     second: Ids
 
 
+class ModalExpansion(NamedTuple):
+    """Signals that are a dense matrix times `sources`. Only the rows that are read are ever formed."""
+
+    ids: Ids
+    sources: Ids
+    rows: Callable[[Any], np.ndarray]
+    """Gives `weights @ matrix`, for sparse weights on the `ids`."""
+
+
+class Reduction(NamedTuple):
+    """Asks large structures for their equations in a basis; see `structure/reduced.py`."""
+
+    level: int
+    starts: tuple[tuple[str, bytes], ...] = ()
+    """For a structure by its name, the positions and velocities of a start that the basis must hold."""
+
+
 class Circuit:
     def __init__(
         self,
         overrides: Mapping[tuple[str, str], np.ndarray] | None = None,
         impulsive: bool = False,
         chosen: Mapping[tuple[str, str], Any] | None = None,
+        reduction: Reduction | None = None,
     ) -> None:
+        self.reduction = reduction
+        self.reduced: list[Any] = []
+        """The structures that have taken up the `reduction`. Their states come before all others."""
+        self.expansions: list[ModalExpansion] = []
         self.chosen = chosen
         """For derivatives: by block and name, the position of each parameter that they are taken by."""
         self.settings: list[Setting] = []

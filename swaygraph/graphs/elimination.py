@@ -48,6 +48,8 @@ class Elimination:
     def _edges(self, kernels: bool = True, unknowns: bool = True) -> tuple[Ids, Ids]:
         """(reader, read) for each direct feedthrough between two signals."""
         pairs = [(self.targets, self.sources)]
+        for ids, sources, _ in self.circuit.expansions:  # the first stands between the others and all that they read
+            pairs += [(ids[1:], ids[:1].repeat(len(ids) - 1)), (ids[:1].repeat(len(sources)), sources)]
         if kernels:
             pairs += [pair for each in self.circuit.applications for pair in each.reads]
         if unknowns:
@@ -101,7 +103,7 @@ class Elimination:
             [circuit.one, np.fromiter(circuit.sources, dtype=np.int64)]
             + [
                 group.ids
-                for groups in (circuit.states, circuit.settings, circuit.delays, circuit.unknowns)
+                for groups in (circuit.states, circuit.settings, circuit.delays, circuit.unknowns, circuit.expansions)
                 for group in groups
             ]
             + [application.results for application in circuit.applications]

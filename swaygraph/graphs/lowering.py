@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from swaygraph.blocks.circuit import Account, Circuit, Ids, Ports
+from swaygraph.blocks.circuit import Account, Circuit, Ids, Ports, Reduction
 from swaygraph.blocks.element import Element
 from swaygraph.blocks.group import Group
 from swaygraph.blocks.structure.mass import Mass
@@ -29,7 +29,7 @@ class Lowered:
     """A model's circuit, and where each port is in it.
 
     `forced` names the masses that `simulate` applies forces to, and `fed` the inputs that a `Simulator` sets.
-    `overrides` maps parameters to one value for each case. `impulsive` and `chosen` are as in `Circuit`.
+    `overrides` maps parameters to one value for each case. The rest are as in `Circuit`.
     """
 
     def __init__(
@@ -40,13 +40,14 @@ class Lowered:
         fed: Sequence[str] = (),
         impulsive: bool = False,
         chosen: Mapping[tuple[str, str], Any] | None = None,
+        reduction: Reduction | None = None,
     ) -> None:
         self.model, self.flat, self._forced, self._fed = model.copy(), model.flat(), forced, fed
         swept = {}
         for name, values in (overrides or {}).items():
             owner, _, key = ".".join(model.parameter(name)).rpartition(".")
             swept[owner, key] = np.asarray(values, dtype=float)
-        self.circuit = circuit = Circuit(swept, impulsive, chosen)
+        self.circuit = circuit = Circuit(swept, impulsive, chosen, reduction)
         self.groups: list[tuple[Group, Ports]] = []
         for name in forced:
             model.node(name, "forces")
@@ -83,6 +84,8 @@ class Lowered:
             else:
                 circuit.add(np.array([self.signal(f"{name}.force")]), load)
         self._coordinates.finish()
+        for structure in circuit.reduced:
+            structure.close()
 
     def signal(self, port: str) -> int:
         """The signal at a port, given by its full name."""
@@ -122,7 +125,24 @@ class Lowered:
                     "influence=1 if all its coordinates are translations along the shaking, or else a vector with 1 "
                     "for those and 0 for rotations and the other directions.",
                 )
-        return found
+        return dict.fromkeys(found, problem) if (problem := self._mechanism()) else found
+
+    def _mechanism(self) -> str | None:
+        """What to say of a structure that stands on the ground, and yet can move freely."""
+        structures = {name: block for name, block in self.flat.blocks.items() if isinstance(block, Structure)}
+        named = (
+            [name for ends in self.flat.between.values() for end in ends for name in mentioned(end)]
+            if structures
+            else []
+        )
+        for name, structure in structures.items():
+            owners = map(self.flat.owner, [*named, *(port.removesuffix(".force") for port in self._driven)])
+            if coordinate := structure.mechanism(own for path, own in owners if path == name):
+                return (
+                    f"{name!r} is a mechanism: neither its K nor any element resists a motion of {name}.{coordinate}. "
+                    "Look for a missing support or member there, or attach an element."
+                )
+        return None
 
     def _unshared(self, mass: Spot, other: Spot) -> set[str]:
         """The directions that shake just one of a mass and a point. A sum that none shakes is taken for a lever."""

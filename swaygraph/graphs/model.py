@@ -226,6 +226,8 @@ class Model(Shown):
         if name in GROUND_PORTS and not entering:
             return [name]
         path, block, rest = self.locate(name)
+        if isinstance(block, Structure) and block.has(rest, entering):  # it may have too many ports to search
+            return [name]
         known = block.inputs if entering else (*block.ports, *block.inputs)
         if not rest:
             raise Error(

@@ -9,6 +9,7 @@ import numpy as np
 
 from swaygraph.blocks.circuit import Application, Circuit, Ids
 from swaygraph.graphs.elimination import Elimination, grouped
+from swaygraph.graphs.expansion import Expanded, Expander, ExpandingRows
 from swaygraph.graphs.rows import Rows, joined
 from swaygraph.laws.expression import evaluate
 
@@ -29,6 +30,9 @@ class System:
     def __init__(self, circuit: Circuit) -> None:
         self.circuit, self.elimination = circuit, (solved := Elimination(circuit))
         self.rows: Rows = solved.rows
+        if circuit.expansions:
+            self.rows = ExpandingRows(*solved.rows)
+            self.rows.expander = Expander(circuit, solved.rows)
         self.unknowns, self.residuals = solved.unknowns, solved.residuals
         readers = [pair for each in circuit.applications for pair in each.reads]
         readers.append((self.unknowns, self.residuals))
@@ -118,6 +122,8 @@ class System:
 
     def value(self, signal: int, known: Any, xp: Any = np) -> Any:
         """A signal's value by NumPy or JAX. `known[s]` gives each state, source, delay and unknown, as arrays."""
+        if self.circuit.expansions:
+            return Expanded(self, known).table(np.array([signal]))[0]
         results: dict[int, Any] = {int(self.circuit.one[0]): 1.0}
 
         def total(signal: int) -> Any:

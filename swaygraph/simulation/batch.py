@@ -1,5 +1,6 @@
 """Many cases of one model: in SIMD lanes where the model allows it, and one by one otherwise."""
 
+import contextlib
 import threading
 from collections.abc import Mapping, Sequence
 
@@ -13,6 +14,7 @@ from swaygraph.simulation.cases import CHAOTIC, DIVERGENT, FAILED, LIMIT, OK, ST
 from swaygraph.simulation.inside import integrated_squares
 from swaygraph.simulation.lanes import LaneSolver
 from swaygraph.simulation.preload import loading_for, preloads
+from swaygraph.simulation.reduction import quickest_plan
 from swaygraph.simulation.routes import Routes
 from swaygraph.simulation.runaway import TAIL_OUTPUTS, run_away
 from swaygraph.simulation.simulate import drawing_step
@@ -55,7 +57,7 @@ def solve_cases(
     for pick in (np.min, np.max):
         _check(model, {name: float(pick(column)) for name, column in values.items()})
     names = tuple(dict.fromkeys(name for drive in drives for name in forced(drive.forces)))
-    plan = plan_for(model, names)
+    plan = quickest_plan(model, names, solver)
     for port in wanted.ports:
         plan.magnitude(port)
     loadings = [loading_for(plan, *drive) for drive in drives]
@@ -107,8 +109,8 @@ def _solve(
     wanted: Wanted,
     solver: Solver,
 ) -> Outcome:
-    plan, outcome, alone = plan_for(model, names), Outcome(len(which), wanted), list[int]()
-    abreast = _in_lanes(model, names, drives, wanted, solver)
+    plan, outcome, alone = quickest_plan(model, names, solver), Outcome(len(which), wanted), list[int]()
+    abreast = not plan.circuit.reduced and _in_lanes(model, names, drives, wanted, solver)
     step = WIDTH * max(1, _LANE_NUMBERS // (WIDTH * len(plan.system.rows.columns)))
     for cases in np.split(np.arange(len(which)), range(step, len(which), step)):
         filled = np.pad(cases, (0, padded(len(cases)) - len(cases)), mode="edge")
@@ -191,7 +193,7 @@ def _loading(plan: Plan, single: Plan, drive: Drive, wanted: Wanted, solver: Sol
 def _solve_one(
     model: Model, names: tuple[str, ...], drive: Drive, wanted: Wanted, solver: Solver, outcome: Outcome, case: int
 ) -> None:
-    plan = plan_for(model, names)
+    plan = quickest_plan(model, names, solver)
     loading = loading_for(plan, *drive)
     loading.dt = loading.dt or drawing_step(loading)
     try:
@@ -207,18 +209,14 @@ def _solve_one(
         return
 
     def columns(ports: Sequence[str]) -> np.ndarray:
-        return np.array([solution.values(plan.magnitude(port)) for port in ports]).reshape(
-            len(ports), len(solution.stored)
-        )
+        return solution.table([*map(plan.magnitude, ports)])
 
     past = crossing or any(solution.peak(plan.magnitude(port)) > limit for port, limit in wanted.limits.items())
     outcome.status[case] = LIMIT if past else CHAOTIC if solution.chaotic else OK
     outcome.ended[case], outcome.travel[case] = loading.duration, solution.travel
     outcome.peaks[case] = np.abs(columns(wanted.peaks)).max(axis=1)
     if not wanted.at_samples:
-        outcome.peaks[case] = np.maximum(
-            outcome.peaks[case], [solution.peak(plan.magnitude(port)) for port in wanted.peaks]
-        )
+        outcome.peaks[case] = np.maximum(outcome.peaks[case], solution.peaks_of([*map(plan.magnitude, wanted.peaks)]))
     outcome.rms[case] = np.sqrt(np.mean(columns(wanted.rms) ** 2, axis=1))
     if wanted.rms and isinstance(solver, Auto) and not wanted.at_samples:
         outcome.unalias(case, integrated_squares(solution, [*map(plan.magnitude, wanted.rms)]))
@@ -232,11 +230,19 @@ def _up_to_limits(loading: Loading, wanted: Wanted, solver: Solver) -> tuple[Sol
     ports, routes = wanted.ports, Routes(loading, solver)
     if wanted.limits:
         quick = routes.quickly(ports)
-        if quick and all(quick.peak(quick.plan.magnitude(port)) <= limit for port, limit in wanted.limits.items()):
+        if loading.plan.circuit.reduced:  # the basis in which to look for the crossing is not known before
+            with contextlib.suppress(Diverged):
+                loading = (quick := routes.to(ports)).loading
+        if (
+            quick
+            and (
+                np.array(quick.peaks_of([*map(quick.plan.magnitude, wanted.limits)])) <= [*wanted.limits.values()]
+            ).all()
+        ):
             return quick, None
         if crossing := _crossing(loading, wanted.limits, solver):
-            loading.duration = crossing
-            return Routes(loading, solver).to(ports), crossing
+            routes.loading.duration = crossing
+            return Routes(routes.loading, solver).to(ports), crossing
     return routes.to(ports), None
 
 

@@ -28,6 +28,10 @@ def together(plan: Plan, chosen: Pass, rough: bool) -> int:
 def resolving(trajectory: Trajectory) -> int | None:
     """The substeps that are short enough to interpolate; None for exponential steps that are far too long."""
     kept = trajectory.kept
+    if trajectory.plan.circuit.reduced and not trajectory.lengths_only:  # exact steps may span whole cycles of a mode
+        fastest = max(each.fastest_swing for each in trajectory.plan.circuit.reduced)
+        turn = fastest * trajectory.loading.duration / (len(trajectory.timeline.times) - 1)
+        return max(int(kept.substeps), min(math.ceil(turn), _MOST_SUBSTEPS // 2))
     propagator = trajectory.plan.propagator if trajectory.kept.multistep == "exponential" else None
     if propagator is None:
         return int(kept.substeps)

@@ -4,6 +4,8 @@ Nearly every run has one solution. A model with many sliders or power-law dashpo
 is first needed, since their costs differ a hundredfold. Equal steps with implicit impulses give the displacements
 quickly. Far more of them give the forces of dashpots, which swing within microseconds at each reversal. What is left,
 such as the force of a slider, takes error control with every event located.
+
+A model with a large structure has one for each basis; see `reduction.py`.
 """
 
 from collections.abc import Sequence
@@ -11,11 +13,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from swaygraph.simulation.preload import beginning
+from swaygraph.simulation.reduction import Ladder, kind_of, moved
 from swaygraph.simulation.solution import Solution
-from swaygraph.solvers.accuracy.refinement import GivenUp
-from swaygraph.solvers.diagnosis import Stalled
+from swaygraph.solvers.diagnosis import Stalled, Unconverged
 from swaygraph.solvers.loading import Loading
-from swaygraph.solvers.methods import Auto, Solver
+from swaygraph.solvers.methods import Auto, GivenUp, Solver
 from swaygraph.solvers.plan import Plan
 from swaygraph.solvers.rounding import doubt
 from swaygraph.solvers.snapshot import Snapshot
@@ -31,14 +33,28 @@ class Routes:
         many = (circuit.sliders or circuit.dashpots) and _count([*circuit.sliders, *circuit.dashpots]) >= _MANY
         self._lengths = self._by_impulses(lengths_only=True) if many else None
         self._whole: Solution | None = None
+        self._ladders = {only: Ladder(loading, solver, only) for only in (True, False)} if circuit.reduced else {}
+        """For the displacements alone, and for every port."""
 
     @property
     def first(self) -> Solution:
         """The cheapest solution."""
-        return self._lengths or self.whole
+        return self._by_basis(()) or self._lengths or self._unreduced()
+
+    def _by_basis(self, ports: Sequence[str] | None) -> Solution | None:
+        if not self._ladders:
+            return None
+        lengths_only = ports is not None and all(kind_of(port) in ("x", "d") for port in ports)
+        try:
+            return self._ladders[lengths_only].to(ports) if lengths_only in self._ladders else None
+        except (GivenUp, Stalled, Unconverged):
+            self._ladders = {} if lengths_only else {True: self._ladders[True]}
+            return None
 
     def _checked(self) -> Solution:
-        solution = Solution(self.loading, self.solver)
+        solution = Solution(
+            moved(self.loading, None) if self.loading.plan.circuit.reduced else self.loading, self.solver
+        )
         solution.check_rounding()
         return solution
 
@@ -55,6 +71,9 @@ class Routes:
     @property
     def whole(self) -> Solution:
         """The solution that has every port."""
+        return self._by_basis(None) or self._unreduced()
+
+    def _unreduced(self) -> Solution:
         if self._whole is None:
             circuit = self.loading.plan.circuit
             possible = bool(circuit.dashpots and not circuit.sliders)
@@ -74,7 +93,7 @@ class Routes:
 
     def to(self, ports: Sequence[str]) -> Solution:
         """The cheapest solution that has these ports."""
-        return self.quickly(ports) or self.whole
+        return self._by_basis(ports) or self.quickly(ports) or self._unreduced()
 
 
 def _count(groups: Sequence[tuple[np.ndarray, ...]]) -> int:
@@ -96,7 +115,7 @@ def _impulsive_plan(loading: Loading, rtol: float) -> Plan | None:
 def _is_length(plan: Plan, impulsive: Plan, port: str) -> bool:
     """Whether a port is a mass's x or an element's d."""
     plan.signals(port)
-    if port.rpartition(".")[2].partition("[")[0] not in ("x", "d"):
+    if kind_of(port) not in ("x", "d"):
         return False
     rows = impulsive.layout.placed(np.array(impulsive.signals(port)))
     return bool((rows.columns < impulsive.layout.paired).all())

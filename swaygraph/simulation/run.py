@@ -130,7 +130,10 @@ class Run(Shown):
             return False
 
     def __repr__(self) -> str:
-        positions = {port: float(np.abs(self[port]).max()) for port in self.ports if port.endswith(".x")}
+        ports, first = [port for port in self.ports if port.endswith(".x")], self._routes.first
+        signals = np.array([*map(first.plan.lowered.signal, ports)], dtype=np.int64)
+        sizes = [np.abs(first.table(some)).max(axis=1) for some in np.array_split(signals, 1 + len(ports) // 512)]
+        positions = dict(zip(ports, np.concatenate(sizes).tolist()))
         largest = set(sorted(positions, key=positions.__getitem__)[-10:])
         lines = [f"Run of {self.t[-1] - self.t[0]:g} s at {len(self.t)} times, by {self.solver!r}"]
         lines += [f"  peak {port:<20} {self.peak(port):.4g}" for port in positions if port in largest]
@@ -154,8 +157,7 @@ class Run(Shown):
         signals = solution.plan.signals(name)
         for signal in () if _drawing.get() else signals:
             solution.check_port(name, signal)
-        columns = [solution.values(signal) for signal in signals]
-        values = np.column_stack(columns) if len(columns) > 1 else columns[0]
+        values = np.ascontiguousarray(solution.table(signals).T) if len(signals) > 1 else solution.values(signals[0])
         if not math.isfinite(np.vdot(values, values)) and not np.isfinite(values).all():
             when = self.t[np.argwhere(~np.isfinite(values))[0, 0]]
             raise Error(f"{name} is NaN or infinite at t = {when:g} s. Check the laws and signals that feed it.")
@@ -172,7 +174,7 @@ class Run(Shown):
             signals, values = [length], np.hypot(*values.T)
         if at_samples:
             return float(np.abs(values).max())
-        return max(map(solution.peak, signals, values.T if len(signals) > 1 else [values]))
+        return max(solution.peaks_of(signals)) if len(signals) > 1 else solution.peak(signals[0], values)
 
     @functools.cached_property
     def final(self) -> State:

@@ -10,6 +10,7 @@ from swaygraph.errors import Error, strict
 from swaygraph.graphs.model import Model, as_model
 from swaygraph.signals.waveform import Waveform
 from swaygraph.simulation.preload import beginning
+from swaygraph.simulation.reduction import moved, quickest_plan
 from swaygraph.simulation.routes import Routes
 from swaygraph.simulation.run import Run
 from swaygraph.simulation.runaway import TAIL_OUTPUTS, run_away
@@ -21,8 +22,7 @@ from swaygraph.solvers.diagnosis import Diverged, diverged
 from swaygraph.solvers.driver.travel import EARLY, LEFT, REACH, TRAVEL
 from swaygraph.solvers.interrupts import Stopped
 from swaygraph.solvers.loading import Loading, forced, nothing_moves
-from swaygraph.solvers.methods import Solver, chosen
-from swaygraph.solvers.plan import plan_for
+from swaygraph.solvers.methods import GivenUp, Solver, chosen
 from swaygraph.solvers.workspace import borrowed
 
 
@@ -45,7 +45,7 @@ def simulate(
     From a `start`, such as another run's `final`, the time goes on. An input that was acting then goes on too, and any
     other starts from its beginning.
     """
-    plan = plan_for(as_model(model, "simulate"), forced(forces))
+    plan = quickest_plan(as_model(model, "simulate"), forced(forces), solver, start)
     snapshot = beginning(plan) if start is None else snapshot_for(start, plan, "start")
     loading = Loading(plan, snapshot, ground, forces, duration, dt)
     if loading.still:
@@ -54,7 +54,7 @@ def simulate(
         loading.dt = drawing_step(loading, every_cycle=True)
     routes = Routes(loading, chosen(solver))
     if plan.softens or routes.first.travel[REACH] > routes.first.travel[EARLY]:
-        _refuse_collapse(loading, routes.first)
+        _refuse_collapse(routes.first.loading if plan.circuit.reduced else loading, routes.first)
     return Run(routes, start)
 
 
@@ -67,7 +67,7 @@ def _refuse_collapse(loading: Loading, solution: Solution) -> None:
             plan, loading.snapshot, loading.ground, loading.forces, loading.duration, tail / TAIL_OUTPUTS, tail
         )
         try:
-            return Solution(longer, ROUGH_PASS).travel[None]
+            return Routes(longer, ROUGH_PASS).first.travel[None]
         except Stopped:
             raise
         except Error as error:
@@ -89,7 +89,10 @@ def drawing_step(loading: Loading, every_cycle: bool = False) -> float:
     survey(loading)
     with borrowed(loading.plan) as workspace:
         workspace.load(loading, loading.timeline(checked=True))
-        workspace.attempt(ROUGH_PASS.only_pass, workspace.least_scale())
+        try:
+            workspace.attempt(ROUGH_PASS.only_pass, workspace.least_scale())
+        except GivenUp:
+            return drawing_step(moved(loading, None), every_cycle)
         steps, reached = workspace.run.control.steps, workspace.run.control.scale.copy()
     waves = max((loading.duration / pieces.shortest_period for pieces in loading.pieces), default=0)
     x, v = (reached[first : first + count] for first, count in loading.plan.layout.kinds[:2])

@@ -2,6 +2,7 @@
 
 import copy
 import functools
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -34,6 +35,10 @@ class Solution(Trajectory):
     def peak(self, signal: int, values: np.ndarray | None = None) -> float:
         """A signal's largest magnitude, between the output times too. `values` are its own, if they are at hand."""
         return self._peaks.find(self, signal, values)
+
+    def peaks_of(self, signals: Sequence[int]) -> list[float]:
+        self._peaks.expect(self, signals)
+        return [*map(self.peak, signals)]
 
     def check_port(self, port: str, signal: int) -> None:
         """Refuse a port on which the two finest passes do not agree, or that this method leaves unset."""

@@ -2,13 +2,16 @@
 
 import collections
 import dataclasses
-from collections.abc import Iterator
+import functools
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from swaygraph.blocks.circuit import DISSIPATED, THRESHOLD
+from swaygraph.blocks.structure.matrices import Structure
 from swaygraph.errors import Error, unknown
+from swaygraph.graphs.expansion import Expanded
 from swaygraph.graphs.flattening import GROUND_PORTS
 from swaygraph.graphs.points import End, described
 from swaygraph.graphs.rows import joined
@@ -20,7 +23,7 @@ from swaygraph.solvers.snapshot import Snapshot
 
 @dataclasses.dataclass(frozen=True)
 class _Names:
-    """What lies where in the kept part of a plan's work array."""
+    """What lies where in the kept part of a plan's work array. The coordinates of reduced structures follow that."""
 
     states: dict[str, int]
     aids: dict[str, int]
@@ -37,7 +40,7 @@ class State:
     """
 
     def __init__(self, plan: Plan, snapshot: Snapshot, ending: np.ndarray, sources: np.ndarray) -> None:
-        self._snapshot, self._names = snapshot, _names(plan)
+        self._snapshot, self._names = _expanded(plan, snapshot) if plan.circuit.reduced else snapshot, _names(plan)
         self._ports: _Ports | dict[str, float] = _Ports(plan, ending, sources)
 
     @property
@@ -54,7 +57,7 @@ class State:
         """A port's value; for a vector port, an array."""
         ports = self._ports
         if isinstance(ports, _Ports):
-            values = [*map(ports.value, ports.plan.lowered.model.port(name))]
+            values = ports.values(ports.plan.lowered.model.port(name))
         elif not (
             values := [ports[name]] if name in ports else [v for k, v in ports.items() if k.startswith(f"{name}[")]
         ):
@@ -91,9 +94,7 @@ class State:
     def __getstate__(self) -> dict[str, Any]:
         """It travels as plain numbers, without its model."""
         ports = self._ports
-        return vars(self) | {
-            "_ports": {name: ports.value(name) for name in self} if isinstance(ports, _Ports) else ports
-        }
+        return vars(self) | {"_ports": dict(zip(self, ports.values([*self]))) if isinstance(ports, _Ports) else ports}
 
     def __deepcopy__(self, _: Any) -> "State":
         return self
@@ -108,8 +109,12 @@ class _Ports:
     def __getitem__(self, basic: int) -> float:
         return self._known[self.plan.layout.place[basic]]
 
-    def value(self, port: str) -> float:
-        return float(self.plan.system.value(self.plan.lowered.signal(port), self))
+    def values(self, ports: Sequence[str]) -> list[float]:
+        system, signals = self.plan.system, [*map(self.plan.lowered.signal, ports)]
+        if not system.circuit.expansions:
+            return [float(system.value(signal, self)) for signal in signals]
+        expanded, some = Expanded(system, self), np.array_split(signals, 1 + len(signals) // 1000)
+        return np.concatenate([expanded.table(each) for each in some]).tolist()
 
     def names(self) -> list[str]:
         blocks = self.plan.lowered.flat.blocks
@@ -143,9 +148,10 @@ def snapshot_for(state: Any, plan: Plan, argument: str, at_rest: str | tuple[()]
         raise Error(
             f"{argument}: the State does not reach back {plan.delays[-1]:g} s. Use the delays that it came from."
         )
-    if old == new:
+    if old == new and not plan.circuit.reduced:
         return snapshot
-    values, places = plan.start.copy(), old.aids | old.states
+    coordinates = 2 * sum(len(each.labels) for each in plan.circuit.reduced)
+    values, places = np.pad(plan.start, ((0, coordinates), (0, 0))), old.aids | old.states
     for name, place in (new.aids | new.states).items():
         if name in places:
             values[place] = snapshot.values[places[name]]
@@ -154,7 +160,31 @@ def snapshot_for(state: Any, plan: Plan, argument: str, at_rest: str | tuple[()]
         width = padded(len(new.delays))
         order = np.array([*map(old.delays.index, new.delays), *range(len(new.delays), width)])
         slots = slots[:, [0, 1, *(2 + width * np.arange(POINTS)[:, None] + order).ravel()]]
-    return Snapshot(values, snapshot.time, snapshot.origins, slots)
+    if not coordinates:
+        return Snapshot(values, snapshot.time, snapshot.origins, slots)
+    first = plan.layout.kept
+    for each in plan.circuit.reduced:
+        own, first = values[first:][: 2 * len(each.labels)], first + 2 * len(each.labels)
+        values[plan.layout.place[np.column_stack([each.q, each.v])], 0] = each.amplitudes(own.reshape(-1, 2))
+    again = functools.partial(snapshot_for, state, argument=argument, at_rest=at_rest)
+    return Snapshot(values[: plan.layout.kept], snapshot.time, snapshot.origins, slots, source=again)
+
+
+def _expanded(plan: Plan, snapshot: Snapshot) -> Snapshot:
+    """With the positions and velocities of reduced structures, so that it suits any basis, or none."""
+    amplitudes = (snapshot.values[plan.layout.place[np.column_stack([r.q, r.v])], 0] for r in plan.circuit.reduced)
+    coordinates = [each.motions(own).reshape(-1, 1) for each, own in zip(plan.circuit.reduced, amplitudes)]
+    return dataclasses.replace(snapshot, values=np.concatenate([snapshot.values, *coordinates]), scale=None)
+
+
+def motions(state: State, structures: Mapping[str, Structure]) -> dict[str, np.ndarray]:
+    """For each structure that a state knows, x and v of its coordinates with mass, in two columns."""
+    places, found = state._names.states, {}
+    for name, structure in structures.items():
+        rows = [places.get(f"{name}.{node}.{port}", -1) for node in structure.nodes for port in "xv"]
+        if min(rows) >= 0:
+            found[name] = state._snapshot.values[rows].reshape(-1, 2)
+    return found
 
 
 def _names(plan: Plan) -> _Names:
@@ -170,7 +200,10 @@ def _names(plan: Plan) -> _Names:
             return found
 
         solvers = (THRESHOLD, DISSIPATED)
-        states = named(joined([each.ids for each in circuit.states if each.kind not in solvers]))
+        own = circuit.states[2 * len(circuit.reduced) :]
+        states = named(joined([each.ids for each in own if each.kind not in solvers]))
+        expanded = [f"{label}.{port}" for each in circuit.reduced for label in each.labels for port in "xv"]
+        states |= {name: plan.layout.kept + i for i, name in enumerate(expanded)}
         aids = named(joined([each.ids for each in circuit.states if each.kind in solvers]))
         delays = named(joined([each.ids for each in circuit.delays]))
         flat = plan.lowered.flat

@@ -1,9 +1,12 @@
 """`run.verify()`."""
 
+import contextlib
 from typing import NamedTuple
 
 import numpy as np
 
+from swaygraph.blocks.structure.basis import TooLarge
+from swaygraph.simulation.reduction import moved
 from swaygraph.simulation.solution import Solution
 from swaygraph.solvers.accuracy.convergence import NUDGE
 from swaygraph.solvers.methods import Auto
@@ -28,11 +31,20 @@ class Verification(NamedTuple):
 
 def verify(solution: Solution) -> Verification:
     rtol = min(1e-7, max(getattr(solution.solver, "rtol", 1) / 100, 1e-9))
-    nudged = solution.loading.nudged(1 + NUDGE)
-    exact, moved = (Solution(loading, Auto(rtol)) for loading in (solution.loading, nudged))
-    columns = slice(solution.plan.layout.kinds[0][1] or None)
-    reference = exact.stored[:, columns]
-    peak = max(np.abs(reference).max(initial=0), 1e6 * solution.loading.noise[0]) or 1
-    return Verification(
-        *(float(np.abs(s.stored[:, columns] - reference).max(initial=0) / peak) for s in (solution, moved))
+    loading, reduced = solution.loading, solution.plan.circuit.reduced
+    if reduced:
+        with contextlib.suppress(TooLarge):
+            loading = moved(loading, solution.plan.circuit.reduction.level + 1)  # type: ignore[union-attr]
+    exact, nudged = (
+        Solution(each, Auto(rtol), lengths_only=bool(reduced)) for each in (loading, loading.nudged(1 + NUDGE))
     )
+
+    def positions(each: Solution) -> np.ndarray:
+        monitors = each.plan.length_monitors if reduced else None
+        if monitors:
+            return each.table(monitors.readout.signals[: monitors.table[0, 1]])
+        return each.stored[:, : solution.plan.layout.kinds[0][1] or None]
+
+    reference = positions(exact)
+    peak = max(np.abs(reference).max(initial=0), 1e6 * solution.loading.noise[0]) or 1
+    return Verification(*(float(np.abs(positions(s) - reference).max(initial=0) / peak) for s in (solution, nudged)))

@@ -13,6 +13,7 @@ from swaygraph.solvers.context import (
     Context,
     Latches,
     Newton,
+    Oscillators,
     Reading,
     Tableau,
 )
@@ -20,6 +21,7 @@ from swaygraph.solvers.driver import delays, events, loop
 from swaygraph.solvers.driver.travel import TRAVEL
 from swaygraph.solvers.plan import Plan, Readout
 from swaygraph.solvers.program.assembler import MARGIN
+from swaygraph.solvers.steppers import modal
 from swaygraph.solvers.steppers.adams import ADAMS
 from swaygraph.solvers.steppers.exponential import EXPONENTIAL
 from swaygraph.solvers.steppers.implicit import implicit_step, project
@@ -27,7 +29,7 @@ from swaygraph.solvers.steppers.impulses import IMPULSES
 from swaygraph.solvers.steppers.runge_kutta import RUNGE_KUTTA
 
 NOTHING = Reading()
-NO_NEWTON, _NO_LATCHES = Newton(), Latches(reading=NOTHING)
+NO_NEWTON, _NO_MODES, _NO_LATCHES = Newton(), Oscillators(), Latches(reading=NOTHING)
 _STEPPERS = {None: RUNGE_KUTTA, "adams": ADAMS, "exponential": EXPONENTIAL, "impulses": IMPULSES}
 
 
@@ -142,7 +144,18 @@ def _context(plan: Plan) -> Context:
     run.inputs.set(cursors=np.zeros(2 * sources, np.int64), offsets=aligned(sources), earlier_slopes=aligned(sources))
     run.control.set(scale=aligned(moving), kind_peaks=aligned(len(bounds) * lanes))
     run.inputs.bends, run.method.newton, run.method.patience = aligned(2 * sources), NO_NEWTON, 100
+    run.method.modes = _modes(plan) if plan.circuit.reduced else _NO_MODES
     run.stiffness.steep = bool(plan.circuit.dashpots)
     run.records.set(samples=NOTHING, monitors=NOTHING, travel=aligned(TRAVEL * lanes), closing=aligned(run.kept))
     run.records.ending = aligned(run.kept)
     return run
+
+
+def _modes(plan: Plan) -> Oscillators:
+    own = np.concatenate([(each.squares, each.damping) for each in plan.circuit.reduced], axis=1)
+    count, arrays = own.shape[1], aligned(*own.shape)
+    arrays[:] = own
+    modes = Oscillators(count=count, squares=arrays[0], damping=arrays[1], forces=aligned(modal.FORCES * count))
+    modes.set(step=compiled(modal.step).address, inside=compiled(modal.inside).address)
+    modes.responses = aligned(3 * modal.RESPONSES * count)
+    return modes

@@ -145,6 +145,25 @@ class Dissipators(Struct):
     velocities: Floats
 
 
+class Oscillators(Struct):
+    """The first `count` positions and velocities, whose own springs and dampers are stepped exactly.
+
+    Written by `steppers/modal.py`.
+    """
+
+    step: int
+    inside: int
+    """One takes a step. The other puts the state from some share of that step into the second work array."""
+    count: int
+    squares: Floats
+    damping: Floats
+    length: float
+    looked: float
+    """The step, and the time within it, for which `responses` hold."""
+    responses: Floats
+    forces: Floats
+
+
 class Places(Part):
     """Where things are in a work array; see `program/layout.py`. Constant."""
 
@@ -179,6 +198,7 @@ class Method(Part):
     tableau: Tableau
     newton: Newton
     dissipators: Dissipators
+    modes: Oscillators
     even: Program
     odd: Program
     """What a multistep method runs at its even and its odd steps."""

@@ -99,7 +99,7 @@ class Loading:
         self.sources = [*map(_shifted, self._own, self._origins)] if self.first else self._own
         """What each source of the circuit follows."""
         self.pieces = [pieces for pieces in self.sources if pieces is not sources.SILENCE]
-        self.still = not self.pieces and not plan.moves and snapshot.origins is None
+        self.still = not self.pieces and snapshot.origins is None and not plan.moves
         if duration is None:
             duration = max([0.0, *[each.end - self.first for each in self.pieces if each.end < math.inf]])
             if duration <= 0:
@@ -189,7 +189,7 @@ class Loading:
 
     def longest_step(self, chosen: Pass, timeline: Timeline) -> float:
         """The fixed step or, with a tolerance, the longest that can miss neither a wave nor a delay."""
-        if chosen.multistep and timeline.spacing and timeline.checked:
+        if chosen.even and timeline.spacing and timeline.checked:
             step = timeline.spacing
         elif chosen.tolerance:
             step = min([self.duration, *(pieces.shortest_period / _STEPS_A_WAVE for pieces in self.pieces)])

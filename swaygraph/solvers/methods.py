@@ -8,6 +8,10 @@ from swaygraph.solvers.context import Tableau
 from swaygraph.solvers.steppers import tableaus
 
 
+class GivenUp(Exception):
+    """Steps with implicit impulses, or modal steps, do not apply or do not converge. Their plan has no other kind."""
+
+
 class Pass(NamedTuple):
     """How one pass through a run takes its steps. With both tableaus it switches between them."""
 
@@ -24,6 +28,11 @@ class Pass(NamedTuple):
     """In place of a tableau: 'adams' or 'exponential'."""
     drift: float = 0.0
     """If not zero, the most local error for each second that a step covers; see `driver/control.py`."""
+
+    @property
+    def even(self) -> bool:
+        """Whether its steps are all alike, so that only another pass can show their error."""
+        return not self.tolerance
 
 
 @dataclass_transform(frozen_default=True)

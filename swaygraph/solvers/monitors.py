@@ -25,8 +25,10 @@ def monitors(plan: "Plan", forces: bool) -> Monitors:
     """In order: x, d, the forces of sliders, other forces, a_abs, delayed values, and the signal blocks' states."""
 
     def ending(suffix: str) -> Ids:
-        nodes = [(ports, node) for group, ports in plan.lowered.groups for node in group.block.nodes]
-        return joined([ports[f"{node}.{suffix}".lstrip(".")] for ports, node in nodes])
+        reduced = {each.name: each.ports[suffix][each.watched] for each in plan.circuit.reduced}
+        groups = [(group, ports) for group, ports in plan.lowered.groups if group.names[0] not in reduced]
+        nodes = [(ports, node) for group, ports in groups for node in group.block.nodes]
+        return joined([*(ports[f"{node}.{suffix}".lstrip(".")] for ports, node in nodes), *reduced.values()])
 
     # Stuck sliders in a ring can share a load in many ways, so their forces only set the floor for the others.
     loads, accelerations = (ids if forces else ids[:0] for ids in (plan.element_ports("force"), ending("a_abs")))

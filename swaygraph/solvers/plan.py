@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from swaygraph.blocks.circuit import THRESHOLD, Ids
+from swaygraph.blocks.circuit import THRESHOLD, Ids, Reduction
 from swaygraph.blocks.elements.softening import softens
 from swaygraph.errors import Error
+from swaygraph.graphs.expansion import Expanded, ExpandingRows
 from swaygraph.graphs.lowering import Lowered
 from swaygraph.graphs.model import Model
 from swaygraph.graphs.rows import joined
@@ -57,8 +58,9 @@ class Plan:
         fed: Sequence[str] = (),
         impulsive: bool = False,
         chosen: Mapping[tuple[str, str], Any] | None = None,
+        reduction: Reduction | None = None,
     ) -> None:
-        self.lowered, self.forced = Lowered(model, forced, overrides, fed, impulsive, chosen), forced
+        self.lowered, self.forced = Lowered(model, forced, overrides, fed, impulsive, chosen, reduction), forced
         self.circuit = circuit = self.lowered.circuit
         self._knotted = knotted(circuit) if lanes == 1 and not circuit.gentle else []
         self.system, self.lanes = System(circuit), lanes
@@ -104,6 +106,8 @@ class Plan:
         causes = [*(group.rates for group in circuit.states), *(latch.values for latch in latches)]
         causes += [self.system.residuals, *(delay.inputs for delay in circuit.delays)]
         with np.errstate(all="ignore"):
+            if circuit.expansions:
+                return bool(Expanded(self.system, known).table(joined(causes)).any())
             return any(self.system.value(signal, known) != 0 for signal in joined(causes).tolist())
 
     @functools.cached_property
@@ -201,6 +205,8 @@ class Plan:
         named = [ports[key] for ports, key in pairs if key in ports]  # a slider has no `slip` if its force is implicit
         named += [ids for _, ports in self.lowered.groups for key, ids in ports.items() if key.startswith("|")]
         ids = np.unique(joined([*named, np.array([*self.circuit.sources, *self.clipped.values()], dtype=np.int64)]))
+        if self.circuit.reduced:  # reading every coordinate would cost far more than the steps
+            ids = np.setdiff1d(ids, joined([own for each in self.circuit.reduced for own in each.ports.values()]))
         return self.readout(ids[self.rough[ids] == rough])
 
     @functools.cached_property
@@ -259,6 +265,8 @@ class Plan:
     def multistep(self) -> bool:
         """Whether multistep methods apply. They settle a state before they evaluate it, so that must need no rates."""
         settled = self.system.upstream(joined([latch.values for latch in self.limits]))
+        if self.circuit.reduced:
+            return False
         return self.plain and not (settled & self.system.moving & self.system.computed).any()
 
     @functools.cached_property
@@ -329,12 +337,20 @@ class Plan:
             read = system.reads.take(each.results)
             marked[each.results[read.rows[marked[read.columns]]]] = True
             marked[each.results] |= not each.kernel.law.polynomial
+        if isinstance(system.rows, ExpandingRows):
+            system.rows.expander.mark(marked)
         return np.bincount(system.rows.rows[marked[system.rows.columns]], minlength=self.circuit.size) > 0
 
 
-def plan_for(model: Model, forced: tuple[str, ...] = (), lanes: int = 1, fed: tuple[str, ...] = ()) -> Plan:
-    """The model's plan, which is kept until the model or one of its laws changes."""
-    plan = model.plans.get((forced, lanes, fed))
-    if plan is None or not plan.current():
-        plan = model.plans[forced, lanes, fed] = Plan(model, forced, lanes=lanes, fed=fed)
+def plan_for(
+    model: Model,
+    forced: tuple[str, ...] = (),
+    lanes: int = 1,
+    fed: tuple[str, ...] = (),
+    reduction: Reduction | None = None,
+) -> Plan:
+    """The model's plan, which is kept until the model or one of its laws changes. Only the last start's is kept."""
+    plan = model.plans.get(key := (forced, lanes, fed, reduction and reduction.level))
+    if plan is None or not plan.current() or plan.circuit.reduction != reduction:
+        plan = model.plans[key] = Plan(model, forced, lanes=lanes, fed=fed, reduction=reduction)
     return plan

@@ -1,7 +1,7 @@
 """All that a pass needs in order to go on from some time, in the layout of one plan."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,3 +31,5 @@ class Snapshot:
     past: Past | None = None
     carried: np.ndarray | None = None
     """What a `Simulator` carries from step to step; see `driver/stepwise.py`."""
+    source: Callable[[Any], "Snapshot"] | None = None
+    """Gives the same start for another plan, where it came from a state and this plan is reduced."""

@@ -1,16 +1,19 @@
 """A solved run: its states at the output times, and all that it takes to repeat the pass which gave them."""
 
 import functools
+import weakref
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from swaygraph.errors import Code, Error
+from swaygraph.graphs.expansion import Expanded
 from swaygraph.native.jit import entry
 from swaygraph.native.memory import Floats, aligned, padded
 from swaygraph.solvers.accuracy.convergence import Convergence
 from swaygraph.solvers.accuracy.first_pass import first_pass
-from swaygraph.solvers.accuracy.refinement import GivenUp, Refinement
+from swaygraph.solvers.accuracy.refinement import Refinement
 from swaygraph.solvers.accuracy.survey import survey
 from swaygraph.solvers.context import DONE
 from swaygraph.solvers.diagnosis import failure
@@ -19,7 +22,7 @@ from swaygraph.solvers.driver.sources import SILENCE
 from swaygraph.solvers.driver.travel import REACH
 from swaygraph.solvers.loading import Loading
 from swaygraph.solvers.memories import snapshot
-from swaygraph.solvers.methods import Auto, Pass, Solver
+from swaygraph.solvers.methods import Auto, GivenUp, Pass, Solver
 from swaygraph.solvers.plan import Terms
 from swaygraph.solvers.snapshot import Snapshot
 from swaygraph.solvers.workspace import Workspace, borrowed
@@ -52,12 +55,13 @@ class Trajectory:
         With `lengths_only`, it vouches for the displacements alone.
         """
         self.loading, self.plan, self.solver = loading, loading.plan, solver
+        self.lengths_only = lengths_only
         self.convergence: Convergence | None = None
         self.peaks: dict[int, float] = {}
         """Those that were found on the way."""
         self._sources: dict[int, np.ndarray | float] = {}
         layout, rtol = self.plan.layout, solver.rtol if isinstance(solver, Auto) else None
-        self.timeline = loading.timeline(checked=rtol is not None)
+        self.timeline = loading.timeline(checked=rtol is not None or bool(self.plan.circuit.reduced))
         size = len(self.timeline.outputs) * layout.kept
         if size > MAX_STORED:
             raise Error(
@@ -78,7 +82,7 @@ class Trajectory:
                 self._note(workspace, self.kept, 1, None)
             else:
                 self._converge(workspace, rtol, multistep, lengths_only)
-                if self.kept.multistep and self.plan.features.narrow(loading.settings, self.values):
+                if self.kept.even and self.plan.features.narrow(loading.settings, self.values):
                     if self.kept.multistep == "impulses":
                         raise GivenUp
                     self.scale = workspace.least_scale() if scale is None else scale
@@ -88,11 +92,17 @@ class Trajectory:
         first = first_pass(workspace, self.loading, self.timeline) if multistep else None
         refinement = Refinement(rtol, self.plan, first)
         workspace.compare_passes(self.plan.length_monitors if lengths_only else self.plan.monitors)
-        watched = self._watch_lengths(workspace) if lengths_only else None
-        found = Convergence(workspace, refinement, self.scale, self.stored, self.values, self._note)
+        watched = self._watch_lengths(workspace) if lengths_only and self.plan.circuit.dissipators else None
+        found = Convergence(workspace, refinement, self.scale, self.stored, self._passing, self._note)
         self.convergence, self.kept, self.scale, self.stiff = found, found.kept, found.scale, found.stiff
         if watched is not None:
             self.peaks = dict(zip(self.plan.length_monitors.readout.signals.tolist(), watched.tolist()))
+
+    def _passing(self, signal: int) -> np.ndarray:
+        """`values`, of a pass that may not be the last."""
+        values = self.values(signal)
+        vars(self).pop("expanded", None)
+        return values
 
     def _watch_lengths(self, workspace: Workspace) -> np.ndarray:
         """Follow the peaks of x and d in every pass. Beside steps with implicit impulses, that costs little."""
@@ -150,12 +160,24 @@ class Trajectory:
 
     def values(self, signal: int) -> np.ndarray:
         """Any signal of the circuit at the output times."""
+        if self.plan.circuit.expansions:
+            return self.table(np.array([signal]))[0]
         if (terms := self.plan.state_terms(signal)) and terms.farthest < self.stored.shape[1]:
             values = np.empty(len(self.stored))
             _add_columns(self.stored, *self.stored.shape, terms, values)
             return values
         values = self.plan.system.value(signal, self)
         return values if np.ndim(values) else np.full(len(self.stored), values)
+
+    def table(self, signals: Sequence[int] | np.ndarray) -> np.ndarray:
+        """A row of `values` for each signal."""
+        if self.plan.circuit.expansions:
+            return self.expanded.table(np.asarray(signals, dtype=np.int64))
+        return np.array([*map(self.values, signals)]).reshape(len(signals), len(self.stored))
+
+    @functools.cached_property
+    def expanded(self) -> Expanded:
+        return Expanded(self.plan.system, weakref.proxy(self))
 
     def __getitem__(self, basic: int) -> np.ndarray | float:
         """A stored signal, a setting or a source, at the output times."""

@@ -26,7 +26,7 @@ from swaygraph.solvers.driver.timeline import MAX_TIMES, Timeline
 from swaygraph.solvers.interrupts import check_stop
 from swaygraph.solvers.loading import Loading
 from swaygraph.solvers.memories import recall
-from swaygraph.solvers.methods import Pass
+from swaygraph.solvers.methods import GivenUp, Pass
 from swaygraph.solvers.monitors import Monitors
 from swaygraph.solvers.plan import Plan, Readout
 from swaygraph.solvers.program.layout import MOST_EXPONENTIAL
@@ -40,6 +40,7 @@ _WORK_A_TURN = 20_000_000  # doubles of the work array, times steps, between two
 _MARKS = 1_500_000  # for each case; past so many, the monitors take turns
 _EARLY_CHECKS = {True: 40, False: 600}  # by whether the steps are multistep; the errors of others are more erratic
 _MOST_RING = 1 << 27
+_PATIENCE = 100  # modal steps for each that the loading or the lowest mode needs
 
 
 class Driver(NamedTuple):
@@ -161,6 +162,8 @@ class Workspace(Allocation):
         method.longest[0 if self.lanes == 1 else ...] = longest
         run.events.settling = self.settling[multistep is not None]
         run.records.early = self._early_checks(multistep is not None)
+        if plan.circuit.reduced:
+            chosen, method.modes.length, method.modes.looked = chosen._replace(implicit=None), 0.0, 0.0
         implicit = chosen.implicit if (stiff or not chosen.explicit) and run.moving else None
         method.newton = self.newton(implicit, chosen.tolerance) if implicit else NO_NEWTON
         if len(plan.guards):
@@ -238,6 +241,8 @@ class Workspace(Allocation):
             check_stop()
             if run.control.steps + run.control.rejected > self.most_steps:
                 return STALLED
+            if self.plan.circuit.reduced and self._held_back():
+                raise GivenUp
             if paused == FORGETFUL:
                 if run.delays.ring.size > _MOST_RING:
                     return FORGETFUL
@@ -249,6 +254,17 @@ class Workspace(Allocation):
                     return STALLED
                 before, counted = now, attempts
         return int(clock.status[0])
+
+    def _held_back(self) -> bool:
+        """Whether devices that are stiff beside a reduced structure keep the steps of a first pass far too short.
+
+        Implicit steps through the structure's own matrices are then quicker, unless those are very large.
+        """
+        run, reduced = self.run, self.plan.circuit.reduced
+        attempts, now = run.control.steps + run.control.rejected, run.clock.start[0] + run.clock.elapsed[0]
+        needed = max(run.clock.interval, 100 * (now - run.clock.first_time) / max(each.period for each in reduced))
+        patience = _PATIENCE * max(1.0, sum(each.size for each in reduced) / 1000) ** 1.5
+        return run.method.tolerance > 0 and run.method.least_steps == 1 and attempts > patience * (needed + 100)
 
     def attempt(
         self, chosen: Pass, scale: np.ndarray, stiff: bool = False, escort: Callable[[Driver], Driver] | None = None

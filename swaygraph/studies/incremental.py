@@ -108,7 +108,7 @@ def ida(
     for as long as its demand can still rise. Two directions scale together, by their geometric mean.
     """
     model = as_model(model, "ida")
-    motions = members(model, ground)
+    motions = members(ground)
     motions, levels = {0: ground} if motions is None else motions, np.unique(numbers(intensities, "intensities", 0))
     divisors = {
         port: number(demand[port], f"demand[{port!r}]", above=0) if isinstance(demand, Mapping) else 1.0

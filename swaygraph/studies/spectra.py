@@ -18,12 +18,13 @@ from swaygraph.signals.oscillators import RIGID
 from swaygraph.signals.spectra import Spectrum, checked
 from swaygraph.signals.waveform import Waveform, waveform
 from swaygraph.simulation.preload import beginning
+from swaygraph.simulation.reduction import quickest_plan
+from swaygraph.simulation.routes import Routes
 from swaygraph.simulation.run import Run
 from swaygraph.simulation.solution import Solution
 from swaygraph.simulation.state import snapshot_for
 from swaygraph.solvers.loading import Loading
 from swaygraph.solvers.methods import Auto, Solver
-from swaygraph.solvers.plan import plan_for
 from swaygraph.studies.arguments import numbers
 from swaygraph.studies.sweeps.results import quietly
 from swaygraph.studies.sweeps.sweep import sweep
@@ -146,8 +147,9 @@ def floor_spectrum(run: Run, floor: str, periods: Any, damping: float = 0.05) ->
             )
             model.wire(ports[i], f"{label}.u")
             ports[i] = f"{label}.y"
-    plan = plan_for(model, tuple(run.forces))
+    plan = quickest_plan(model, tuple(run.forces), start=run.start)
     start = beginning(plan) if run.start is None else snapshot_for(run.start, plan, "start", at_rest=prefix)
     loading = Loading(plan, start, run.ground, run.forces, run.duration, run.dt)
-    solution = Solution(loading, run.solver if isinstance(run.solver, Auto) else Auto())
-    return Spectrum(periods, damping, np.array([solution.peak(plan.signal(port)) for port in ports]))
+    solver = run.solver if isinstance(run.solver, Auto) else Auto()
+    solution = Routes(loading, solver).to(ports) if plan.circuit.reduced else Solution(loading, solver)
+    return Spectrum(periods, damping, np.array(solution.peaks_of([*map(solution.plan.signal, ports)])))

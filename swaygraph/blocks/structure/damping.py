@@ -18,7 +18,7 @@ MAX_MODAL = 5000
 _DENSE = 200  # the lowest modes of a larger structure come from a sparse solver
 _FULL = 1000  # up to this many coordinates, a free structure's Rayleigh damping is a full matrix
 _APART = 100  # in w^2, from modes that only rounding holds to the first flexible one
-_FAINT, _SLOW = 1e-7, 1 / 20  # a share of a mode's terms that 8 digits would hide, and of Rayleigh's lower frequency
+FAINT, _SLOW = 1e-7, 1 / 20  # a share of a mode's terms that 8 digits would hide, and of Rayleigh's lower frequency
 _REPEATED = 1e-3  # the shapes of modes whose frequencies are closer than this depend on the last digits of M and K
 
 
@@ -75,11 +75,11 @@ def _modes(M: Any, K: Any, lowest: int | None = None, slow: float = 0.0) -> tupl
     squares, sizes, errors = eigen.quotients(K, shapes), eigen.term_sizes(M, K, shapes), digits.rounding(K)
     left = np.abs(squares)
     rounded = left < (0 if errors is None else eigen.quotients(errors, np.abs(shapes)))
-    loose = rounded | (left < np.minimum(slow, _FAINT * sizes))
+    loose = rounded | (left < np.minimum(slow, FAINT * sizes))
     if found and loose.all() and len(loose) < 32:
         return _modes(M, K, 2 * len(loose), slow)
     if loose.all() or left[~loose].min() < _APART * left[loose].max(initial=0):
-        if (rounded & (left > eigen.RIGID * sizes)).any():
+        if (rounded & (left > eigen.RIGID * sizes)).any() and not digits.may_be_exact(K):
             raise Error(
                 "K has too few digits to tell whether its lowest modes are rigid or flexible, so they cannot be "
                 "damped. Export K with all its digits, or give the damping matrix itself."
@@ -109,10 +109,9 @@ def _deforming_mass(M: Any, K: Any, lower: float, highest: float) -> Any:
     """
     from scipy import linalg, sparse
 
-    exact = digits.is_exact_network(K, _FAINT * abs(K).sum(axis=1))
-    slow, errors = 0.0 if exact else (_SLOW * lower) ** 2, digits.rounding(K)
-    doubt = 0.0 if errors is None else (errors.diagonal() / np.abs(K.diagonal()).clip(1e-300)).max()
-    if eigen.is_supported(K, 10 * max(doubt, _FAINT if slow else 1e-13)):
+    exact = digits.is_exact_network(K, FAINT * abs(K).sum(axis=1))
+    slow = 0.0 if exact else (_SLOW * lower) ** 2
+    if eigen.is_supported(K, 10 * max(digits.doubt(K), FAINT if slow else 1e-13)):
         return M
     masses, (squares, shapes) = M.diagonal(), _modes(M, K, 2, slow)
     if squares.all():

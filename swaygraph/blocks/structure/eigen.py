@@ -43,6 +43,17 @@ def factors(matrix: Any) -> Any:
     return splu(csc_array(matrix), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
 
 
+def pivots(matrix: Any) -> tuple[Any, np.ndarray]:
+    """Its `factors`, and each coordinate's pivot as a share of its diagonal entry. None and zeros if one is zero."""
+    try:
+        found = factors(matrix)
+    except RuntimeError:
+        return None, np.zeros(matrix.shape[0])
+    if (found.perm_r != found.perm_c).any():
+        return None, np.zeros(matrix.shape[0])
+    return found, found.U.diagonal()[found.perm_c] / np.abs(matrix.diagonal()).clip(1e-300)
+
+
 def is_supported(K: Any, margin: float = 1e-12) -> bool:
     """Whether a sparse K clearly resists every motion. This costs far less than any mode."""
     from scipy.sparse import eye_array
@@ -93,7 +104,7 @@ def all_modes(M: Any, K: Any) -> tuple[np.ndarray, np.ndarray]:
     shapes, condensed = np.zeros((len(heavy), heavy.sum())), dense[heavy][:, heavy] - dense[heavy][:, light] @ tied
     squares, shapes[heavy] = linalg.eigh(condensed, masses[heavy][:, heavy])
     shapes[light] = -tied @ shapes[heavy]
-    return _refined(M, K, squares, shapes)
+    return refined(M, K, squares, shapes)
 
 
 def lumped_modes(M: Any, K: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -106,10 +117,10 @@ def lumped_modes(M: Any, K: Any) -> tuple[np.ndarray, np.ndarray]:
         squares, shapes = linalg.eigh_tridiagonal(K.diagonal() / M.diagonal(), beside)
     else:
         squares, shapes = np.linalg.eigh(scale * entries.toarray() * scale.T)
-    return _refined(M, K, squares, scale * shapes)
+    return refined(M, K, squares, scale * shapes)
 
 
-def _refined(M: Any, K: Any, squares: np.ndarray, shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def refined(M: Any, K: Any, squares: np.ndarray, shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Solve again for the modes that are too low for the last solution, until only rounding limits them.
 
     A step of inverse iteration clears them of the higher modes, and the Rayleigh-Ritz method tells them apart.

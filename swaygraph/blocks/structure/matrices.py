@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
 
 import numpy as np
@@ -10,13 +10,17 @@ import numpy as np
 from swaygraph.blocks.block import Block, vector
 from swaygraph.blocks.circuit import Account, Argument, Circuit, Ids, Ports, Setting
 from swaygraph.blocks.group import Group
-from swaygraph.blocks.structure.damping import Modal, Rayleigh
-from swaygraph.blocks.structure.eigen import is_symmetric, unit_diagonal
+from swaygraph.blocks.structure import digits, eigen, faults
+from swaygraph.blocks.structure.basis import Bases
+from swaygraph.blocks.structure.damping import FAINT, Modal, Rayleigh
+from swaygraph.blocks.structure.reduced import Reduced
 from swaygraph.blocks.values import Row, Square, one_of, row, square
 from swaygraph.errors import Error
 from swaygraph.laws.expression import parameter
 
 MOTION = ("x", "v", "a", "a_abs")
+_SMALL = 64  # coordinates with mass
+_EFFORT = 1e7  # entries of C and K, times the fastest rate in 1/s: about the work of explicit steps through a second
 
 
 def _damping(value: Any, name: str) -> Any:
@@ -40,16 +44,6 @@ def _influence(value: Any, name: str) -> dict[str, np.ndarray] | None:
         return None
     by_direction = value if isinstance(value, Mapping) else {"x": value}
     return {one_of(("x", "y", "z", "twist"))(axis, name): row(values, name) for axis, values in by_direction.items()}
-
-
-def _pivots(matrix: Any, **options: Any) -> np.ndarray:
-    """Of the LU factors, in units that make the diagonal 1; zero if the matrix is singular."""
-    from scipy.sparse.linalg import splu
-
-    try:
-        return splu(unit_diagonal(matrix), **options).U.diagonal()
-    except RuntimeError:
-        return np.zeros(1)
 
 
 class Structure(Block):
@@ -97,7 +91,13 @@ class Structure(Block):
         for name in (name for name in ("C", "K") if name in sizes):
             rows, columns = self._sparse(name).nonzero()
             if (rows < columns).any() != (rows > columns).any():
-                raise Error(f"Structure: {name} holds only one triangle. Give the whole matrix.", parameter=name)
+                first, second = (self.names[each[np.argmax(rows != columns)]] for each in (rows, columns))
+                raise Error(
+                    f"Structure: {name} holds only one triangle, so it is not symmetric between {first!r} and "
+                    f"{second!r}. Give the whole matrix.",
+                    parameter=name,
+                )
+        self._check_stiffness(self._sparse("K"))
         if isinstance(self.C, Rayleigh | Modal):
             fields["C"] = square(self.C.matrix(self.M, self.K), "Structure: C")
         if not self._heavy.all():
@@ -117,26 +117,88 @@ class Structure(Block):
         """A mask of the coordinates that have mass."""
         return abs(self._sparse("M")).sum(axis=1) != 0
 
+    @functools.cached_property
+    def _ordered(self) -> tuple[Any, Any, Any]:
+        """Sparse M, C and K, with the coordinates that have mass first. M has just those."""
+        order, size = np.argsort(~self._heavy, kind="stable"), len(self.nodes)
+        M, C, K = (self._sparse(key)[order][:, order] for key in ("M", "C", "K"))
+        return M[:size, :size], C, K
+
+    @functools.cached_property
+    def is_large(self) -> bool:
+        """Whether the default solver does better in a basis. It does not with lumped masses on few, soft springs."""
+        if (size := len(self.nodes)) < _SMALL:
+            return False
+        M, C, K = self._ordered
+        if size < len(self.names) or M.nnz > size:
+            return eigen.is_symmetric(C)
+        stiffness, damping = ((abs(matrix).sum(axis=1) / M.diagonal()).max() for matrix in (K, C))
+        return bool((C.nnz + K.nnz) * max(np.sqrt(stiffness), damping) > _EFFORT) and eigen.is_symmetric(C)
+
+    @functools.cached_property
+    def _bases(self) -> Bases:
+        return Bases(*self._ordered)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("_bases", "_ordered")}
+
     def _check_mass(self, M: Any) -> None:
         if (bad := (M.diagonal() <= 0) & (self._heavy | ~self._heavy.any())).any():
-            i = int(np.argmax(bad))
+            name, mass = self.names[np.argmax(bad)], M.diagonal()[np.argmax(bad)]
+            raise Error(f"Structure: the mass of {name!r} is {mass:g}; it must be positive.", parameter="M")
+        self._check_symmetry("M")
+        if M.nnz > len(self.nodes) and (i := faults.indefinite(M[self._heavy][:, self._heavy], 1e-13)) is not None:
             raise Error(
-                f"Structure: the mass of {self.names[i]!r} is {M.diagonal()[i]:g}; it must be positive.", parameter="M"
+                f"Structure: M is not positive definite, so some motion of {self.nodes[i]!r} has no mass. Check its "
+                "entries there.",
+                parameter="M",
             )
-        if not is_symmetric(M):
-            raise Error("Structure: M is not symmetric. Give the whole matrix, not one triangle.", parameter="M")
-        if _pivots(M[self._heavy][:, self._heavy], diag_pivot_thresh=0, permc_spec="MMD_AT_PLUS_A").min() < 1e-13:
+
+    def _check_symmetry(self, name: str) -> None:
+        if pair := faults.unsymmetric(matrix := self._sparse(name)):
+            first, second = (self.names[i] for i in pair)
             raise Error(
-                "Structure: M is not positive definite, so some motion has no mass. Check its entries.", parameter="M"
+                f"Structure: {name} is not symmetric: it has {matrix[pair]:g} between {first!r} and {second!r}, and "
+                f"{matrix[pair[::-1]]:g} the other way. Give the whole matrix, and check those entries.",
+                parameter=name,
             )
+
+    @functools.cached_property
+    def _supported(self) -> bool:
+        """Whether K clearly resists every motion."""
+        return bool(eigen.pivots(self._sparse("K"))[1].min() > 1e-9)
+
+    def _check_stiffness(self, K: Any) -> None:
+        self._check_symmetry("K")
+        if self._supported:
+            return
+        if (i := faults.indefinite(K, -max(FAINT, 10 * digits.doubt(K)))) is not None:
+            raise Error(
+                f"Structure: K is indefinite, so the structure is unstable: a motion of {self.names[i]!r} has negative "
+                "stiffness. Check the signs there, and export K with all its digits. Attach a negative stiffness that "
+                "is meant, such as P-delta, as a Spring.",
+                parameter="K",
+            )
+        if (i := faults.mechanism(K[~self._heavy][:, ~self._heavy])) is not None:
+            raise Error(
+                f"Structure: K does not hold {self.massless[i]!r}, which has no mass, so it is a mechanism. Restrain "
+                "that coordinate, give it mass, or remove it.",
+                parameter="K",
+            )
+
+    def mechanism(self, attached: Iterable[str]) -> str | None:
+        """A coordinate that moves freely, although K ties the structure to the ground and those `attached` are held."""
+        if self._supported or not self._influences:
+            return None
+        K, free = self._sparse("K"), np.ones(len(self.names), dtype=bool)
+        for r in (np.broadcast_to(r, len(free)) for r in self._influences.values()):
+            if (np.abs(K @ r) <= 1e-4 * (abs(K) @ np.abs(r))).all():
+                return None
+        free[[self.places[name] for name in attached]] = False
+        return None if (i := faults.mechanism(K[free][:, free])) is None else self.names[np.flatnonzero(free)[i]]
 
     def _check_massless(self, light: Ids) -> None:
         C, K = self._sparse("C")[light], self._sparse("K")[light]
-        if abs(_pivots(K[:, light])).min() < 1e-13:
-            raise Error(
-                "Structure: K does not hold the coordinates that have no mass. Give them mass, or remove them.",
-                parameter="K",
-            )
         share = C[:, light].diagonal().sum() / K[:, light].diagonal().sum()
         if (bad := abs(C - share * K).sum(axis=1) > 1e-6 * abs(C).sum(axis=1)).any():
             raise Error(
@@ -150,6 +212,14 @@ class Structure(Block):
     @functools.cached_property
     def places(self) -> dict[str, int]:
         return {name: i for i, name in enumerate(self.names)}
+
+    def has(self, port: str, entering: bool = False) -> bool:
+        """Whether this is a port of one coordinate; if `entering`, an input."""
+        coordinate, _, kind = port.partition(".")
+        if (place := self.places.get(coordinate)) is None:
+            return False
+        kinds = ("force", *MOTION) if self._heavy[place] else MOTION[:2]
+        return kind in kinds and (kind == "force" or not entering)
 
     def carried(self, coordinate: str) -> dict[str, float]:
         place = self.places[coordinate]
@@ -203,12 +273,16 @@ class Structure(Block):
     def _equations(self, circuit: Circuit, name: str, applied: Ids) -> Ports:
         """Each port's signals: first for the coordinates with mass, and then, in `x` and `v`, for the others."""
         order, size = np.argsort(~self._heavy, kind="stable"), len(self.nodes)
-        M, C, K = (self._sparse(key)[order][:, order] for key in ("M", "C", "K"))
-        M, labels = M[:size, :size], [f"{name}.{self.names[i]}" for i in order]
+        (M, C, K), labels = self._ordered, [f"{name}.{each}" for each in (*self.nodes, *self.massless)]
         points, whole = labels[:size], [name] * size
 
         def entries(values: np.ndarray) -> np.ndarray:
             return np.broadcast_to(values, len(order))[order[:size]]
+
+        if circuit.reduction and self.is_large:
+            influences = {axis: entries(r) for axis, r in self._influences.items()}
+            start = np.column_stack([entries(self.x0), entries(self.v0)])
+            return Reduced(circuit, name, self._bases, labels, applied, influences, start).ports
 
         def product(matrix: Any, signals: Ids) -> Ids:
             circuit.add_matrix(result := circuit.signals(points, "force"), signals, matrix)

@@ -73,14 +73,14 @@ class Convergence:
     def _attempt(self, workspace: Workspace, refinement: Refinement, before: float) -> tuple[int, Distance]:
         """Make the next pass. `before` is how far the last was from its own forerunner."""
         run, was_stiff = workspace.run, self.stiff
-        if not self.kept.multistep:  # a pass that went astray leaves scales that are far too large
+        if not self.kept.even:  # a pass that went astray leaves scales that are far too large
             astray = 1 < before < math.inf
             self.scale = run.control.scale * (1e-4 if astray else 1) if refinement.comparable else self._least
         run.records.comparing = refinement.comparable
         if run.observer.hook:
             run.observer.reading.values[:] = 0
         status, self.stiff = workspace.attempt(self.kept, self.scale, self.stiff)
-        if status == STALLED and not (refinement.level or self.kept.multistep or run.stiffness.steep):
+        if status == STALLED and not (refinement.level or self.kept.even or run.stiffness.steep):
             # A law that chatters at rest can only be judged by how large the states get under fixed steps.
             fixed = Pass(THREE_EIGHTHS, tolerance=LARGEST / 2, substeps=16)
             if workspace.attempt(fixed, workspace.unscaled)[0] == DONE:

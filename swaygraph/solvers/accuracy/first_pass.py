@@ -1,4 +1,4 @@
-"""Which multistep pass the default solver tries first: with the method that was fastest on such models."""
+"""Which pass of even steps the default solver tries first: with the method that was fastest on such models."""
 
 import math
 
@@ -7,14 +7,14 @@ import numpy as np
 from swaygraph.native.jit import entry
 from swaygraph.native.memory import WIDTH, Floats
 from swaygraph.native.simd import case_largest, each, larger, load, put, root, splat, store
-from swaygraph.solvers.accuracy.refinement import GivenUp
 from swaygraph.solvers.allocation import compiled
 from swaygraph.solvers.context import TINY, Context
 from swaygraph.solvers.driver.evaluation import compute
 from swaygraph.solvers.driver.loop import go_to
 from swaygraph.solvers.driver.timeline import Timeline
 from swaygraph.solvers.loading import Loading
-from swaygraph.solvers.methods import Pass
+from swaygraph.solvers.methods import GivenUp, Pass
+from swaygraph.solvers.steppers.tableaus import CLASSIC
 from swaygraph.solvers.workspace import Workspace
 
 _SMALL = 32  # states
@@ -39,6 +39,9 @@ def first_pass(workspace: Workspace, loading: Loading, timeline: Timeline, lane:
         if not needed < 200:
             raise GivenUp
         return Pass(None, substeps=math.ceil(needed), multistep="impulses")
+    if plan.circuit.reduced:
+        sampled = spacing and loading.sample and not loading.curved
+        return Pass(CLASSIC, substeps=2) if sampled and plan.plain and not plan.circuit.kinks else None
     if loading.curved or not spacing or not plan.multistep or plan.circuit.dashpots or plan.circuit.kinks:
         return None
     small, case = plan.layout.moving <= _SMALL, (workspace.batch * WIDTH + lane) % plan.circuit.cases

@@ -3,7 +3,7 @@
 import math
 
 from swaygraph.solvers.context import DONE, LIMITED
-from swaygraph.solvers.methods import OnePass, Pass
+from swaygraph.solvers.methods import GivenUp, OnePass, Pass
 from swaygraph.solvers.plan import Plan
 from swaygraph.solvers.steppers import tableaus
 
@@ -17,10 +17,6 @@ _MARGIN = 2.5
 """With a method of order p, a pass with r times the steps of another is off by about their distance over r^p.
 The errors at kinks are erratic, so the bound is this many times that."""
 _MOST_UNSTABLE, _MOST_SUBSTEPS, _MOST_IMPULSES = 32, 256, 20_000
-
-
-class GivenUp(Exception):
-    """Steps with implicit impulses do not apply, or do not converge. Their plan has no other method."""
 
 
 def controlled(rtol: float, smooth: bool, level: int) -> Pass:
@@ -41,25 +37,25 @@ ROUGH_PASS = OnePass(controlled(1e-4, smooth=False, level=0))
 
 
 class Refinement:
-    """Where a `multistep` method applies, its substeps grow until it is stable and two passes agree.
+    """Where `even` steps apply, their number grows until they are stable and two passes agree.
 
-    It is several times cheaper than error control, but only the comparison vouches for it. So anything other than
+    They are several times cheaper than error control, but only the comparison vouches for them. So anything other than
     steady convergence, and any divergence or limit, goes to the error-controlled passes.
     """
 
-    def __init__(self, rtol: float, plan: Plan, multistep: Pass | None) -> None:
-        self.rtol, self.smooth, self._ratio = rtol, plan.smooth, 1.0
-        self._second = _SECOND if multistep and multistep.multistep == "adams" and not plan.limits else 2
+    def __init__(self, rtol: float, plan: Plan, even: Pass | None) -> None:
+        self.rtol, self.smooth, self._ratio = rtol, plan.smooth and not plan.circuit.reduced, 1.0
+        self._second = _SECOND if even and even.multistep == "adams" and not plan.limits else 2
         cusps = any(exponents.any() for *_, exponents in plan.circuit.dissipators)
         self._order = 0 if plan.may_jump else 1.3 if cusps else 2
-        """Of a multistep method, at least. A power law's cusp at rest lowers it, and a law that jumps leaves none."""
+        """Of even steps, at least. A power law's cusp at rest lowers it, and a law that jumps leaves none."""
         self.level, self.passes, self.verdict = 0, 0, 0
         self.comparable = False
         """Whether the pass before `next` ran to its end, so that `next` may be the one that is kept."""
         self.chattering = False
         """Set where a law is like sgn(v). It only looks stiff, and its steps shrink in proportion to the tolerance."""
         self._status, self._reached, self._distance = -1, -2, math.inf
-        self.next = multistep or controlled(rtol, plan.smooth, 0)
+        self.next = even or controlled(rtol, self.smooth, 0)
         self.error = math.inf
         """The bound on the error of the last pass."""
         self.fewest_stable = math.inf
@@ -73,14 +69,14 @@ class Refinement:
         if status == DONE and self.next.multistep:
             self.fewest_stable = min(self.fewest_stable, self.next.substeps)
         # Error control may leave a step around a kink much as it was, so that two passes share a part of their error.
-        if self.error <= self.rtol * (1 if self.next.multistep or self.smooth else 0.3):
+        if self.error <= self.rtol * (1 if self.next.even or self.smooth else 0.3):
             self.verdict = AGREED
         elif self.next.multistep == "impulses":
             self._refine_impulses(status)
         elif self._settled(distance, moved, steps):
             self.verdict = UNSETTLED
-        elif self.next.multistep:
-            self._refine_multistep(status, reached, distance)
+        elif self.next.even:
+            self._refine_even(status, reached, distance)
         elif status != DONE and status == self._status:  # a coarse pass alone may stray
             self.verdict = AGREED if status == LIMITED else BROKE
         elif self.level == _LEVELS:
@@ -93,7 +89,7 @@ class Refinement:
 
         Exponential steps lose their order on stiff parts, so nothing is assumed of them.
         """
-        known = self._order and self.next.multistep in ("adams", "impulses")
+        known = self._order and self.next.even and self.next.multistep != "exponential"
         return _MARGIN / self._ratio**self._order if known else 1.0
 
     def _refine_impulses(self, status: int) -> None:
@@ -109,7 +105,7 @@ class Refinement:
 
     def reopen(self) -> bool:
         """Go on to a finer pass although two have agreed, if there is one."""
-        if self.verdict == AGREED and self.level < _LEVELS and not self.next.multistep:
+        if self.verdict == AGREED and self.level < _LEVELS and not self.next.even:
             self.verdict = 0
             self._refine_controlled(DONE, math.inf)
         return not self.verdict
@@ -122,13 +118,13 @@ class Refinement:
 
     def _settled(self, distance: float, moved: float, steps: int) -> bool:
         """What still differs when the positions have long agreed is rounding noise, or a force that chatters."""
-        if distance == math.inf or self.next.multistep == "adams":
+        if distance == math.inf or (self.next.even and self.next.multistep != "exponential"):
             return False
         level = moved < self.rtol / 100 and distance > self._distance / 1.3 and distance > self.rtol
         level &= self.level > _PATIENT or steps > _COSTLY / 20
         return level or (moved < 0.3 * self.rtol and distance > self.rtol and steps > _COSTLY)
 
-    def _refine_multistep(self, status: int, reached: int, distance: float) -> None:
+    def _refine_even(self, status: int, reached: int, distance: float) -> None:
         substeps = self.next.substeps
         if status == DONE:
             slow = self._distance < 1e-2 and distance > self._distance / 2.5

@@ -1,4 +1,4 @@
-"""Runge-Kutta steps. Where the model is stiff, a single case hands them to `implicit.py`."""
+"""Runge-Kutta steps. A single case hands them to `implicit.py` where it is stiff, and to `modal.py` if it has modes."""
 
 from swaygraph.native.jit import inline
 from swaygraph.native.memory import WIDTH, Each, Floats
@@ -52,6 +52,9 @@ def _start(run: Context, jumped: Each) -> None:
 @inline
 def _step(run: Context) -> bool:
     method, h = run.method.tableau, run.control.taken
+    if run.lanes == 1 and run.method.modes.count:
+        call(run.method.modes.step, run)
+        return True
     taped(run, run.taping.stage, 0)
     if run.stiffness.implicit:
         method = run.method.newton.method

@@ -11,10 +11,10 @@ from swaygraph.graphs.model import Model
 from swaygraph.native.memory import WIDTH, padded
 from swaygraph.simulation.batch import solve_cases
 from swaygraph.simulation.cases import DIVERGENT, FAILED, LIMIT, Drive, Outcome, Wanted
+from swaygraph.simulation.reduction import quickest_plan
 from swaygraph.simulation.run import allowed_range
 from swaygraph.solvers.loading import forced
 from swaygraph.solvers.methods import Auto, Solver
-from swaygraph.solvers.plan import plan_for
 from swaygraph.studies.executors import stop_event
 from swaygraph.studies.sweeps.grid import Cases
 from swaygraph.studies.sweeps.peaking import Peaking, PeakWatch
@@ -61,7 +61,7 @@ def solve(
 ) -> tuple[int, np.ndarray, Block]:
     """The chunk's start, its cases' places, and their results. `dt` is the spacing for the RMS."""
     drives, (places, *cases), stop = chunk.drives, chunk.cases, stop_event()
-    trained = plan_for(model, forced(drives[0].forces)).lowered.trained
+    trained = quickest_plan(model, forced(drives[0].forces), solver).lowered.trained
     watched = dataclasses.replace(
         wanted, peaks=[*wanted.peaks, *(f"{name}.{p}" for name in trained for p in trained[name])]
     )

@@ -72,8 +72,10 @@ def settling_for(plan: Plan, ports: Sequence[str], least: float, hidden: bool) -
 
 def witnesses_of(plan: Plan, kind: str) -> list[str]:
     """The ports of a few states of one kind, spread over the model."""
-    ids = joined([group.ids for group in plan.circuit.states if group.kind == kind])
-    ids = ids[plan.layout.place[ids] < plan.layout.moving][::-1]
+    reduced = plan.circuit.reduced  # whose states are no ports, so some of their coordinates stand in
+    ids = joined([group.ids for group in plan.circuit.states[2 * len(reduced) :] if group.kind == kind])
+    ids = ids[plan.layout.place[ids] < plan.layout.moving]
+    ids = joined([*(each.ports[kind][each.watched] for each in reduced if kind in ("x", "v")), ids])[::-1]
     labels = map(plan.circuit.label, ids[:: len(ids) // (_WITNESSES + 1) + 1].tolist())
     return [name for name in labels if _is_port(plan, name)]
 

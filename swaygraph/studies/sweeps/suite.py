@@ -13,17 +13,15 @@ from swaygraph.graphs.model import Model
 from swaygraph.signals.waveform import Waveform
 from swaygraph.simulation.cases import Drive
 from swaygraph.simulation.preload import loading_for
+from swaygraph.simulation.reduction import quickest_plan
 from swaygraph.simulation.simulate import drawing_step
 from swaygraph.solvers.loading import Loading, forced
-from swaygraph.solvers.plan import plan_for
 
 
-def members(model: Model, ground: Any) -> dict[Any, Any] | None:
+def members(ground: Any) -> dict[Any, Any] | None:
     """The ground motions of a suite by their labels; None if `ground` is one motion, perhaps in several directions."""
     if isinstance(ground, Mapping):
-        slots = plan_for(model).circuit.sources.values()
-        directed = any(("ground", key) in slots or key in ("x", "y", "z") for key in ground)
-        return None if directed else dict(ground)
+        return None if any(key in ("x", "y", "z") for key in ground) else dict(ground)
     if isinstance(ground, Waveform | str) or not isinstance(ground, Iterable):
         return None
     if isinstance(ground, np.ndarray) and ground.dtype != object:
@@ -35,7 +33,7 @@ class Suite:
     """`drives` holds a loading for each record. `labels` is None where no list was given, and there is one."""
 
     def __init__(self, model: Model, ground: Any, forces: Any, duration: Any, dt: Any, tail: float) -> None:
-        motions, several = members(model, ground), isinstance(forces, list | tuple)
+        motions, several = members(ground), isinstance(forces, list | tuple)
         if motions is None:
             self.labels = list(range(len(forces))) if several else None
         else:
@@ -56,7 +54,7 @@ class Suite:
         tail = number(tail, "tail", least=0)
         self.drives = [Drive(motion, load, duration, dt, tail) for motion, load in zip(grounds, loads)]
         self.names = [getattr(motion, "name", "") for motion in grounds]
-        self.plan = plan_for(model, tuple(dict.fromkeys(name for load in loads for name in forced(load))))
+        self.plan = quickest_plan(model, tuple(dict.fromkeys(name for load in loads for name in forced(load))))
         self._load()
 
     def _load(self) -> None:
@@ -88,7 +86,7 @@ class Suite:
 
         def spacing(trial: Model, drive: Drive) -> float:
             try:
-                loading = loading_for(plan_for(trial, tuple(self.plan.forced)), *drive.scaled(scale))
+                loading = loading_for(quickest_plan(trial, tuple(self.plan.forced)), *drive.scaled(scale))
                 return min(drawing_step(loading, every_cycle=True), loading.duration)
             except Error:  # the case gets a status of its own
                 return math.inf
