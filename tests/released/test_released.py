@@ -54,6 +54,14 @@ def test_memory_networks_run_as_they_did(tmp_path):
             np.testing.assert_allclose(run[port], values, atol=1e-5 * np.abs(values).max(), err_msg=port)
 
 
+def test_a_memory_network_without_rate_sits_behind_a_spring():
+    with pytest.warns(sg.Caution, match="may create energy"):
+        block = sg.load(HERE / "memory.toml")["plain"]
+    braced = sg.drive(sg.Series(sg.Spring(200), block), sg.Signal([0, 0.05, -0.07, 0.1], 1), dt=1)
+    alone = sg.drive(block, braced.d - braced.force / 200)
+    np.testing.assert_allclose(braced.force, alone.force, atol=1e-4 * np.ptp(alone.force))
+
+
 def test_a_memory_network_keeps_its_range_and_ports(model):
     given = ELEMENTS["memory"].parameters
     assert_holds(model["memory"].trained_range, given["trained_range"])

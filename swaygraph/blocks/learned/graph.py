@@ -166,7 +166,10 @@ class Graph:
         reached = np.arange(self.inputs) == source
         for stage in self.stages:
             read = reached[stage.reads]
-            own = stage.weights[:, read].any(axis=1) if isinstance(stage, MatrixProduct) else read.any(axis=0)
+            if isinstance(stage, MatrixProduct):
+                own = stage.weights[:, read].any(axis=1)
+            else:
+                own = read[[f"x{i}" in stage.law.variables for i in range(len(read))]].any(axis=0)
             reached = np.concatenate([reached, own])
         return reached[self.outputs]
 
