@@ -154,8 +154,8 @@ class Circuit:
         """Guards that only keep a step from passing over a narrow feature. A solver without events may ignore them."""
         self.continuous: list[Ids] = []
         """The results of kernels whose jumps, if they have any, are known to cancel in the rates."""
-        self.gentle = False
-        """Whether the laws are known to have no narrow ramp or bump, so that none is searched for."""
+        self.gentle: set[str] = set()
+        """The blocks whose laws are known to have no narrow ramp or bump, so that none is searched for."""
         self.sources: dict[int, Waveform | tuple[str, str]] = {}
         self.joints: list[tuple[Ids, Ids]] = []
         """Pairs of forces that meet at a massless joint."""

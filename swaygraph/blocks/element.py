@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, ClassVar, Self
 
 from swaygraph.blocks.block import Block
@@ -59,16 +59,27 @@ class Element(Block):
     def __radd__(self, other: Any) -> "Element":
         return self if isinstance(other, int) and other == 0 else Parallel(other, self)  # sum() starts from 0
 
+    @property
+    def _gentle(self) -> bool:
+        """Whether the laws are known to have no narrow ramp or bump."""
+        return False
+
     def lower(self, group: Group, ports: Ports) -> Ports:
+        named: Iterable[tuple[str, Any]] = zip(group.names, group.blocks)
+        group.circuit.gentle.update(name for name, each in named if each._gentle)
         ports = ports | group.add_states(ports)
         if outdated(type(self), "energy", ("force", "rates"), Element):
             with contextlib.suppress(Error):
                 group.law("energy")  # a sweep's folder knows its model by all of the laws, this one included
         elif group.circuit.chosen is None:  # derivatives need no energy balance
-            for law in group.law("energy"):
+            for law in self._energies(group):
                 self.store(group, group.follow("energy", law, ports))
         read = ports | {"v": ports.get("_still", ports["v"])}
         return ports | group.apply("force", ("force",), read, split=True, jumps=True)
+
+    def _energies(self, group: Group) -> tuple[Expr, ...]:
+        """The laws that add up to the stored energy."""
+        return group.law("energy")
 
     def store(self, group: Group, energy: Ids) -> None:
         group.circuit.accounts.append(Account("stored", group.names, energy, group.circuit.one.repeat(len(energy))))

@@ -29,11 +29,20 @@ class Knotted(NamedTuple):
     settings: dict[str, Ids]
 
 
+def _searched(circuit: Circuit) -> list[Application]:
+    """The kernels that may have features."""
+
+    def gentle(each: Application) -> bool:
+        return all(circuit.owner(signal)[0] in circuit.gentle for signal in each.results.tolist())
+
+    return [each for each in circuit.applications if not (each.dense or gentle(each))]
+
+
 def knotted(circuit: Circuit) -> list[Knotted]:
     """This adds a signal to the circuit for each argument that has none."""
     found, settings = [], np.zeros(circuit.size, dtype=bool)
     settings[joined([each.ids for each in circuit.settings])] = True
-    for each in [each for each in circuit.applications if not each.dense]:
+    for each in _searched(circuit):
         ports = {str(j): ids for j, ids in enumerate(each.variables)}
         fixed = {name: ids for name, ids in ports.items() if circuit.settings and settings[ids].all()}
         for own in knots(each.kernel.law, frozenset(fixed)):
@@ -104,8 +113,8 @@ def bumpy_cases(system: System) -> np.ndarray:
     """A mask of the cases of a sweep whose own values may give a law a narrow bump."""
     cases = system.circuit.cases
     mask = np.zeros(cases, dtype=bool)
-    for each in system.circuit.applications:
-        if each.dense or not system.moving[each.results].any() or all(c.shape[1] == 1 for c in each.constants):
+    for each in _searched(system.circuit):
+        if not system.moving[each.results].any() or all(c.shape[1] == 1 for c in each.constants):
             continue
         for own in knots(each.kernel.law, frozenset()):
             table = np.stack([np.broadcast_to(c, (len(each.results), cases)).ravel() for c in each.constants])

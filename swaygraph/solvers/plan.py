@@ -62,7 +62,7 @@ class Plan:
     ) -> None:
         self.lowered, self.forced = Lowered(model, forced, overrides, fed, impulsive, chosen, reduction), forced
         self.circuit = circuit = self.lowered.circuit
-        self._knotted = knotted(circuit) if lanes == 1 and not circuit.gentle else []
+        self._knotted = knotted(circuit) if lanes == 1 else []
         self.system, self.lanes = System(circuit), lanes
         self.settles = [latch for latch in circuit.latches if latch.period is None]
         self.limits = [latch for latch in self.settles if not latch.hint]

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from scipy.integrate import cumulative_trapezoid, quad
 
 import swaygraph as sg
-from swaygraph.blocks.learned.memory import SHAPES, WEIGHTS
+from swaygraph.blocks.learned.memory import SHAPES, WEIGHTS, embedded
 from swaygraph.blocks.learned.springs import RoundedSpring
+from swaygraph.laws.expression import evaluate
 
 SEEDS = st.integers(0, 2**32 - 1)
 
@@ -41,6 +42,21 @@ def test_what_it_has_dissipated_never_falls(seed):
     energy = sg.simulate(model, dt=0.01).energy
     assert energy.stored["device"].min() >= 0
     assert np.diff(energy.kinetic + energy.stored["device"]).max() < 1e-4 * energy.kinetic[0]
+
+
+@pytest.mark.parametrize("form", [{"symmetric": True}, {"v": 1}, {"damage": True, "symmetric": True}])
+def test_a_richer_form_can_hold_the_same_law(form):
+    rng, sizes = np.random.default_rng(0), {"loops": 2, "hidden": 2, "inputs": {"voltage": 1}}
+    block = sg.MemoryNetwork.untrained(1, 1, **sizes, **form)
+    free = [name for name in WEIGHTS if not (name == "skew" and block.symmetric)]
+    block = block.replace({name: rng.normal(0, 1, getattr(block, name).shape) for name in free})
+    richer = embedded(block, sg.MemoryNetwork.untrained(1, 1, 1, **sizes, damage=True, seed=1))
+    values = {name: rng.uniform(-1, 1, 20) for name in ("d", "v", "voltage", *richer.states)}
+
+    def laws(each):
+        return [evaluate(law, values | each.parameters()) for law in (*each.law("force"), *each.law("rates")[:2])]
+
+    np.testing.assert_allclose(laws(richer), laws(block), rtol=1e-8)
 
 
 @given(SEEDS)

@@ -30,6 +30,19 @@ def test_any_gamma_dissipates(gamma):
     assert work[2999] > work[1999] > work[999]
 
 
+@pytest.mark.parametrize(("beta", "gamma"), [(0, 50), (0, -50), (10, 90), (10, -90)])
+def test_the_dissipated_energy_never_falls(beta, gamma):
+    model = sg.Model().add("m", sg.Mass(1, v0=0.2)).add("s", sg.BoucWen(5, 50, beta, gamma, 1), between=("ground", "m"))
+    run = sg.simulate(model, duration=3, solver=sg.Auto(1e-8))
+    lost = run.energy.dissipated["s"]
+    assert np.max(np.maximum.accumulate(lost) - lost) < 1e-5 * run.energy.initial
+    # The integral of z / (eta - c |z|) from zero, where c is the part of gamma that lies beyond beta.
+    d, c = run["s.d"], gamma - np.sign(gamma) * beta
+    z = abs(run["s.force"] - 5 * d)
+    stored = 5 * d**2 / 2 - z / c - 50 / c**2 * np.log1p(-c * z / 50)
+    np.testing.assert_allclose(run.energy.stored["s"], stored, atol=1e-5 * stored.max())
+
+
 def test_a_stored_block_opens_and_is_saved_again(tmp_path):
     path = tmp_path / "block.toml"
     (sg.BoucWen(10, 30, 0.5, 1, 1) + sg.Damper(1)).save(path)

@@ -1,10 +1,19 @@
 """Smooth hysteresis after Bouc and Wen."""
 
+import numpy as np
+
 from swaygraph.blocks.element import Element
 from swaygraph.blocks.elements.passivity import Dissipative
+from swaygraph.blocks.group import Group
 from swaygraph.blocks.parameters import BelowOne, Positive
 from swaygraph.errors import strict
-from swaygraph.laws.functions import copysign, where
+from swaygraph.laws.expression import Expr, parameter, variable
+from swaygraph.laws.functions import clip, copysign, minimum, where
+
+# The tanh-sinh rule on (0, 1), which copes with an integrand that is nearly singular at either end.
+_LEVELS = np.arange(-12, 13) / 5
+_NODES = (1 + np.tanh(np.pi / 2 * np.sinh(_LEVELS))) / 2
+_WEIGHTS = np.pi / 5 * np.cosh(_LEVELS) * _NODES * (1 - _NODES)
 
 
 def wen(v: float, z: float, eta: float, beta: float, gamma: float, n: float) -> float:
@@ -35,6 +44,20 @@ class BoucWen(Element):
 
     def energy(self, d: float, z: float) -> float:
         return self.k * d**2 / 2 + z**2 * where(self.eta == 0, 0, 0.5 / self.eta)
+
+    def _energies(self, group: Group) -> tuple[Expr, ...]:
+        """Where |gamma| > beta, `energy` alone would let the dissipation fall, since no branch has the stiffness eta.
+
+        Then z counts as a spring of stiffness eta - c |z|^n, with c the part of gamma that lies beyond beta.
+        """
+        laws = super()._energies(group)
+        if type(self).energy is not BoucWen.energy or np.all(abs(group["gamma"]) <= group["beta"]):
+            return laws
+        z, (eta, beta, gamma, n) = variable("z"), map(parameter, ("eta", "beta", "gamma", "n"))
+        compliance = where(eta == 0, 0, 1 / eta)
+        loss = minimum((gamma - clip(gamma, -beta, beta)) * compliance * abs(z) ** n, 1 - 1e-6)
+        more = sum(w * s * (1 / (1 - loss * s**n) - 1) for s, w in zip(_NODES.tolist(), _WEIGHTS.tolist()))
+        return *laws, z**2 * compliance * more
 
     @staticmethod
     @strict

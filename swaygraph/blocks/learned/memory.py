@@ -28,6 +28,7 @@ WEIGHTS = (
 """The arrays whose entries are free."""
 _ELASTIC = 2  # springs without a slider
 _WIDEST = 3.0  # the logarithm of the largest gain
+_STEEP = 30.0  # a weight that may give the laws a narrow bump
 
 
 class Interior(NamedTuple):
@@ -183,6 +184,11 @@ class MemoryNetwork(Element):
     def _parameters(self) -> dict[str, float]:
         return {name: value for name, value in super().parameters().items() if not name.startswith("trained_range")}
 
+    @property
+    def _gentle(self) -> bool:
+        """The network sees values of about 1, so only huge weights could make it steep."""
+        return type(self) is MemoryNetwork and all(np.all(abs(getattr(self, name)) < _STEEP) for name in WEIGHTS)
+
     @functools.cached_property
     def inputs(self) -> tuple[str, ...]:  # type: ignore[override]
         return self.input_names
@@ -304,6 +310,24 @@ def _shapes(
         "input_scales": (inputs,),
         "lags": (2 * inputs,),
     }
+
+
+def embedded(block: MemoryNetwork, blank: MemoryNetwork) -> MemoryNetwork:
+    """The law of `block` in the form of an untrained `blank`, which may add rate, asymmetry or damage to its form."""
+    rate, sides, damage = (
+        [had] * offered
+        for had, offered in zip(*((b.v_scale is not None, not b.symmetric, b.damage) for b in (block, blank)))
+    )
+    seen = [*[True] * len(block.lags), *rate, *[True] * (1 + len(block.reach)), *sides, *damage]
+    columns = {"hidden_weights": seen, "direct_weights": seen + 2 * damage}
+    arrays = {name: np.array(getattr(blank, name)) for name in (*SHAPES, *WEIGHTS)}
+    for name in ("stretch", "weakening", "damping", "maxwell", "hidden_weights"):
+        arrays[name] *= 1e-12
+    for name, new in arrays.items():
+        if (old := getattr(block, name)).size and (block.damage or name not in DAMAGE):
+            places = [np.flatnonzero(columns[name])] if name in columns else map(np.arange, old.shape[1:])
+            new[np.ix_(np.arange(len(old)), *places)] = old
+    return blank.replace(**arrays)
 
 
 def _dot(weights: Any, values: Any) -> Any:

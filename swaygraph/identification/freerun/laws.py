@@ -6,7 +6,6 @@ from swaygraph.blocks.circuit import Circuit
 from swaygraph.blocks.element import Element
 from swaygraph.blocks.elements.coulomb import Coulomb
 from swaygraph.blocks.group import Group
-from swaygraph.blocks.learned.memory import MemoryNetwork
 from swaygraph.laws.expression import ZERO, Expr, parameter, variable, walk
 from swaygraph.laws.functions import sign
 
@@ -21,7 +20,7 @@ class Laws(NamedTuple):
     settle: tuple[Expr, ...]
     start: tuple[Expr, ...]
     gentle: bool = False
-    """Whether training keeps them free of narrow ramps and bumps."""
+    """Whether they are known to be free of narrow ramps and bumps."""
 
 
 def laws_of(block: Element) -> Laws | None:
@@ -38,7 +37,7 @@ def laws_of(block: Element) -> Laws | None:
     if switches or any(law.variables for law in start):
         return None
     force, start = group.law("force", ["force"])[0], start or (ZERO,) * len(states)
-    return Laws(block.inputs, states, force, rates, settle, start, gentle=type(block) is MemoryNetwork)
+    return Laws(block.inputs, states, force, rates, settle, start, block._gentle)
 
 
 def leaves(kind: str, *laws: Expr) -> list[str]:

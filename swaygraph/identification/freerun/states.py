@@ -70,7 +70,7 @@ class Memories(Block):
 
     def lower(self, group: Group, ports: Ports) -> Ports:
         circuit, laws, names = group.circuit, self.laws, group.names
-        circuit.gentle = laws.gentle
+        circuit.gentle.update(names if laws.gentle else ())
 
         def argument(name: str) -> Argument:
             return Argument(np.ones(1), np.array([self.names.index(name)]))
