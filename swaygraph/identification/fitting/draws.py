@@ -49,10 +49,7 @@ class Doubt(NamedTuple):
 
     def draws(self, number: Any, seed: Any) -> list[Any]:
         """What the problem builds at so many points."""
-        number = count(number, "draws: count")
-        rng = np.random.default_rng(None if seed is None else count(seed, "draws: seed", least=0))
-        if number > MOST_DRAWS:
-            raise Error(f"draws: count is {number:,}, and the limit is {MOST_DRAWS:,}. Ask for fewer.")
+        number, rng = asked(number, seed)
         if len(self.active) > MOST_COORDINATES:
             raise Error(
                 f"draws: the fit has {len(self.active):,} weights and parameters, and the limit is "
@@ -65,13 +62,20 @@ class Doubt(NamedTuple):
         with _one_at_a_time, np.errstate(all="ignore"):
             best = _Valley(self, self.minima[0])
             limit = best.misfit + best.allowed(best.rise)
-            others = (x for x in self.minima[1:] if _misfit(self.problem, best.visit(x)) < limit)
+            others = (x for x in self.minima[1:] if misfit_of(self.problem, best.visit(x)) < limit)
             valleys = [best, *(_Valley(self, x) for x in others)]
             walks = [valley.walk(rng) for valley in valleys]
             return [next(walks[i % len(walks)]) for i in range(number)]
 
 
-def _misfit(problem: Problem, point: Iterate) -> float:
+def asked(number: Any, seed: Any) -> tuple[int, np.random.Generator]:
+    """How many draws are wanted, and their source of chance."""
+    if (number := count(number, "draws: count")) > MOST_DRAWS:
+        raise Error(f"draws: count is {number:,}, and the limit is {MOST_DRAWS:,}. Ask for fewer.")
+    return number, np.random.default_rng(None if seed is None else count(seed, "draws: seed", least=0))
+
+
+def misfit_of(problem: Problem, point: Iterate) -> float:
     """The cost without the shrinkage."""
     return point.cost / math.exp(np.sum(problem.shrinkage * point.x**2))
 
@@ -87,7 +91,7 @@ class _Valley:
         self.best = point = visit(problem, x, doubt.cost, True)
         if point.cost == math.inf:
             raise Error("draws: the fitted block no longer runs on its data. Fit it again.")
-        self.misfit, self.leeways = _misfit(problem, point), list(doubt.leeways.values())
+        self.misfit, self.leeways = misfit_of(problem, point), list(doubt.leeways.values())
         held = np.arange(len(x)) < len(problem.coordinates)  # as the yield force is in a test that never yields
         gram = normal_equations(problem, point)[0]
         free = np.flatnonzero((doubt.active | held) & (gram.diagonal() < 1e24))
@@ -145,7 +149,7 @@ class _Valley:
         x, limit = problem.within(aim), self.misfit + self.allowed(max(rise, self.rise))
         for _ in range(_CORRECTIONS + 1):
             point = self.visit(x)
-            if (misfit := _misfit(problem, point)) <= limit:
+            if (misfit := misfit_of(problem, point)) <= limit:
                 try:
                     return problem.built(x)
                 except Error:

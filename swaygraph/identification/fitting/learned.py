@@ -1,5 +1,6 @@
 """`train_memory`: a learned element with memory, alone or beside an analytic one."""
 
+import dataclasses
 import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -14,18 +15,16 @@ from swaygraph.identification.fitting.analytic import Data, fitted, is_inertial,
 from swaygraph.identification.fitting.device import Device
 from swaygraph.identification.fitting.inference import SIGNIFICANT, correlation, samples, variance, white
 from swaygraph.identification.fitting.marquardt import Iterate, marquardt
-from swaygraph.identification.fitting.memory_weights import LearnedTerm, strokes_of, with_constant_gains, with_range
+from swaygraph.identification.fitting.memory_weights import memory_problem, strokes_of, with_constant_gains, with_range
 from swaygraph.identification.fitting.progress import Progress
 from swaygraph.identification.fitting.results import Fit, warn_if_useless
+from swaygraph.identification.fitting.rivals import Rivals
 from swaygraph.identification.fitting.sizes import scale_of
-from swaygraph.identification.fitting.terms import Term
 from swaygraph.identification.fitting.thinning import thinned
-from swaygraph.identification.freerun.force import terms_of
 from swaygraph.identification.freerun.motion import Motion, motion_of
 from swaygraph.identification.samples import shows_offset
 
 _SEARCHED = 2000  # about how many samples the search uses
-_COMPARED = 8000  # and how many the misfit is taken at in the end; the states then pass through all
 _STEPS = 200
 _WORK = 400_000  # samples times steps, past which the default takes fewer steps
 _HIDDEN = 4
@@ -94,7 +93,7 @@ def train_memory(
             return blank if known is None else known.block + blank
 
         def begin(form: Form, shapes: Mapping[str, float]) -> tuple[Device, Iterate]:
-            problem = _problem(untrained(form, 0), *few)
+            problem = memory_problem(untrained(form, 0), *few)
             return problem, _first_steps(problem, shapes, offsets, max(1, steps // 8), watch)
 
         untrained({"shift": 1.0}, hidden)  # a wrong size is refused at once
@@ -105,10 +104,10 @@ def train_memory(
         changes += [{"shift": _SHIFTS[i % len(_SHIFTS)] * 1.2 ** (i // len(_SHIFTS))} for i in range(1, members)]
         form, problem, point = _best_form(begin, form, changes, watch)
         blank = untrained(form, hidden).replace(problem.coordinates.named(point.x))  # shrinkage now pulls to these
-        whole = _problem(blank, *few)
+        whole = memory_problem(blank, *few)
         point, active = _last_steps(whole, _carried(problem, point, whole), offsets, steps // 2, watch)
         if (total := sum(map(len, forces))) > sum(map(len, few[1])):
-            problem, whole = whole, _problem(blank, motions, forces)
+            problem, whole = whole, memory_problem(blank, motions, forces)
             last = min(steps // 8, _WORK // 2 // total)
             point = marquardt(whole, _carried(problem, point, whole).x, active, point.cost, last, watch, near=0)
     if point.cost == math.inf:
@@ -120,7 +119,12 @@ def train_memory(
     if check_sign:
         warn_if_useless(result.nrmse, "train_memory")
         _warn_if_thin(motions)
-    return result
+    # What the data did not call for may still be there, unless the caller has ruled it out.
+    low, high = min(motion.d.min() for motion in motions), max(motion.d.max() for motion in motions)
+    form |= {"v": scale.v if timed and rate_dependent is not False else None, "damage": damage is not False}
+    form |= {"symmetric": form["symmetric"] and bool(symmetric or min(-low, high) > max(-low, high) / 2)}
+    rivals = Rivals(result.block, result.offsets, untrained(form | {"shift": 1.0}, hidden), *few, seed, progress)
+    return dataclasses.replace(result, _doubt=rivals)
 
 
 def _best_form(
@@ -171,26 +175,6 @@ def _price(problem: Device, point: Iterate) -> float:
     if point.cost == math.inf:
         return 0.0
     return point.cost * max(_WORTH * correlation(problem, point), len(problem.coordinates) / 2 / samples(point))
-
-
-def _problem(block: Element, motions: Sequence[Motion], forces: Sequence[np.ndarray]) -> Device:
-    """For a sum that ends in an untrained network, or for that alone."""
-    *parts, (prefix, blank) = terms_of(block).items()
-    scale = scale_of(motions, forces, block.inputs)
-    # The network may not make up for a negative spring or dashpot in the base, since it might not do so past the data.
-    signs = {name: (0.0, math.inf) for name, value in block.parameters().items() if value >= 0}
-    terms = [Term(name, part, scale, (), {}) for name, part in parts]
-    for term in terms:
-        term.axes = [
-            each._replace(low=max(each.low, 0)) if term.prefix + each.name in signs else each for each in term.axes
-        ]
-    learned = LearnedTerm(prefix, blank, motions)  # type: ignore[arg-type]
-    problem = Device(block, [*terms, learned], motions, forces)
-    problem.shrinkage = np.zeros(len(problem.lower))
-    problem.shrinkage[len(problem.coordinates) - len(learned.axes) : len(problem.coordinates)] = learned.shrinkage
-    problem.every = 1 + sum(map(len, forces)) // _COMPARED
-    problem.weights = problem.weights * problem.every
-    return problem
 
 
 def _carried(problem: Device, point: Iterate, other: Device) -> Iterate:

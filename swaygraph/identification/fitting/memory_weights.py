@@ -1,14 +1,18 @@
 """The weights of a `MemoryNetwork` as the coordinates of a fit."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from swaygraph.blocks.element import Element
 from swaygraph.blocks.learned.memory import SHAPES, WEIGHTS, MemoryNetwork
 from swaygraph.identification.fitting.coordinates import Axis
+from swaygraph.identification.fitting.device import Device
 from swaygraph.identification.fitting.marquardt import Problem
+from swaygraph.identification.fitting.sizes import scale_of
 from swaygraph.identification.fitting.terms import Term
-from swaygraph.identification.freerun.force import Specimen
+from swaygraph.identification.freerun.force import Specimen, terms_of
 from swaygraph.identification.freerun.motion import Motion
 from swaygraph.laws.expression import walk
 
@@ -20,6 +24,7 @@ _RANGES = {
     "sharpness": (1.0, 6.0),
 }
 _LOOSE = 7e-4  # the shrinkage of shapes while they are first searched for
+_COMPARED = 8000  # about how many samples the misfit is taken at; the states pass through all
 
 
 def weight_axes(
@@ -51,10 +56,15 @@ def strokes_of(motions: Sequence[Motion]) -> int:
     return sum(1 + int(np.count_nonzero(np.diff(motion.d > motion.d.mean()))) for motion in motions)
 
 
+def arrays_of(problem: Problem) -> list[str]:
+    """For each coordinate, the name of the array that holds it."""
+    return [name.partition("[")[0].rpartition(".")[2] for name in problem.coordinates.names]
+
+
 def with_constant_gains(problem: Problem, active: np.ndarray) -> np.ndarray:
     """`active`, less the weights that make a gain vary or the two sides differ."""
-    names, kept = problem.coordinates.names, active.copy()
-    kept[: len(names)] &= [name.partition("[")[0].rpartition(".")[2] not in WEIGHTS for name in names]
+    kept = active.copy()
+    kept[: len(problem.coordinates)] &= ~np.isin(arrays_of(problem), WEIGHTS)
     return kept
 
 
@@ -74,3 +84,23 @@ class LearnedTerm(Term):
         self.leaves, self.states = [], {}
         spacing, increment = np.min([(motion.dt, motion.statistics[2]) for motion in motions], axis=0).tolist()
         self.axes, self.shrinkage = weight_axes(block, spacing, increment, strokes_of(motions))
+
+
+def memory_problem(block: Element, motions: Sequence[Motion], forces: Sequence[np.ndarray]) -> Device:
+    """For a sum that ends in an untrained network, or for that alone."""
+    *parts, (prefix, blank) = terms_of(block).items()
+    scale = scale_of(motions, forces, block.inputs)
+    # The network may not make up for a negative spring or dashpot in the base, since it might not do so past the data.
+    signs = {name: (0.0, math.inf) for name, value in block.parameters().items() if value >= 0}
+    terms = [Term(name, part, scale, (), {}) for name, part in parts]
+    for term in terms:
+        term.axes = [
+            each._replace(low=max(each.low, 0)) if term.prefix + each.name in signs else each for each in term.axes
+        ]
+    learned = LearnedTerm(prefix, blank, motions)  # type: ignore[arg-type]
+    problem = Device(block, [*terms, learned], motions, forces)
+    problem.shrinkage = np.zeros(len(problem.lower))
+    problem.shrinkage[len(problem.coordinates) - len(learned.axes) : len(problem.coordinates)] = learned.shrinkage
+    problem.every = 1 + sum(map(len, forces)) // _COMPARED
+    problem.weights = problem.weights * problem.every
+    return problem

@@ -14,6 +14,7 @@ from swaygraph.graphs.model import Model
 from swaygraph.identification.fitting.draws import Doubt
 from swaygraph.identification.fitting.inference import Errors
 from swaygraph.identification.fitting.marquardt import Iterate, Problem
+from swaygraph.identification.fitting.rivals import Rivals
 from swaygraph.signals.measurement import Measurement
 from swaygraph.studies.tables import table
 
@@ -56,7 +57,7 @@ class Estimate(Shown):
     """The degrees of freedom of the standard errors."""
     geometric: tuple[str, ...]
     """The parameters that are uncertain by a factor, whose intervals are symmetric in the logarithm."""
-    _doubt: Doubt
+    _doubt: Doubt | Rivals
 
     @strict
     def draws(self, count: int, seed: int | None = 0) -> list[Any]:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import swaygraph as sg
+from benchmarks.memory_doubt import case, scores
 
 CHIRP = sg.Chirp(0.02, 0.2, 1, 10)
 BEARING = sg.BoucWen.from_yield(k=2e6, fy=8e3, hardening=0.1, n=1.5)
@@ -85,7 +86,16 @@ def test_draws_of_a_network_part_beyond_the_data():
 
 def test_draws_of_a_block_with_memory():
     test = measured(BEARING)
-    assert_fit_as_well(sg.train_memory(test, damage=False, symmetric=True, members=1, steps=20), test)
+    with pytest.warns(sg.Caution, match="one amplitude"):
+        result = sg.train_memory(test, damage=False, symmetric=True, members=1, steps=20)
+    assert_fit_as_well(result, test)
+
+
+def test_draws_of_a_memory_allow_for_what_one_amplitude_does_not_show():
+    test, shakings = case("pinched", "one amplitude", seed=5)
+    with pytest.warns(sg.Caution, match="one amplitude"):
+        result = pickle.loads(pickle.dumps(sg.train_memory(test)))
+    assert sum(held for held, _, _ in scores(result, shakings, seed=0)) >= 2
 
 
 def test_draws_of_a_module_keep_its_class_through_pickling():
