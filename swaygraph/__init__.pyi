@@ -58,8 +58,10 @@ from .blocks.signal.timing import Source as Source
 from .blocks.structure.damping import DampingMatrix as DampingMatrix
 from .blocks.structure.damping import Modal as Modal
 from .blocks.structure.damping import Rayleigh as Rayleigh
+from .blocks.structure.frame import Frame as Frame
 from .blocks.structure.mass import Mass as Mass
 from .blocks.structure.matrices import Structure as Structure
+from .blocks.structure.opensees.importer import from_opensees as from_opensees
 from .errors import Caution as Caution
 from .errors import Error as Error
 from .graphs.buildings import TMD as TMD
@@ -118,6 +120,7 @@ from .signals.excitations import Chirp as Chirp
 from .signals.excitations import Multisine as Multisine
 from .signals.excitations import Sine as Sine
 from .signals.measurement import Measurement as Measurement
+from .signals.readers.market import read_matrix as read_matrix
 from .signals.readers.measurements import read_measurement as read_measurement
 from .signals.readers.records import read_record as read_record
 from .signals.readers.records import read_signal as read_signal

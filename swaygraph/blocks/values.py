@@ -34,15 +34,25 @@ def matrix(value: Any, name: str) -> np.ndarray:
     return values
 
 
+def sparse_matrix(value: Any, name: str) -> Any:
+    """A sparse copy of a matrix, or None."""
+    from scipy import sparse
+
+    if value is None:
+        return None
+    values = sparse.csr_array(value if sparse.issparse(value) else matrix(value, name), copy=True)
+    values.sum_duplicates()
+    values.eliminate_zeros()
+    values.data = array(values.data, name)
+    return values
+
+
 def square(value: Any, name: str) -> Any:
     """A square matrix that stays dense or sparse; a number or a flat list is its diagonal."""
     from scipy import sparse
 
     if sparse.issparse(value):
-        values = sparse.csr_array(value, copy=True)
-        values.sum_duplicates()
-        values.eliminate_zeros()
-        values.data = array(values.data, name)
+        values = sparse_matrix(value, name)
     elif (values := array(value, name)).ndim < 2 and values.size:
         return square(sparse.diags_array(values.reshape(-1)), name)
     if values.ndim != 2 or not 0 < values.shape[0] == values.shape[1]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from swaygraph.blocks.circuit import Circuit, Ids, Ports
 from swaygraph.blocks.group import Group
+from swaygraph.blocks.structure.frame import Frame
 from swaygraph.blocks.structure.matrices import Structure
 from swaygraph.graphs.flattening import MOTIONS, Flat
 from swaygraph.graphs.footing import Borne, Footing, Moving
@@ -21,9 +22,8 @@ class Attachments:
     def __init__(self, circuit: Circuit, flat: Flat, forced: Sequence[str]) -> None:
         self.circuit, self.flat = circuit, flat
         self._named: dict[str, list[str]] = {}
-        for name in dict.fromkeys(
-            [*(n for ends in flat.between.values() for e in ends for n in mentioned(e)), *forced]
-        ):
+        ends = [*(end for ends in flat.between.values() for end in ends), *map(flat.spot, forced)]
+        for name in dict.fromkeys(name for end in ends for name in mentioned(end)):
             path, coordinate = flat.owner(name)
             self._named.setdefault(path, []).append(coordinate)
         self._signals: dict[str, tuple[int, ...]] = {}
@@ -31,6 +31,7 @@ class Attachments:
         """The footing of each named coordinate that has no mass."""
         self._footings: dict[str, Footing] = {}
         self._borne: dict[Footing, list[Borne]] = {}
+        self._derived: list[tuple[str, str, Ids, Ids]] = []
 
     @functools.cached_property
     def _nothing(self) -> int:
@@ -54,7 +55,37 @@ class Attachments:
                     self._signals[full] = (*(int(changed[key][i]) for key in keys[:2]), *[self._nothing] * 3)
                 else:
                     self._signals[full] = tuple([int(ports[key][i]) for key in keys])
-        return changed
+        return changed | self._derive(group, block, ports | changed) if isinstance(block, Frame) else changed
+
+    def _derive(self, group: Group, frame: Frame, ports: Ports) -> Ports:
+        """The ports of a frame's derived names. `finish` adds the motion of its supports."""
+        found: Ports = {}
+        for kind in _PORTS[:4]:
+            keys = [key for key, (own, _) in frame.derived_ports.items() if own == kind]
+            rows = np.array([frame.derived_ports[key][1] for key in keys], dtype=int)
+            if not keys:
+                continue
+            used = np.unique((sums := frame.sums[rows]).indices)
+            signals = np.zeros((len(keys), len(group.names)), dtype=int)
+            for i, name in enumerate(group.names):
+                signals[:, i] = self.circuit.signals([f"{name}.{frame.derived[row]}" for row in rows], kind)
+                sources = np.array([ports[f"{frame.names[j]}.{kind}"][i] for j in used], dtype=int)
+                self.circuit.add_matrix(signals[:, i], sources, sums[:, used])
+                self._derived.append((name, kind, signals[:, i], rows))
+            found |= dict(zip(keys, signals))
+        return found
+
+    def _carry(self, name: str, kind: str, signals: Ids, rows: Ids) -> None:
+        """Add the motion of a frame's supports to derived signals."""
+        frame, base = self.flat.blocks[name], dict(zip(MOTIONS, self.flat.between.get(name, ())))
+        assert isinstance(frame, Frame)
+        for motion, shares in frame.held.items():
+            if len(own := np.flatnonzero(shares[rows])):
+                moved = self.circuit.signals([name], kind)
+                Connection(self, [base.get(motion, GROUND)]).read("a" if kind == "a_abs" else kind, moved)  # type: ignore[list-item]
+                if kind == "a_abs" and motion != "twist":
+                    self.circuit.add(moved, self.circuit.ground(motion))
+                self.circuit.add(signals[own], moved.repeat(len(own)), shares[rows][own])
 
     def connection(self, points: Sequence[Spot]) -> "Connection":
         return Connection(self, points)
@@ -82,6 +113,8 @@ class Attachments:
                 below.bear([f"{name} {key}" for key in base], shear)
                 columns = [np.broadcast_to(structure.influence[key], len(structure.names)) for key in base]
                 footing.stand(Moving(motion["x"], motion["v"], shear), np.column_stack(columns))
+        for derived in self._derived:
+            self._carry(*derived)
         for footing, loads in self._borne.items():
             footing.bear(loads)
 

@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from swaygraph.blocks.block import Block
 from swaygraph.blocks.structure.floor import RigidFloor
+from swaygraph.blocks.structure.frame import Frame
 from swaygraph.blocks.structure.mass import Mass
 from swaygraph.blocks.structure.matrices import Structure
 from swaygraph.blocks.structure.point import Point
 from swaygraph.blocks.two_axis import axes_of
 from swaygraph.errors import Error
+from swaygraph.graphs.nodes import at_nodes
 from swaygraph.graphs.points import GROUND, End, Spot, along, anchor, described, mentioned, substituted, terms, total
 
 if TYPE_CHECKING:
@@ -26,6 +28,24 @@ class Flat(NamedTuple):
     blocks: dict[str, Block]
     between: dict[str, tuple[End, ...]]
     wires: list[tuple[str, str]]
+    grounded: dict[str, list[dict[str, float]]]
+    """For each axis of a `Point` on the supports of a frame, how much of the ground's own motion it has."""
+
+    def spot(self, name: str) -> Spot:
+        """What a name stands for. One that a frame derives is a sum of its coordinates, and of its base."""
+        path, own = self.owner(name)
+        if not isinstance(frame := self.blocks.get(path), Frame) or own not in frame.rows:
+            return name
+        base = zip(self.between.get(path, ()), map(self.held(name).get, MOTIONS))
+        parts = [(f"{path}.{coordinate}", factor) for coordinate, factor in frame.factors(own).items()]
+        return total([*parts, *((point, share) for point, share in base if share)])
+
+    def held(self, name: str) -> dict[str, float]:
+        """How far a name that a frame derives follows each motion of the frame's supports alone."""
+        path, own = self.owner(name)
+        if not isinstance(frame := self.blocks.get(path), Frame) or own not in frame.rows:
+            return {}
+        return {motion: float(shares[frame.rows[own]]) for motion, shares in frame.held.items()}
 
     def owner(self, name: str) -> tuple[str, str]:
         """The path of the block that has this coordinate or port, and its name there."""
@@ -51,7 +71,7 @@ class Flat(NamedTuple):
 
 
 def flattened(model: "Model") -> Flat:
-    flat = Flat({}, {}, [])
+    flat = Flat({}, {}, [], {})
     _flatten(model, flat, "", dict.fromkeys(model.terminals, GROUND), GROUND)
     return flat
 
@@ -63,13 +83,15 @@ def _flatten(model: "Model", flat: Flat, prefix: str, bound: Mapping[str, End], 
         def resolve(name: str) -> End:
             if name == GROUND or name in bound:
                 return ground if name == GROUND else bound[name]
-            return flat.between[prefix + name][0] if type(flat.blocks.get(prefix + name)) is Point else prefix + name
+            if type(flat.blocks.get(full := prefix + name)) is Point:
+                return flat.between[full][0]
+            return flat.spot(full) if "." in name else full
 
         return resolve
 
     between, outside, inside = model.between, meaning(base), meaning(GROUND)
     for name, block in model.blocks.items():
-        path, ends = prefix + name, between.get(name, ())
+        path, ends = prefix + name, at_nodes(model, name, block, between.get(name, ()))
         if not isinstance(block, Block):
             own = dict(zip(block.terminals, (substituted(end, inside) for end in ends)))
             standing = substituted(ends[0], outside) if ends and not block.terminals else base
@@ -80,10 +102,25 @@ def _flatten(model: "Model", flat: Flat, prefix: str, bound: Mapping[str, End], 
             if (standing := substituted(ends[0], outside) if ends else base) != GROUND:
                 flat.between[path] = _footing(flat, path, block, standing)
         elif ends:
+            if type(block) is Point:
+                flat.grounded[path] = [_grounded(flat, prefix, ends[0], axis) for axis in range(block.axes)]
             ends = tuple([substituted(end, inside) for end in ends])
             _check_axes(path, block, ends)
             flat.between[path] = ends if base == GROUND or type(block) is Point else _on_base(flat, block, ends, base)
     flat.wires.extend((a if a in GROUND_PORTS else prefix + a, prefix + b) for a, b in model.wires)
+
+
+def _grounded(flat: Flat, prefix: str, end: End, axis: int) -> dict[str, float]:
+    found: dict[str, float] = {}
+    for own, factor in terms(along(end, axis)).items():
+        if (name := prefix + own) in flat.grounded:
+            shares = flat.grounded[name][axis % len(flat.grounded[name])]
+        else:
+            base = dict(zip(MOTIONS, flat.between.get(flat.owner(name)[0], ())))
+            shares = {key: share for key, share in flat.held(name).items() if base.get(key, GROUND) == GROUND}
+        for motion, share in shares.items():
+            found[motion] = found.get(motion, 0.0) + factor * share
+    return {motion: share for motion, share in found.items() if share and motion != "twist"}
 
 
 def _check_axes(name: str, block: Block, ends: tuple[End, ...]) -> None:
@@ -145,6 +182,12 @@ def _on_base(flat: Flat, block: Block, ends: tuple[End, ...], base: End) -> tupl
 
 def _footing(flat: Flat, name: str, structure: Structure, base: End) -> tuple[Spot, ...]:
     influence = structure.influence or {}
+    if getattr(structure, "support_mass", None):
+        raise Error(
+            f"{name} cannot stand on {described(base)}, since its members' consistent mass reaches its supports. Lump "
+            "that mass, or free the supports before the import and attach the bearings to those nodes.",
+            block=name,
+        )
     motions = _motions(flat, base, set(structure.shaken()) or {"x"})
     if not influence.keys() & motions.keys():
         raise Error(

@@ -79,8 +79,8 @@ class Lowered:
             circuit.add(np.array([self.signal(port)]), circuit.source(port, "input", ("input", port)))
         for name in forced:
             load = circuit.source(name, "force", ("force", name))
-            if name in self._coordinates.massless:
-                self._load([name], [name], load)
+            if (spot := self.flat.spot(name)) != name or name in self._coordinates.massless:
+                self._load([name], [spot], load)
             else:
                 circuit.add(np.array([self.signal(f"{name}.force")]), load)
         self._coordinates.finish()
@@ -137,7 +137,9 @@ class Lowered:
         )
         for name, structure in structures.items():
             owners = map(self.flat.owner, [*named, *(port.removesuffix(".force") for port in self._driven)])
-            if coordinate := structure.mechanism(own for path, own in owners if path == name):
+            if coordinate := structure.mechanism(
+                own for path, own in owners if path == name and own in structure.places
+            ):
                 return (
                     f"{name!r} is a mechanism: neither its K nor any element resists a motion of {name}.{coordinate}. "
                     "Look for a missing support or member there, or attach an element."
@@ -245,6 +247,9 @@ class Lowered:
             connection = self._coordinates.connection(points)
             for name in ("x", "v", "a", "a_abs"):
                 connection.read(name, ports.setdefault(name + suffix, group.combine(name + suffix)))
+            for i, name in enumerate(group.names):
+                for motion, share in self.flat.grounded[name][axis].items():
+                    self.circuit.add(ports["a_abs" + suffix][[i]], self.circuit.ground(motion), share)
             if loaded := [i for i, name in enumerate(group.names) if f"{name}.force{suffix}" in self._driven]:
                 names = [group.names[i] + suffix for i in loaded]
                 self._load(names, [points[i] for i in loaded], ports["force" + suffix][loaded])

@@ -13,6 +13,7 @@ from swaygraph.blocks.structure.point import Point
 from swaygraph.display import Shown
 from swaygraph.errors import Code, Error, strict, unknown
 from swaygraph.graphs.flattening import GROUND_PORTS, Flat, check_axes, flattened
+from swaygraph.graphs.nodes import at_nodes, node_of
 from swaygraph.graphs.points import GROUND, End, as_end, described, mentioned
 
 MAX_DEPTH = 50
@@ -118,7 +119,7 @@ class Model(Shown):
             raise Error(f"{name}: a model may hold {MAX_BLOCKS:,} blocks at most, subsystems included.", block=name)
         if ends := self._ends(name, block, between):
             self._between[name] = ends
-            if isinstance(block, Point) and (axes := self._axes(ends[0])):
+            if isinstance(block, Point) and (axes := self._axes(at_nodes(self, name, block, ends)[0])):
                 block = Point(axes)
         self._blocks[name] = block
         self._size += size
@@ -147,10 +148,11 @@ class Model(Shown):
             )
         try:
             ends = tuple([self._end(name, end) for end in given])
+            meant = at_nodes(self, name, block, ends)
         except Error as error:
             error.block = name
             raise
-        for end in ends if isinstance(block, Block) and not standing and not isinstance(block, Point) else ():
+        for end in meant if isinstance(block, Block) and not standing and not isinstance(block, Point) else ():
             if axes := self._axes(end):
                 check_axes(name, block, axes, end)  # type: ignore[arg-type]
         if len(set(ends)) < len(ends):
@@ -170,7 +172,8 @@ class Model(Shown):
     def _end(self, asker: str, given: Any) -> End:
         if type(given) is str and (given == GROUND or type(self._blocks.get(given)) is Mass):
             return given
-        end = as_end(given, asker)
+        if node_of(self, end := as_end(given, asker)):
+            return end
         if isinstance(end, str) and end in self and isinstance(self[end], RigidFloor | Point):
             return end if isinstance(self[end], Point) else (f"{end}.east", f"{end}.north")
         for name in mentioned(end):
@@ -216,7 +219,8 @@ class Model(Shown):
             raise Error(
                 f"{asker}: {path!r} is a {type(block).__name__}, not a mass. Name a mass, or use Series.", block=path
             )
-        elif rest not in (known := block.places if isinstance(block, Structure) else block.nodes):
+        elif not (block.knows(rest) if isinstance(block, Structure) else rest in block.nodes):
+            known = (*block.names, *getattr(block, "derived", ())) if isinstance(block, Structure) else block.nodes
             raise unknown("point", name, (f"{path}.{node}".rstrip(".") for node in known), asker, block=path)
 
     def port(self, name: str, *, entering: bool = False) -> list[str]:
@@ -228,7 +232,7 @@ class Model(Shown):
         path, block, rest = self.locate(name)
         if isinstance(block, Structure) and block.has(rest, entering):  # it may have too many ports to search
             return [name]
-        known = block.inputs if entering else (*block.ports, *block.inputs)
+        known = block.inputs if entering else (*block.ports, *block.inputs, *getattr(block, "derived_ports", ()))
         if not rest:
             raise Error(
                 f"{name!r} is a block. Name one of its ports: {', '.join(f'{name}.{port}' for port in known[:8])}.",

@@ -27,23 +27,24 @@ def _damping(value: Any, name: str) -> Any:
     return value if value is None or isinstance(value, Rayleigh | Modal) else square(value, name)
 
 
-def _names(value: Any, name: str) -> tuple[str, ...] | None:
+def distinct_names(value: Any, name: str, dots: int = 0) -> tuple[str, ...] | None:
     if value is None:
         return None
     names = list(value) if np.iterable(value) and not isinstance(value, str) else [value]
     for each in names:
-        if not isinstance(each, str) or not each or "." in each:
-            raise Error(f"{name}: {each!r:.60} cannot name a coordinate. Use some text without a dot, such as 'roof'.")
+        if not isinstance(each, str) or not each or each.count(".") != dots:
+            form = "one dot, such as 'node1.ux'" if dots else "no dot, such as 'roof'"
+            raise Error(f"{name}: {each!r:.60} cannot name a coordinate. Use some text with {form}.")
     if repeated := [each for each, uses in Counter(names).items() if uses > 1]:
         raise Error(f"{name}: {repeated[0]!r} is used twice. Give each coordinate its own name.")
     return tuple(map(str, names))
 
 
-def _influence(value: Any, name: str) -> dict[str, np.ndarray] | None:
+def by_direction(value: Any, name: str) -> dict[str, np.ndarray] | None:
     if value is None:
         return None
-    by_direction = value if isinstance(value, Mapping) else {"x": value}
-    return {one_of(("x", "y", "z", "twist"))(axis, name): row(values, name) for axis, values in by_direction.items()}
+    given = value if isinstance(value, Mapping) else {"x": value}
+    return {one_of(("x", "y", "z", "twist"))(axis, name): row(values, name) for axis, values in given.items()}
 
 
 class Structure(Block):
@@ -58,8 +59,8 @@ class Structure(Block):
     M: Square
     C: Annotated[Any, _damping]
     K: Square
-    names: Annotated[Any, _names] = None
-    influence: Annotated[Any, _influence] = None
+    names: Annotated[Any, distinct_names] = None
+    influence: Annotated[Any, by_direction] = None
     x0: Row = 0.0
     v0: Row = 0.0
 
@@ -213,9 +214,13 @@ class Structure(Block):
     def places(self) -> dict[str, int]:
         return {name: i for i, name in enumerate(self.names)}
 
+    def knows(self, name: str) -> bool:
+        """Whether this name is a point."""
+        return name in self.places
+
     def has(self, port: str, entering: bool = False) -> bool:
         """Whether this is a port of one coordinate; if `entering`, an input."""
-        coordinate, _, kind = port.partition(".")
+        coordinate, _, kind = port.rpartition(".")
         if (place := self.places.get(coordinate)) is None:
             return False
         kinds = ("force", *MOTION) if self._heavy[place] else MOTION[:2]

@@ -180,6 +180,7 @@ def _with_terminals(model: Model) -> Flat:
         {own(path): block for path, block in flat.blocks.items()},
         {own(path): tuple(substituted(end, own) for end in ends) for path, ends in flat.between.items()},
         [(own(a), own(b)) for a, b in flat.wires],
+        {},
     )
 
 
