@@ -1,3 +1,5 @@
+import ctypes
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -6,6 +8,11 @@ from hypothesis import HealthCheck, settings
 import swaygraph as sg
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+# OpenSeesPy brings its own BLAS for Linux, but does not find it unless the system has one too.
+for library in Path(sysconfig.get_path("purelib")).glob("openseespylinux/lib/libblas.so.3"):
+    for needed in (*library.parent.glob("libquadmath*"), *library.parent.glob("libgfortran*"), library):
+        ctypes.CDLL(needed)
 
 settings.register_profile(
     "quick", max_examples=25, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)

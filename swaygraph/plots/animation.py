@@ -2,7 +2,7 @@
 
 import functools
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from swaygraph.plots.markup import image
 from swaygraph.plots.page import Panel
 from swaygraph.plots.ports import largest, sample
 from swaygraph.plots.runs import excitation, histories
+from swaygraph.plots.space import Wireframe, has_frames
 from swaygraph.plots.style import BLUE, GREY, ORANGE, RED, dress, shown
 
 if TYPE_CHECKING:
@@ -25,13 +26,16 @@ if TYPE_CHECKING:
 
 MOST_FRAMES = 2000
 _BENT = np.linspace(0, 1, 9)
+Show = Callable[[np.ndarray], Sequence[Any]]
+"""Moves the picture to some displacements, and gives the artists that it moved."""
 
 
 class Animation:
     """`gif` holds the file's bytes, and `times` the moment of the run that each frame shows. A notebook plays it."""
 
     def __init__(self, run: "Run", speed: float, fps: int) -> None:
-        self._run, self._elevation, self.fps = run, Elevation(run.model), fps
+        self._run, self.fps = run, fps
+        self._shape = Wireframe(run.model) if has_frames(run.model) else Elevation(run.model)
         frames = max(round(np.ptp(run.t) / speed * fps), 1) + 1
         if frames > MOST_FRAMES:
             raise Error(f"animate: that makes {frames:,} frames, and the limit is {MOST_FRAMES:,}. Raise speed.")
@@ -59,10 +63,11 @@ class Animation:
 
     def _frames(self) -> Iterator[Image.Image]:
         """The axes and curves are drawn once, and only the structure and the cursors for each frame."""
-        run, shape = self._run, self._elevation
+        run, shape = self._run, self._shape
         figure = Figure((8.4, 4.4), dpi=90, layout="constrained")
         canvas = FigureCanvasAgg(figure)
-        ports = [f"{name}.x" for name in largest(run, shape.names, "x", 2)]
+        names = shape.names if isinstance(shape, Elevation) else [n for n in shape.names if n[-2] == "u"]
+        ports = [f"{name}.x" for name in largest(run, names, "x", 2)]
         panels: list[Panel] = [*excitation(run)[:1], functools.partial(histories, run, ports)]
         mosaic: Any = [["stage", str(i)] for i in range(len(panels))]
         axes = figure.subplot_mosaic(mosaic, width_ratios=(1, 1.1), height_ratios=(1, 1.7)[-len(panels) :])
@@ -72,22 +77,16 @@ class Animation:
         cursors = [ax.axvline(0, color=RED, linewidth=1.2, animated=True) for ax in axes.values()]
 
         x = np.array([np.interp(self.times, run.t, run[f"{name}.x"]) for name in shape.names])
-        peak = np.abs(x).max() or 1.0
-        swayed = np.vstack([shape.places[:, :1] + x * (shape.sway / peak), np.zeros(len(self.times))])
-        self._set_stage(stage, peak)
-        columns, ties, slabs = LineCollection([], colors=GREY), LineCollection([], colors=ORANGE), PolyCollection([])
-        slabs.set(facecolor=[BLUE if heavy else ORANGE for heavy in shape.heavy], linewidth=0, zorder=3)
+        show = _bending(shape, stage, x) if isinstance(shape, Wireframe) else _swaying(shape, stage, x)
         clock = stage.text(1, 1, "", transform=stage.transAxes, ha="right", va="top", fontsize=9, color=GREY)
-        moving = [stage.add_collection(part, autolim=False) for part in (columns, ties, slabs)] + [clock, *cursors]
+        moving = [*show(x[:, 0]), clock, *cursors]
         for artist in moving:
             artist.set_animated(True)
         canvas.draw()
         background = canvas.copy_from_bbox(figure.bbox)
 
-        for t, centres in zip(self.times, swayed.T):
-            columns.set_segments(list(shape.columns(centres, _BENT)))
-            ties.set_segments(list(shape.ties(centres)))
-            slabs.set_verts(list(shape.slabs(centres)))
+        for t, motion in zip(self.times, x.T):
+            show(motion)
             clock.set_text(f"t = {t:.2f} s" if self.times[-1] >= 1 else f"t = {1e3 * t:.3g} ms")
             for cursor in cursors:
                 cursor.set_xdata([t, t])
@@ -96,19 +95,38 @@ class Animation:
                 figure.draw_artist(artist)
             yield Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
 
-    def _set_stage(self, stage: Any, peak: float) -> None:
-        shape = self._elevation
-        (left, _), (right, top) = shape.places.min(axis=0), shape.places.max(axis=0)
-        dress(stage, "Sway relative to the ground (m)")
-        stage.grid(False, axis="y")
-        stage.spines["left"].set_visible(False)
-        stage.spines["bottom"].set(color=GREY, linewidth=2.5)
-        stage.set(xlim=(left - shape.sway - 0.6, right + shape.sway + 0.6), ylim=(0, 1.1 * top + 0.2))
-        stage.set_xticks(left + shape.sway * np.array([-1, 0, 1]), [f"{value:.3g}" for value in (-peak, 0, peak)])
-        levels = dict(zip(shape.places[::-1, 1], shape.names[::-1]))
-        heights = sample(sorted(levels), 12)
-        stage.set_yticks(heights, [shown(levels[y], 18) for y in heights], parse_math=False, usetex=False)
-        stage.tick_params(axis="y", length=0)
+
+def _bending(shape: Wireframe, stage: Any, x: np.ndarray) -> Show:
+    show, scale = shape.stage(stage), shape.scale(x)
+    stage.set_title(f"Displacements times {scale:.3g}", fontsize=9, color=GREY, loc="left")
+    return lambda motion: show(scale * motion)
+
+
+def _swaying(shape: Elevation, stage: Any, x: np.ndarray) -> Show:
+    peak = np.abs(x).max() or 1.0
+    (left, _), (right, top) = shape.places.min(axis=0), shape.places.max(axis=0)
+    dress(stage, "Sway relative to the ground (m)")
+    stage.grid(False, axis="y")
+    stage.spines["left"].set_visible(False)
+    stage.spines["bottom"].set(color=GREY, linewidth=2.5)
+    stage.set(xlim=(left - shape.sway - 0.6, right + shape.sway + 0.6), ylim=(0, 1.1 * top + 0.2))
+    stage.set_xticks(left + shape.sway * np.array([-1, 0, 1]), [f"{value:.3g}" for value in (-peak, 0, peak)])
+    levels = dict(zip(shape.places[::-1, 1], shape.names[::-1]))
+    heights = sample(sorted(levels), 12)
+    stage.set_yticks(heights, [shown(levels[y], 18) for y in heights], parse_math=False, usetex=False)
+    stage.tick_params(axis="y", length=0)
+    columns, ties, slabs = LineCollection([], colors=GREY), LineCollection([], colors=ORANGE), PolyCollection([])
+    slabs.set(facecolor=[BLUE if heavy else ORANGE for heavy in shape.heavy], linewidth=0, zorder=3)
+    parts = [stage.add_collection(part, autolim=False) for part in (columns, ties, slabs)]
+
+    def show(motion: np.ndarray) -> Sequence[Any]:
+        centres = np.append(shape.places[:, 0] + motion * (shape.sway / peak), 0)
+        columns.set_segments(list(shape.columns(centres, _BENT)))
+        ties.set_segments(list(shape.ties(centres)))
+        slabs.set_verts(list(shape.slabs(centres)))
+        return parts
+
+    return show
 
 
 @strict

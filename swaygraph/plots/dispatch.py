@@ -23,6 +23,7 @@ PICTURES = {
     "Measurement": "signals.draw_measurement",
     "Spectrum": "signals.draw_spectrum",
     "Element": "devices.draw_element",
+    "Frame": "space.draw_frame",
     "Block": "diagram.drawing.draw_block",
     "Trained": "devices.draw_fit",
     "Fit": "devices.draw_fit",

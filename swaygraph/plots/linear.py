@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from swaygraph.errors import Error, count, unknown
 from swaygraph.plots.page import Page, tiled
 from swaygraph.plots.ports import labelled, quantity, sample
+from swaygraph.plots.space import bent_modes, has_frames
 from swaygraph.plots.style import BLUE, GREY, ORANGE, categories, colours, dress, legend, percent, scale_for, shown
 
 if TYPE_CHECKING:
@@ -24,15 +25,17 @@ FREQUENCY = "Frequency (Hz)"
 _SHAPE = "Shape (largest = 1)"
 
 
-def draw_modes(modes: "Modes", *names: str, numbers: Any = None) -> Page:
+def draw_modes(modes: "Modes", *names: str, numbers: Any = None, azimuth: float = 30.0) -> Page:
     """The lowest four modes, or those whose `numbers`, from 1, are given. One axes holds them all.
 
-    `names` choose the coordinates, and `*` stands for any text.
+    `names` choose the coordinates, and `*` stands for any text. Without them, an imported frame is drawn in space.
     """
     wanted = range(1, min(len(modes), 4) + 1) if numbers is None else np.ravel(numbers).tolist()
     chosen = [count(n, "plot: each of numbers") for n in wanted]
     if not chosen or max(chosen) > len(modes) or len(chosen) > 24:
         raise Error(f"plot: the model has {len(modes)} mode(s). Give 1 to 24 numbers among them, as in numbers=[1, 2].")
+    if not names and has_frames(modes._model):
+        return bent_modes(modes, chosen, azimuth)
     for name in names:
         if not _matching(modes.coordinates, [name]):
             raise unknown("coordinate", name, modes.coordinates, "plot")

@@ -66,7 +66,7 @@ class Peaks:
         """Repeat the whole pass. The first port that is asked for may be the only one; after it, do all alike."""
         plan = trajectory.plan
         rough, single = bool(plan.rough[signal]), not (self._peaks or self._found) and plan.layout.moving > 32
-        single = single or (bool(plan.circuit.reduced) and signal not in plan.port_readout(rough).signals)
+        single = single or signal not in plan.port_readout(rough).signals
         readout = plan.readout(np.array([signal])) if single else plan.port_readout(rough)
         return _observed(trajectory, readout, rough)
 

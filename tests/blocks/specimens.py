@@ -27,6 +27,7 @@ IMK = {
     "lambda_c": 3,
     "lambda_k": 4,
 }
+TIED = {"positions": {"a": [1], "b": [2], "c": [3]}, "derived": ["c.ux"]}
 
 SPECIMENS = {
     "Actuator": lambda: sg.Actuator(lag=0.05, limit=0.6),
@@ -42,6 +43,9 @@ SPECIMENS = {
     "Delay": lambda: sg.Delay(0.033),
     "DiscreteStateSpace": lambda: sg.DiscreteStateSpace(**LAG | {"A": [[0.5, 0.1], [0, 0.9]]}, period=0.04),
     "Duffing": lambda: sg.Duffing(10, 1e4, 0.3),
+    "Frame": lambda: sg.Frame(
+        [2, 1], sg.Modal(0.05), [[90, -40], [-40, 40]], ["a.ux", "b.ux"], 1, **TIED, sums=[[0.3, 0.6]]
+    ),
     "FrictionPendulum": lambda: sg.FrictionPendulum(5, 0.5, 0.1, 0.05, 20, 2e-3),
     "Gain": lambda: sg.Gain([[1, 2], [0, -3], [4, 0]]),
     "Gap": lambda: sg.Gap(2e3, 0.03, 5, "both", 1.2),
@@ -103,4 +107,4 @@ def links(block):
     """The name and the ends of each spring that holds a specimen's own coordinates."""
     if isinstance(block, sg.RigidFloor):
         return [("east", ("m", sg.at("b", 1, 0.5)[0])), ("north", ("ground", sg.at("b", 1, 0.5)[1]))]
-    return [(f"link{node}", ("m", f"b.{node}".rstrip("."))) for node in block.nodes]
+    return [(f"link{i}", ("m", f"b.{node}".rstrip("."))) for i, node in enumerate(block.nodes)]

@@ -67,7 +67,7 @@ class Units:
                 }
             case "TransferFunction":
                 return {name: s ** np.arange(len(getattr(block, name)))[::-1] for name in block.fields}
-            case "Structure":
+            case "Structure" | "Frame":
                 return {"M": kg, "C": c, "K": k}
             case "StateSpace":
                 return {"A": 1 / s, "B": 1 / s, "x0": m}

@@ -1,11 +1,14 @@
 """Modes of vibration: K shape = w^2 M shape, with shape^T M shape = 1."""
 
+import contextlib
 import functools
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.linalg import spsolve
 
 from swaygraph import errors
 from swaygraph.display import Shown
@@ -26,11 +29,11 @@ _SHOWN = 20
 class Modes(Shown):
     """`hz`, `periods` and `damping` have an entry, and `shapes` a column, for each mode, from the lowest up.
 
-    The rows of `shapes` are the `coordinates`; `modes["floor1"]` is one row. A rigid-body mode has 0 Hz and a
-    damping ratio of 0. One that is statically unstable has a negative frequency.
+    The rows of `shapes` are the `coordinates`; `modes["floor1"]` is one row, and any other point or port can be read
+    so. A rigid-body mode has 0 Hz and a damping ratio of 0. One that is statically unstable has a negative frequency.
     """
 
-    def __init__(self, tangent: Tangent, count: int | None = None) -> None:
+    def __init__(self, model: Model, tangent: Tangent, count: int | None = None) -> None:
         state, inputs, _, _ = tangent.split("modes")
         n, directions = len(tangent.free), len(tangent.directions)
         self._state, pushed = state, inputs[n : 2 * n]
@@ -50,7 +53,7 @@ class Modes(Shown):
         self.hz: np.ndarray = np.sign(squares) * np.sqrt(np.abs(squares)) / math.tau
         self.shapes: np.ndarray = tangent.motion @ shapes
         self._loads = dict(zip(tangent.directions, -(shapes.T @ (mass @ pushed[:, :directions].toarray())).T))
-        self._shakes = tangent.shakes
+        self._shakes, self._model, self._free = tangent.shakes, model.copy(), shapes
         if (squares < 0).any():
             where = self.coordinates[np.abs(self.shapes[:, 0]).argmax()]
             caution(f"The model is unstable at rest: negative stiffness wins, most of all at {where!r}. hz[0] is < 0.")
@@ -92,9 +95,30 @@ class Modes(Shown):
 
     def __getitem__(self, coordinate: str) -> np.ndarray:
         name = str(coordinate).removesuffix(".x")
-        if name not in self.coordinates:
+        if name in self.coordinates:
+            return self.shapes[self.coordinates.index(name)]
+        for port in (f"{name}.x", coordinate):
+            with contextlib.suppress(Error):
+                ports = self._model.port(port)
+                break
+        else:
             raise unknown("coordinate", coordinate, self.coordinates)
-        return self.shapes[self.coordinates.index(name)]
+        rows = self._read(ports, range(len(self)))
+        return rows[0] if len(ports) == 1 else rows.T
+
+    def _read(self, ports: Sequence[str], numbers: Sequence[int]) -> np.ndarray:
+        """A row for each port: the part of it that is in step with the displacements, in each of these modes."""
+        tangent = Tangent(self._model, None, ports)
+        state, _, outputs, _ = tangent.split("modes")
+        n, found = len(self._free), np.zeros((len(ports), len(numbers)))
+        for column, number in enumerate(numbers):
+            rate = 2j * math.pi * max(self.hz[number], 1e-9)
+            motion = np.append(self._free[:, number], rate * self._free[:, number])
+            if others := state.shape[0] - 2 * n:
+                own = sparse.csc_array(rate * sparse.eye_array(others) - state[2 * n :, 2 * n :])
+                motion = np.append(motion, spsolve(own, state[2 * n :, : 2 * n] @ motion))
+            found[:, column] = (outputs @ motion).real
+        return found
 
     def to_pandas(self) -> "pd.DataFrame":
         """Frequency, period and damping, with a row for each mode from 1."""
@@ -122,7 +146,7 @@ def modes(model: Model, count: int | None = None) -> Modes:
     tangent = Tangent(as_model(model, "modes"), None, ())
     if not tangent.coordinates:
         raise Error("modes: this model has no masses. For the poles of its other blocks, use linearise.")
-    return Modes(tangent, count)
+    return Modes(model, tangent, count)
 
 
 def _lighter(matrix: Any) -> Any:

@@ -57,8 +57,11 @@ def in_a_copy(work: Callable[[], Any]) -> Any:
             raise Error(f"from_opensees: OpenSees could not form the model's matrices. It said: {words}") from None
 
 
-def assembled(ops: Any, freedoms: dict[int, np.ndarray], elements: dict[int, Sequence[int]]) -> Assembled:
-    """`freedoms` has each node's rows in the matrices, and `elements` each element's nodes."""
+def assembled(ops: Any, freedoms: dict[int, np.ndarray], elements: dict[int, Sequence[int]], damped: bool) -> Assembled:
+    """`freedoms` has each node's rows in the matrices, and `elements` each element's nodes.
+
+    Unless `damped`, C may lack a part of any modal damping, which joins all nodes and cannot be read in pieces.
+    """
     size, nodes = sum(map(len, freedoms.values())), list(freedoms)
     tied = {node: ops.getRetainedNodes(node) for node in set(ops.getConstrainedNodes())}
     links = [*elements.values(), *([node, *others] for node, others in tied.items())]
@@ -72,7 +75,8 @@ def assembled(ops: Any, freedoms: dict[int, np.ndarray], elements: dict[int, Seq
         if (count := sum(len(freedoms[node]) for node in kept)) > MOST_AT_ONCE:
             raise Error(
                 f"from_opensees: {count:,} freedoms would have to be read at once, and the limit is "
-                f"{MOST_AT_ONCE:,}. Import the model on Linux or macOS, which read it in pieces, and save it."
+                f"{MOST_AT_ONCE:,}. It is read in pieces on Linux and macOS, unless it has modalDamping. Import it "
+                "there, with damping=Modal(...) in place of that, and save it."
             )
 
         def work() -> list[Any]:
@@ -82,8 +86,14 @@ def assembled(ops: Any, freedoms: dict[int, np.ndarray], elements: dict[int, Seq
 
         return in_a_copy(work)
 
-    pieces = [*map(piece, _pieces(touching, freedoms) if hasattr(os, "fork") else [set(nodes)])]
-    return Assembled(*(sum(matrices[1:], matrices[0]).tocsr() for matrices in zip(*pieces)))
+    def whole(parts: Iterable[set[int]]) -> Assembled:
+        return Assembled(*(sum(matrices[1:], matrices[0]).tocsr() for matrices in zip(*map(piece, parts))))
+
+    if not hasattr(os, "fork"):
+        return whole([set(nodes)])
+    found, owner = whole(_pieces(touching, freedoms)), np.repeat(nodes, [*map(len, freedoms.values())])
+    pairs = np.unique(owner[np.column_stack(found.C.nonzero())], axis=0).tolist() if damped else ()
+    return found if all(other in touching[node] for node, other in pairs) else whole([set(nodes)])
 
 
 def _pieces(touching: dict[int, set[int]], freedoms: dict[int, np.ndarray]) -> Iterable[set[int]]:

@@ -67,7 +67,7 @@ def from_opensees(ops: Any, damping: Any = None) -> Frame:
     if damping is not None and not isinstance(damping, Rayleigh | Modal):
         damping = Modal(number(damping, "from_opensees: damping"))
     nodes, elements = _Nodes(ops), {tag: ops.eleNodes(tag) for tag in ops.getEleTags()}
-    whole = assembled(ops, nodes.rows, elements)
+    whole = assembled(ops, nodes.rows, elements, damped=damping is None)
     masses, dampings, stiffnesses = ((matrix + matrix.T).tocsr() / 2 for matrix in whole[:3])
     if tags := not_linear(ops, elements):
         caution(

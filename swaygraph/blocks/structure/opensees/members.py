@@ -23,7 +23,9 @@ def member_forces(
 
     `places` has the row of each of a node's six freedoms, or -1 where it has none, and `at` its position.
     """
-    joins = collections.Counter[Any](pair for own in elements.values() for pair in itertools.combinations(sorted(own), 2))
+    joins = collections.Counter[Any](
+        pair for own in elements.values() for pair in itertools.combinations(sorted(own), 2)
+    )
     tags = [tag for tag, own in elements.items() if len({*own}) == len(own) == 2 and joins[tuple(sorted(own))] == 1]
     if not tags:
         return [], sparse.csr_array((0, K.shape[0]))
