@@ -32,8 +32,8 @@ def untied(ties: Any, dependent: np.ndarray, names: Sequence[str]) -> Any:
     T = sparse.vstack([sparse.eye_array(len(free)), pulls], format="csr")[np.argsort(np.append(free, bound))]
     if (broken := abs(ties @ T).sum(axis=1) > 1e-9 * (abs(ties) @ abs(T)).sum(axis=1)).any():
         raise Error(
-            f"from_opensees: the constraints near {names[int(np.argmax(broken))]} are too many: a freedom is both fixed "
-            "and tied, or tied twice. Fix or tie its retained node instead."
+            f"from_opensees: the constraints near {names[int(np.argmax(broken))]} are too many: a freedom is both "
+            "fixed and tied, or tied twice. Fix or tie its retained node instead."
         )
     return T
 
