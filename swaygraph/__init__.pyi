@@ -172,8 +172,12 @@ from .blocks.elements.bearings import Moat as Moat
 from .blocks.elements.bearings import Rubber as Rubber
 from .blocks.structure.floor import RigidFloor as RigidFloor
 from .blocks.structure.point import Point as Point
+from .blocks.structure.support import Support as Support
 from .blocks.two_axis import TwoAxisElement as TwoAxisElement
 from .graphs.buildings import torsional_building as torsional_building
 from .graphs.points import at as at
 from .simulation.simulator import Simulator as Simulator
 from .simulation.state import State as State
+from .simulation.statics.pushover import Pushover as Pushover
+from .simulation.statics.pushover import pushover as pushover
+from .simulation.statics.static import static as static

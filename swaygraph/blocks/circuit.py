@@ -21,6 +21,9 @@ Ids = np.ndarray
 Ports = dict[str, Ids]
 THRESHOLD, DISSIPATED, SWITCH = "threshold", "dissipated", "switch"
 """The kinds of state that belong to the solver."""
+AGES, MONTHS = 1e20, 1e7
+"""How long a static step lasts, in s; and how long for an element in which the rate of one state may drive another,
+since the step multiplies the rounding of that rate."""
 
 
 class States(NamedTuple):
@@ -167,6 +170,20 @@ class Circuit:
         """Forces c sgn(v) |v|^exponent, with their v, c and exponent. A slider's exponent is 0."""
         self.traced: list[tuple[Any, str, tuple[Expr, ...]]] = []
         """(block, method, expressions) for every law that was used."""
+        self.slow = False
+        """Whether it is for statics, where nothing has a speed but what `change` gives it."""
+        self.changes: list[tuple[Ids, Ids]] = []
+        """In statics: signals as they were before the step, and the signals themselves."""
+        self.balances: list[tuple[Ids, Ids, bool]] = []
+        """In statics: the unknowns of joints and sliders, their residuals, and whether they are lengths."""
+        self.differentiated: dict[int, str] = {}
+        """The signals whose rates are worked out from the circuit, with the support that needs them."""
+        self.jumps: list[tuple[float, str]] = []
+        """Times that no run may pass, since an input jumps then, and why it may not. -inf stands for a first run."""
+        self.hurried: list[Ids] = []
+        """In statics: the states whose step lasts `MONTHS`."""
+        self.tilts: dict[str, Ids] = {}
+        """A steady part of the ground's acceleration, by direction."""
         self._labels: list[tuple[int, Sequence[str], str]] = []
         self._grounds: Ports = {}
         self.one = self.signals(["1"], "")
@@ -242,8 +259,22 @@ class Circuit:
     def ground(self, direction: str = "x") -> Ids:
         """The ground's acceleration."""
         if direction not in self._grounds:
-            self._grounds[direction] = self.source("ground", f"a_{direction}", ("ground", direction))
+            ids = self.source("ground", f"a_{direction}", ("ground", direction))
+            if direction in self.tilts:
+                ids = self.combine(["ground"], f"a_{direction}", (ids, 1), (self.tilts[direction], 1))
+            self._grounds[direction] = ids
         return self._grounds[direction]
+
+    def free(self, names: Sequence[str], port: str) -> Ids:
+        """New signals whose values a static analysis chooses."""
+        ids = self.signals(names, port)
+        self.sources.update(dict.fromkeys(ids.tolist(), ("static", port)))
+        return ids
+
+    def change(self, names: Sequence[str], port: str, signals: Ids) -> Ids:
+        """The rates of `signals` over a static step. `port` is theirs."""
+        self.changes.append((before := self.free(names, port), signals))
+        return self.combine(names, "v", (signals, 1 / AGES), (before, -1 / AGES))
 
     def delay(self, names: Sequence[str], port: str, inputs: Ids, seconds: np.ndarray) -> Ids:
         """`inputs` as they were some positive `seconds` ago, and zero before the start."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, ClassVar, Self
 
 from swaygraph.blocks.block import Block
-from swaygraph.blocks.circuit import Account, Ids, Ports
+from swaygraph.blocks.circuit import AGES, MONTHS, Account, Ids, Ports
 from swaygraph.blocks.group import Group
 from swaygraph.errors import Error, unknown
 from swaygraph.laws.calculus import change, substitute
@@ -86,7 +86,12 @@ class Element(Block):
 
     def attach(self, group: Group, ports: Ports) -> Ports:
         """`lower`, with the element's work entered in the energy balance."""
-        return self._enter(group, self.lower(group, ports))
+        circuit, first = group.circuit, len(group.circuit.states)
+        if hurried := circuit.slow and not self.parts and sum(rate is not ZERO for rate in self.law("rates")) > 1:
+            ports = ports | {"v": group.combine("v", (ports["v"], AGES / MONTHS))}
+        ports = self.lower(group, ports)
+        circuit.hurried += [states.ids for states in circuit.states[first:] if hurried]
+        return self._enter(group, ports)
 
     def _enter(self, group: Group, ports: Ports) -> Ports:
         group.circuit.elements.append(group)

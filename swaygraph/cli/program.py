@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Sequence
 
 import swaygraph as sg
-from swaygraph.cli import campaign, demo, fit, linear, pictures, run, sweep
+from swaygraph.cli import campaign, demo, fit, linear, pictures, run, statics, sweep
 from swaygraph.cli.answer import printable
 from swaygraph.cli.parser import Parser
 
@@ -21,7 +21,7 @@ def build() -> Parser:
         epilog="Start with 'swaygraph demo'. 'swaygraph COMMAND --help' shows a command's options and examples.",
     )
     parser.add_argument("--version", action="version", version=f"swaygraph {sg.__version__}")
-    for module in (demo, run, sweep, linear, fit, campaign, pictures):
+    for module in (demo, run, sweep, linear, statics, fit, campaign, pictures):
         module.declare(parser)
     return parser
 

@@ -10,6 +10,7 @@ from swaygraph.cli.loading import RECORD, declare_one_loading, loadings_of
 from swaygraph.cli.models import declare_model, model_of, ports_of
 from swaygraph.cli.outputs import PICTURES, declare_outputs, reserved, save_picture, written
 from swaygraph.cli.parser import Options, Parser
+from swaygraph.cli.statics import declare_steady, start_of
 from swaygraph.errors import Error
 
 _TEXT = f"""Simulate a model under records or forces, and print its peaks.
@@ -30,6 +31,7 @@ def declare(program: Parser) -> None:
     parser = program.command("run", execute, _TEXT)
     declare_model(parser)
     declare_one_loading(parser)
+    declare_steady(parser)
     text = "the ports to show and save; * stands for any text (default: each x, a_abs, d and force)"
     parser.add_argument("--ports", action="append", metavar="PORT,...", help=text)
     declare_outputs(parser, "write the histories to a .csv or .mat file; {record} is the record's name", "the run")
@@ -40,11 +42,12 @@ def execute(options: Options) -> Answer:
     ports = ports_of(model, options.ports, _USUAL)
     tables = _for_each(options.output, (".csv", ".mat"), loadings, options)
     pictures = _for_each(options.plot, PICTURES, loadings, options)
+    start = start_of(model, options)
     runs: list[dict[str, Any]] = []
     texts, files = [], []
     for (name, loading), table, picture in zip(loadings.items(), tables, pictures):
         try:
-            run = sg.simulate(model, **loading)
+            run = sg.simulate(model, **loading, start=start)
             peaks = {port: run.peak(port) for port in ports}
         except Error as error:
             if len(loadings) == 1:

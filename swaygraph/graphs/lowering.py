@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -17,8 +18,9 @@ from swaygraph.blocks.two_axis import TwoAxisElement, axes_of, suffixes
 from swaygraph.errors import Error, caution
 from swaygraph.graphs.attachment import Attachments
 from swaygraph.graphs.flattening import GROUND_PORTS
-from swaygraph.graphs.model import Model
+from swaygraph.graphs.model import Model, SteadyLoads
 from swaygraph.graphs.points import GROUND, Spot, along, described, mentioned, terms, total
+from swaygraph.graphs.rates import follow_inputs
 from swaygraph.laws.expression import variable
 from swaygraph.laws.functions import sqrt
 
@@ -30,6 +32,7 @@ class Lowered:
 
     `forced` names the masses that `simulate` applies forces to, and `fed` the inputs that a `Simulator` sets.
     `overrides` maps parameters to one value for each case. The rest are as in `Circuit`.
+    With a `pattern` of loads, which the signal `factor` scales, it is lowered for statics.
     """
 
     def __init__(
@@ -41,27 +44,37 @@ class Lowered:
         impulsive: bool = False,
         chosen: Mapping[tuple[str, str], Any] | None = None,
         reduction: Reduction | None = None,
+        pattern: SteadyLoads | None = None,
     ) -> None:
-        self.model, self.flat, self._forced, self._fed = model.copy(), model.flat(), forced, fed
+        self.model, self.flat, self._fed = model.copy(), model.flat(), fed
         swept = {}
         for name, values in (overrides or {}).items():
             owner, _, key = ".".join(model.parameter(name)).rpartition(".")
             swept[owner, key] = np.asarray(values, dtype=float)
         self.circuit = circuit = Circuit(swept, impulsive, chosen, reduction)
         self.groups: list[tuple[Group, Ports]] = []
-        for name in forced:
+        kinds: dict[Any, list[str]] = {}
+        for name, block in self.flat.blocks.items():
+            kinds.setdefault(block.kind, []).append(name)
+        groups = [Group(circuit, [self.flat.blocks[name] for name in names], names) for names in kinds.values()]
+        steady = [(model.steady, circuit.one)]
+        self.pull = [circuit.combine(["loads"], "a", (circuit.one, model.steady.pull))] if model.steady.pull else []
+        if pattern is not None:
+            circuit.slow, self.factor = True, circuit.free(["loads"], "factor")
+            steady.append((pattern, self.factor))
+        for loads, scale in steady:
+            for axis, value in loads.ground:
+                circuit.add(circuit.tilts.setdefault(axis, circuit.signals(["ground"], "a")), scale, value)
+        self._forced = loaded = [*dict.fromkeys([*forced, *(name for loads, _ in steady for name, _ in loads.forces)])]
+        for name in loaded:
             model.node(name, "forces")
-        self._coordinates = Attachments(circuit, self.flat, forced)
-        self._driven = {target for _, target in self.flat.wires} | {*fed, *(f"{name}.force" for name in forced)}
+        self._coordinates = Attachments(circuit, self.flat, loaded)
+        self._driven = {target for _, target in self.flat.wires} | {*fed, *(f"{name}.force" for name in loaded)}
         self.unknown: dict[str, str] = {}
         """The ports that cannot be read, and why."""
         self._places: dict[str, tuple[Ports, int]] = {}
         self._grounds = {port: circuit.ground(axis) for port, axis in GROUND_PORTS.items() if axis == "x"}
 
-        kinds: dict[Any, list[str]] = {}
-        for name, block in self.flat.blocks.items():
-            kinds.setdefault(block.kind, []).append(name)
-        groups = [Group(circuit, [self.flat.blocks[name] for name in names], names) for names in kinds.values()]
         for group in (group for group in groups if group.block.nodes):
             self._lower(group)
         for group in (group for group in groups if not group.block.nodes):
@@ -77,15 +90,32 @@ class Lowered:
         """For each learned element, the range of each port on which it was trained."""
         for port in fed:
             circuit.add(np.array([self.signal(port)]), circuit.source(port, "input", ("input", port)))
+        entries = {name: self._entry(name) for name in loaded}
         for name in forced:
-            load = circuit.source(name, "force", ("force", name))
-            if (spot := self.flat.spot(name)) != name or name in self._coordinates.massless:
-                self._load([name], [spot], load)
-            else:
-                circuit.add(np.array([self.signal(f"{name}.force")]), load)
+            circuit.add(np.array([entries[name]]), circuit.source(name, "force", ("force", name)))
+        for loads, scale in steady:
+            if forces := dict(loads.forces):
+                circuit.add(np.array([entries[name] for name in forces]), scale, [*forces.values()])
         self._coordinates.finish()
+        self.unknown |= follow_inputs(circuit, self.flat, self.groups)
         for structure in circuit.reduced:
             structure.close()
+
+    def _entry(self, name: str) -> int:
+        """The signal that the loads on a point are added to."""
+        if (spot := self.flat.spot(name)) == name and name not in self._coordinates.massless:
+            return self.signal(f"{name}.force")
+        self._load([name], [spot], load := self.circuit.signals([name], "force"))
+        return int(load[0])
+
+    def check_shaken(self, direction: str) -> None:
+        """Refuse a direction of ground motion that may not be used."""
+        if direction not in self.shakes:
+            felt = ", ".join(f"{axis!r}: ..." for axis in sorted(self.shakes))
+            remedy = f"Give ground={{{felt}}}." if felt else "Add a Mass, or wire 'ground.a' to an input."
+            raise Error(f"ground: no block of this model moves in direction {direction!r}. {remedy}")
+        if problem := self.shakes[direction]:
+            raise Error(problem)
 
     def signal(self, port: str) -> int:
         """The signal at a port, given by its full name."""
@@ -214,6 +244,9 @@ class Lowered:
             ports[name + suffix] = group.combine(name + suffix)
             for end, sign in zip(ends[axis], (-1, 1)):
                 end.read(source, ports[name + suffix], sign)
+        for suffix in axes.values() if self.circuit.slow else ():
+            ports["v" + suffix] = self.circuit.change(group.names, "d" + suffix, ports["d" + suffix])
+            ports["a" + suffix] = group.combine("a" + suffix)
         if lags and block.order == 2:
             raise Error(
                 f"{group.names[0]} acts on a coordinate without mass, which has no acceleration for a "
@@ -302,6 +335,12 @@ class Lowered:
         if self.flat.wires:
             sources, targets = (np.array([self.signal(port) for port in side]) for side in zip(*self.flat.wires))
             self.circuit.add(targets, sources)
+        for source, target in self.flat.wires if self.circuit.slow else ():
+            path, port = self.flat.owner(source)
+            position = re.sub(r"(^|\.)v(\[\d+\])?$", r"\1x\2", port)
+            if position != port and (self.flat.blocks[path].nodes or isinstance(self.flat.blocks[path], Point)):
+                speed = self.circuit.change([path], position, np.array([self.signal(f"{path}.{position}")]))
+                self.circuit.add(np.array([self.signal(target)]), speed)
 
 
 def _force_rates(group: Group, block: Element | TwoAxisElement, ports: Ports) -> list[Ids] | None:

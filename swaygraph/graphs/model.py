@@ -2,7 +2,7 @@
 
 import types
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import swaygraph
 from swaygraph.blocks.block import Block
@@ -20,6 +20,21 @@ MAX_DEPTH = 50
 MAX_BLOCKS = 1_000_000
 
 
+class SteadyLoads(NamedTuple):
+    """Constant forces by point, and constant accelerations of the ground by direction."""
+
+    forces: tuple[tuple[str, float], ...] = ()
+    ground: tuple[tuple[str, float], ...] = ()
+    pull: float = 0.0
+    """After a static analysis, the size of the accelerations that cancel. What is left of them is rounding noise."""
+
+    def plus(self, other: "SteadyLoads", factor: float) -> "SteadyLoads":
+        sums = [dict(self.forces), dict(self.ground)]
+        for total, added in zip(sums, (other.forces, other.ground)):
+            total |= {name: total.get(name, 0.0) + factor * value for name, value in added}
+        return SteadyLoads(tuple(sums[0].items()), tuple(sums[1].items()), self.pull)
+
+
 class Model(Shown):
     """A block diagram. `"ground"` always exists, and its acceleration is the port `"ground.a"`.
 
@@ -27,6 +42,9 @@ class Model(Shown):
     a model without any can stand on a base, which then takes the place of its ground. On its own, a model's
     terminals are the ground.
     """
+
+    steady = SteadyLoads()
+    """The loads of the state that a run starts from. Only the copies that `under` makes have any."""
 
     @strict
     def __init__(self, terminals: Sequence[str] | str = ()) -> None:
@@ -271,7 +289,17 @@ class Model(Shown):
         other = Model(self.terminals)
         other._blocks, other._between, other._wires = dict(self._blocks), dict(self._between), list(self._wires)
         other._fed, other._depth, other._size = set(self._fed), self._depth, self._size
+        other.steady = self.steady
         return other
+
+    def under(self, loads: SteadyLoads) -> "Model":
+        """The model with these `steady` loads. The last such copy is kept, with its plans."""
+        if loads == self.steady:
+            return self
+        if SteadyLoads not in self.plans or self.plans[SteadyLoads].steady != loads:
+            self.plans[SteadyLoads] = self.copy()
+            self.plans[SteadyLoads].steady = loads
+        return self.plans[SteadyLoads]
 
     @strict
     def replace(self, name: str, block: "Block | Model") -> "Model":

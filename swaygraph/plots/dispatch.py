@@ -38,6 +38,7 @@ PICTURES = {
     "Fragility": "earthquakes.draw_fragility",
     "DuctilitySpectrum": "earthquakes.draw_ductility",
     "Optimum": "earthquakes.draw_optimum",
+    "Pushover": "statics.draw_pushover",
     "Modes": "linear.draw_modes",
     "FrequencyResponse": "linear.draw_response",
     "SteppedSine": "linear.draw_stepped",

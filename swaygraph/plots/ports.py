@@ -22,6 +22,7 @@ QUANTITIES = {
     "a": ("Acceleration", "m/s²"),
     "a_abs": ("Absolute acceleration", "m/s²"),
     "force": ("Force", "N"),
+    "reaction": ("Reaction", "N"),
     "voltage": ("Voltage", "V"),
     "current": ("Current", "A"),
 }

@@ -191,6 +191,21 @@ class Waveform(Shown):
         return self.scaled(-1.0)
 
 
+class Given(Waveform):
+    """A waveform that is just these pieces."""
+
+    def __init__(self, pieces: Pieces, spacing: float | None = None) -> None:
+        self._pieces, self._spacing = pieces, spacing
+
+    @property
+    def pieces(self) -> Pieces:
+        return self._pieces
+
+    @property
+    def spacing(self) -> float | None:
+        return self._spacing
+
+
 def waveform(value: Any, name: str) -> Waveform:
     """`value`, which must be a waveform."""
     if not isinstance(value, Waveform):

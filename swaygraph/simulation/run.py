@@ -12,13 +12,12 @@ import numpy as np
 import swaygraph
 from swaygraph.display import Shown
 from swaygraph.errors import Error, caution, strict
-from swaygraph.graphs.model import Model
-from swaygraph.signals.waveform import Waveform
+from swaygraph.graphs.model import Model, SteadyLoads
+from swaygraph.signals.waveform import Given, Waveform
 from swaygraph.simulation import export
 from swaygraph.simulation.routes import Routes
 from swaygraph.simulation.solution import Solution
 from swaygraph.simulation.state import State
-from swaygraph.solvers.loading import Given
 from swaygraph.solvers.methods import Solver
 from swaygraph.solvers.trajectory import Statistics
 
@@ -78,7 +77,7 @@ class Run(Shown):
     @property
     def model(self) -> Model:
         """The model as it was when it ran."""
-        return self._plan.lowered.model.copy()
+        return self._plan.lowered.model.under(SteadyLoads()).copy()
 
     @property
     def ground(self) -> Mapping[str, Waveform]:

@@ -15,7 +15,7 @@ from swaygraph.simulation.routes import Routes
 from swaygraph.simulation.run import Run
 from swaygraph.simulation.runaway import TAIL_OUTPUTS, run_away
 from swaygraph.simulation.solution import Solution
-from swaygraph.simulation.state import State, snapshot_for
+from swaygraph.simulation.state import State, loaded, snapshot_for
 from swaygraph.solvers.accuracy.refinement import ROUGH_PASS
 from swaygraph.solvers.accuracy.survey import survey
 from swaygraph.solvers.diagnosis import Diverged, diverged
@@ -43,9 +43,9 @@ def simulate(
     by default the input's samples or, where there are none, fine enough to draw the response.
 
     From a `start`, such as another run's `final`, the time goes on. An input that was acting then goes on too, and any
-    other starts from its beginning.
+    other starts from its beginning. The loads of a `static` state stay on, besides `ground` and `forces`.
     """
-    plan = quickest_plan(as_model(model, "simulate"), forced(forces), solver, start)
+    plan = quickest_plan(loaded(as_model(model, "simulate"), start), forced(forces), solver, start)
     snapshot = beginning(plan) if start is None else snapshot_for(start, plan, "start")
     loading = Loading(plan, snapshot, ground, forces, duration, dt)
     if loading.still:

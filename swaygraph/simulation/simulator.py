@@ -12,9 +12,9 @@ from swaygraph.errors import Error, number, strict
 from swaygraph.graphs.flattening import GROUND_PORTS
 from swaygraph.graphs.model import Model, as_model
 from swaygraph.native.memory import aligned, location
-from swaygraph.signals.waveform import Pieces, Waveform
+from swaygraph.signals.waveform import Given, Pieces, Waveform
 from swaygraph.simulation.preload import beginning
-from swaygraph.simulation.state import State, snapshot_for
+from swaygraph.simulation.state import State, loaded, snapshot_for
 from swaygraph.solvers import memories
 from swaygraph.solvers.accuracy.refinement import unchecked
 from swaygraph.solvers.accuracy.survey import ROUNDS, Thresholds, has_thresholds
@@ -26,7 +26,7 @@ from swaygraph.solvers.driver.observers import PEAKS, watch_ends
 from swaygraph.solvers.driver.sources import SILENCE
 from swaygraph.solvers.driver.stepwise import CARRIED, COUNT, DT, IS_STIFF, ORIGIN, SURVEYED_AT, Stepwise
 from swaygraph.solvers.driver.timeline import Timeline, room
-from swaygraph.solvers.loading import Given, Loading, directions, forced
+from swaygraph.solvers.loading import Loading, directions, forced
 from swaygraph.solvers.methods import Auto, Solver, chosen
 from swaygraph.solvers.plan import plan_for
 from swaygraph.solvers.snapshot import Snapshot
@@ -133,6 +133,11 @@ class Simulator:
 
     @state.setter
     def state(self, state: State) -> None:
+        if isinstance(state, State) and (model := loaded(self._model, state)) is not self._model:
+            other = Simulator(model, self.dt, self.inputs, self.outputs, self._ground, self._forces, self._solver)
+            other.state = state
+            vars(self).update(vars(other))
+            return
         self._go_on_from(snapshot_for(state, self._plan, "Simulator.state"))
         self._first = state
 

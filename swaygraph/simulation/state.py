@@ -13,6 +13,7 @@ from swaygraph.blocks.structure.matrices import Structure
 from swaygraph.errors import Error, unknown
 from swaygraph.graphs.expansion import Expanded
 from swaygraph.graphs.flattening import GROUND_PORTS
+from swaygraph.graphs.model import Model, SteadyLoads
 from swaygraph.graphs.points import End, described
 from swaygraph.graphs.rows import joined
 from swaygraph.native.memory import padded
@@ -36,12 +37,16 @@ class _Names:
 class State:
     """The motion, the hysteresis, what is on its way through delays, the sampled blocks' values and the time `t`.
 
-    `state["floor2.x"]` reads any port. It comes from `run.final` or `simulator.state`, and cannot be changed.
+    `state["floor2.x"]` reads any port. It comes from `run.final`, `simulator.state` or `static`, and cannot be
+    changed. A run that starts from it keeps the loads of `static` on.
     """
 
     def __init__(self, plan: Plan, snapshot: Snapshot, ending: np.ndarray, sources: np.ndarray) -> None:
         self._snapshot, self._names = _expanded(plan, snapshot) if plan.circuit.reduced else snapshot, _names(plan)
         self._ports: _Ports | dict[str, float] = _Ports(plan, ending, sources)
+        self._steady = plan.lowered.model.steady
+
+    _steady = SteadyLoads()
 
     @property
     def t(self) -> float:
@@ -125,6 +130,11 @@ class _Ports:
         return grounds + [port for port in ports if port not in self.plan.lowered.unknown]
 
 
+def loaded(model: Model, state: Any) -> Model:
+    """The model under the loads that a state keeps on."""
+    return model.under(state._steady if isinstance(state, State) else SteadyLoads())
+
+
 def snapshot_for(state: Any, plan: Plan, argument: str, at_rest: str | tuple[()] = ()) -> Snapshot:
     """A state in the layout of a plan. Its model may have other parameters, loads and stateless blocks.
 
@@ -132,10 +142,13 @@ def snapshot_for(state: Any, plan: Plan, argument: str, at_rest: str | tuple[()]
     """
     if not isinstance(state, State):
         hint = " Give run.final." if hasattr(state, "final") else ""
-        raise Error(f"{argument} must be a State, from run.final or simulator.state, not {type(state).__name__}.{hint}")
+        raise Error(
+            f"{argument} must be a State, from run.final, simulator.state or static, not {type(state).__name__}.{hint}"
+        )
     old, new, snapshot = state._names, _names(plan), state._snapshot
     if old != new:
         had, needed = {*old.states, *old.delays}, {n for n in (*new.states, *new.delays) if not n.startswith(at_rest)}
+        needed -= {name for name in needed - had if name.endswith(".borne")}  # a new load on a massless coordinate
         for odd, problem in ((needed - had, "the State has no value for"), (had - needed, "this model has no state")):
             if odd:
                 names = ", ".join(sorted(odd)[:4]) + ", ..." * (len(odd) > 4)

@@ -38,21 +38,6 @@ def nothing_moves() -> Error:
     )
 
 
-class Given(Waveform):
-    """A waveform that is just these pieces."""
-
-    def __init__(self, pieces: Pieces, spacing: float | None = None) -> None:
-        self._pieces, self._spacing = pieces, spacing
-
-    @property
-    def pieces(self) -> Pieces:
-        return self._pieces
-
-    @property
-    def spacing(self) -> float | None:
-        return self._spacing
-
-
 class Loading:
     sample: float | None
     """The finest input's spacing."""
@@ -81,12 +66,7 @@ class Loading:
         self.forces = {name: waveform(signal, f"forces[{name!r}]") for name, signal in (forces or {}).items()}
         slots = plan.circuit.sources.values()
         for direction in self.ground:
-            if direction not in plan.lowered.shakes:
-                felt = ", ".join(f"{axis!r}: ..." for axis in sorted(plan.lowered.shakes))
-                remedy = f"Give ground={{{felt}}}." if felt else "Add a Mass, or wire 'ground.a' to an input."
-                raise Error(f"ground: no block of this model moves in direction {direction!r}. {remedy}")
-            if problem := plan.lowered.shakes[direction]:
-                raise Error(problem)
+            plan.lowered.check_shaken(direction)
         given = {"ground": self.ground, "force": self.forces, "input": inputs or {}}
         self._own, self.sample, self.curved, self.held = list[Pieces](), None, False, False
         for slot in slots:
@@ -107,6 +87,9 @@ class Loading:
                 raise nothing_moves() if self.still else endless
         self.loaded = loaded = number(duration, "duration", above=0)
         self.duration, self.earliest = loaded + tail, 1e-9 * loaded
+        for time, problem in plan.circuit.jumps:
+            if self.first < time < self.first + loaded * (1 - 1e-9) or (time < 0 and snapshot.origins is None):
+                raise Error(problem)
         if tail:
             stops = [isinstance(s, tuple) and not isinstance(given[s[0]].get(s[1]), Constant) for s in slots]
             self.sources = [_until(each, self.first + loaded, applied) for each, applied in zip(self.sources, stops)]

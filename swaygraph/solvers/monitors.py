@@ -32,6 +32,8 @@ def monitors(plan: "Plan", forces: bool) -> Monitors:
 
     # Stuck sliders in a ring can share a load in many ways, so their forces only set the floor for the others.
     loads, accelerations = (ids if forces else ids[:0] for ids in (plan.element_ports("force"), ending("a_abs")))
+    if forces:  # a loaded model may stay at rest, and the pull of its loads then sets the floor for the accelerations
+        accelerations = joined([accelerations, *plan.lowered.pull])
     read = plan.system.rows.take(loads)
     sliders = np.unique(read.rows[np.isin(read.columns, joined([each[2] for each in plan.circuit.sliders]))])
     segments = [

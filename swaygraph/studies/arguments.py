@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from swaygraph.blocks.structure.point import Point
+from swaygraph.blocks.structure.support import Support
 from swaygraph.errors import Code, Error, number
 from swaygraph.graphs.flattening import GROUND_PORTS
 from swaygraph.graphs.model import Model
@@ -60,4 +61,5 @@ def displacements(model: Model, argument: str) -> list[str]:
 
 
 def nodes(model: Model) -> list[str]:
-    return [f"{name}.{node}".rstrip(".") for name, block in model.flat().blocks.items() for node in block.nodes]
+    blocks = ((name, block) for name, block in model.flat().blocks.items() if not isinstance(block, Support))
+    return [f"{name}.{node}".rstrip(".") for name, block in blocks for node in block.nodes]

@@ -22,7 +22,7 @@ from swaygraph.simulation.reduction import quickest_plan
 from swaygraph.simulation.routes import Routes
 from swaygraph.simulation.run import Run
 from swaygraph.simulation.solution import Solution
-from swaygraph.simulation.state import snapshot_for
+from swaygraph.simulation.state import loaded, snapshot_for
 from swaygraph.solvers.loading import Loading
 from swaygraph.solvers.methods import Auto, Solver
 from swaygraph.studies.arguments import numbers
@@ -147,7 +147,7 @@ def floor_spectrum(run: Run, floor: str, periods: Any, damping: float = 0.05) ->
             )
             model.wire(ports[i], f"{label}.u")
             ports[i] = f"{label}.y"
-    plan = quickest_plan(model, tuple(run.forces), start=run.start)
+    plan = quickest_plan(loaded(model, run.start), tuple(run.forces), start=run.start)
     start = beginning(plan) if run.start is None else snapshot_for(run.start, plan, "start", at_rest=prefix)
     loading = Loading(plan, start, run.ground, run.forces, run.duration, run.dt)
     solver = run.solver if isinstance(run.solver, Auto) else Auto()

@@ -14,10 +14,11 @@ from swaygraph.errors import Caution, Error, caution, count, number, strict
 from swaygraph.graphs.flattening import GROUND_PORTS
 from swaygraph.graphs.model import Model, as_model
 from swaygraph.signals.excitations import tones
+from swaygraph.signals.waveform import Given
 from swaygraph.simulation.inside import dense
 from swaygraph.simulation.preload import beginning
 from swaygraph.simulation.solution import Solution
-from swaygraph.solvers.loading import Given, Loading
+from swaygraph.solvers.loading import Loading
 from swaygraph.solvers.methods import Solver, chosen
 from swaygraph.solvers.plan import plan_for
 from swaygraph.studies.arguments import input_ports, numbers, output_ports

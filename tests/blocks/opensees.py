@@ -43,9 +43,9 @@ def forces(block, d, substeps):
     return np.array(found)
 
 
-def shaken(storeys, c, p_delta, record, substeps):
-    """The roof's displacement at the record's samples. Floors of 1 kg each stand on a block, a dashpot and P-delta."""
-    ops, found = _opensees(), [0.0]
+def _building(storeys, c, p_delta):
+    """Floors of 1 kg each stand on a block, a dashpot and P-delta."""
+    ops = _opensees()
     ops.node(0, 0.0)
     ops.fix(0, 1)
     ops.uniaxialMaterial("Elastic", 1000, -p_delta, c)
@@ -53,15 +53,37 @@ def shaken(storeys, c, p_delta, record, substeps):
         ops.node(floor, 0.0, "-mass", 1.0)
         ops.uniaxialMaterial(*material(block, floor))
         ops.element("zeroLength", floor, floor - 1, floor, "-mat", floor, 1000, "-dir", 1, 1)
-    ops.timeSeries("Path", 1, "-dt", record.dt, "-values", *record.values.tolist())
-    ops.pattern("UniformExcitation", 1, 1, "-accel", 1)
     ops.constraints("Plain")
     ops.numberer("Plain")
     ops.system("FullGeneral")
     ops.test("NormDispIncr", 1e-12, 30)
     ops.algorithm("Newton")
+    return ops
+
+
+def shaken(storeys, c, p_delta, record, substeps):
+    """The roof's displacement at the record's samples."""
+    ops, found = _building(storeys, c, p_delta), [0.0]
+    ops.timeSeries("Path", 1, "-dt", record.dt, "-values", *record.values.tolist())
+    ops.pattern("UniformExcitation", 1, 1, "-accel", 1)
     ops.integrator("Newmark", 0.5, 0.25)
     ops.analysis("Transient")
     while len(found) < len(record.values) and ops.analyze(substeps, record.dt / substeps) == 0:
         found.append(ops.nodeDisp(len(storeys), 1))
     return np.array(found)
+
+
+def pushed(storeys, p_delta, pattern, to, steps):
+    """The roof's displacement, the factor and the first floor's displacement, with the roof in control."""
+    ops, found = _building(storeys, 0.0, p_delta), []
+    ops.timeSeries("Linear", 1)
+    ops.pattern("Plain", 1, 1)
+    for floor, load in enumerate(pattern, 1):
+        ops.load(floor, float(load))
+    ops.integrator("DisplacementControl", len(storeys), 1, to / steps)
+    ops.test("NormDispIncr", 1e-9, 30)
+    ops.analysis("Static")
+    for _ in range(steps):
+        assert ops.analyze(1) == 0
+        found.append((ops.nodeDisp(len(storeys), 1), ops.getLoadFactor(1), ops.nodeDisp(1, 1)))
+    return np.transpose(found)

@@ -88,6 +88,7 @@ SPECIMENS = {
     "Step": lambda: sg.Step(2, start=0.77),
     "Structure": lambda: sg.Structure([[2, 0.5], [0.5, 1]], sg.Modal(0.05), [[90, -40], [-40, 40]], ["low", "high"], 1),
     "Sum": lambda: sg.Sum([1, -2, 0.5]),
+    "Support": lambda: sg.Support(sg.Chirp(1, 0.5, 3, 5)),
     "Switch": lambda: sg.Switch(0.2, hysteresis=0.1),
     "TransferFunction": lambda: sg.TransferFunction([1, 2, 3], [2, 3, 40]),
     "UnitDelay": lambda: sg.UnitDelay(0.04, y0=1),

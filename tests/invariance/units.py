@@ -84,6 +84,8 @@ class Units:
             return type(block)(*map(self.convert, block.elements))
         if isinstance(block, sg.Source):
             return sg.Source(sg.Chirp(self.m, 0.5 / self.s, 3 / self.s, 5 * self.s))
+        if isinstance(block, sg.Support):
+            return sg.Support(sg.Chirp(self.m / self.s**2, 0.5 / self.s, 3 / self.s, 5 * self.s))
         if isinstance(block, sg.Network):
             first, last = block.weights
             return block.replace(weights=[first / [self.m, self.speed], last * self.force])

@@ -1,9 +1,10 @@
 """Dry friction that sticks."""
 
-from swaygraph.blocks.circuit import THRESHOLD, Latch, Ports
+from swaygraph.blocks.circuit import AGES, THRESHOLD, Latch, Ports
 from swaygraph.blocks.element import Element
 from swaygraph.blocks.group import Group
 from swaygraph.blocks.parameters import Positive
+from swaygraph.laws.expression import named, parameter, variable
 from swaygraph.laws.functions import maximum, sign, where
 
 _BREAKAWAY = 1 + 1e-10  # enough for the first acceleration to stand out from rounding
@@ -63,6 +64,8 @@ class Coulomb(Element):
 
     def lower(self, group: Group, ports: Ports) -> Ports:
         circuit = group.circuit
+        if circuit.slow:
+            return self._at_rest(group, ports)
         if circuit.impulsive and type(self) is Coulomb:
             friction = group["friction"][:, 0]
             return ports | {"force": circuit.dissipator(group.names, ports["v"], friction, 0 * friction)}
@@ -74,3 +77,14 @@ class Coulomb(Element):
         circuit.latches += map(Latch, memory.values(), group.apply("remember", tuple(memory), ports).values())
         circuit.add(residual, group.apply("residual", ("force",), ports)["force"])
         return ports
+
+    def _at_rest(self, group: Group, ports: Ports) -> Ports:
+        """In statics the reaction is unchanged by adding the slip to it and clipping the sum.
+
+        So either there is no slip, or the reaction is at its limit on the side of the slip.
+        """
+        ports = ports | {"reaction": group.circuit.free(group.names, "force"), "slip": group.new_states()["slip"][0]}
+        friction, reaction, slip = parameter("friction"), variable("reaction"), variable("v") * AGES
+        law = named("clip", reaction + friction * slip, -friction, friction) - reaction
+        group.circuit.balances.append((ports["reaction"], group.follow("force", law, ports), False))
+        return ports | group.apply("force", ("force",), ports)

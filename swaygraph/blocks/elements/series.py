@@ -147,6 +147,11 @@ class Series(Assembly):
         """A part's d, v and a, and the residuals that determine them."""
         circuit, unknown, elastic = part.circuit, self._followers[label], self._orders[label] == 0
         own = {"a": part.combine("a")}
+        if circuit.slow:  # the forces balance, whatever they read. The states are those that a run will ask for.
+            states = [circuit.state(part.names, name, "joint")[0] for name in MOTION[:unknown]]
+            own |= {"d": states[0] if states else circuit.free(part.names, "d"), "balance": part.combine("force")}
+            circuit.balances.append((own["d"], own["balance"], True))
+            return own | {"v": circuit.change(part.names, "d", own["d"])}
         if elastic:
             own["v"], own["balance rate"] = circuit.unknown(part.names, "v", redundant=True)
         if not elastic or not unknown:

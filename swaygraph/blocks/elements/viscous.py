@@ -6,7 +6,7 @@ from swaygraph.blocks.circuit import Ports
 from swaygraph.blocks.element import Element
 from swaygraph.blocks.group import Group
 from swaygraph.blocks.parameters import Positive
-from swaygraph.laws.expression import Expr, expression, variable
+from swaygraph.laws.expression import ONE, Expr, expression, parameter, variable
 from swaygraph.laws.functions import maximum, where
 
 _LEAST = 1e-24
@@ -62,7 +62,9 @@ class Viscous(Element):
         """Implicit steps need a slope that they can follow, so the solver chooses where the law turns linear."""
         circuit = group.circuit
         may_change = bool(circuit.chosen) and (group.argument("exponent").positions >= 0).any()
-        if self.k is None and (may_change or (group["exponent"] < 1).any()):
+        if circuit.slow and type(self) is Viscous:  # any dashpot gives way in the end, and a linear one does so soonest
+            group.stand_ins[parameter("exponent")] = ONE
+        elif self.k is None and (may_change or (group["exponent"] < 1).any()):
             if circuit.impulsive and type(self) is Viscous and (group["exponent"] <= 1).all():
                 force = circuit.dissipator(group.names, ports["v"], group["c"][:, 0], group["exponent"][:, 0])
                 return self._enter(group, ports | {"force": force})

@@ -65,6 +65,12 @@ class Family:
         """Whether no law has a kink or a switch."""
         slots = [s if isinstance(s, tuple) else plan.circuit.owner(i) for i, s in plan.circuit.sources.items()]
         self._inputs = {slots.index(v.slot): (v, p) for v, p in variables.items() if isinstance(v, InputSamples)}
+        for i, (each, _) in self._inputs.items():
+            if support := plan.circuit.differentiated.get([*plan.circuit.sources][i]):
+                raise Error(
+                    f"{each.name} sets the position of {support}, so no derivative can be taken by its samples. Give "
+                    "its acceleration, through two Integrators."
+                )
 
     def loading(self, values: np.ndarray) -> Loading:
         origin, kept = self.origin.at(values), self.plan.layout.kept

@@ -38,6 +38,7 @@ class Thresholds:
         moving = [group for group in circuit.states if group.kind == "v"]
         positions = joined([group.ids for group in circuit.states if group.kind == "x"])
         self._watched = [reactions, strokes, speeds, joined([group.ids for group in moving]), positions]
+        self._pull = plan.lowered.model.steady.pull
         self._mobilities, self._sliders = _mobilities(plan), len(rests)
         self.readout, self.places = plan.readout(*self._watched), plan.layout.place[joined([rests, steadies, creeps])]
 
@@ -54,9 +55,9 @@ class Thresholds:
         force, d, v, fastest, farthest = (peaks[first:][: len(ids)] for first, ids in parts)
         speed = max(fastest.max(initial=0), v.max(initial=0))
         # While a slider sticks, rounding leaves a share of the acceleration that its force would give.
-        push = (force * self._mobilities).max(initial=0)
+        push = (force * self._mobilities).max(initial=self._pull)
         rest, steady = max(1e-12 * speed, 1e-13 * push * loaded), max(1e-9 * push, 1e-11 * speed / loaded)
-        creep = np.maximum(rtol * np.minimum(1e-3 * v, 0.1 * d / duration), 1e-13 * speed)
+        creep = np.maximum(rtol * np.minimum(1e-3 * v, 0.1 * d / duration), 1e-13 * max(speed, self._pull * loaded))
         found = np.concatenate([np.full(self._sliders, rest), np.full(self._sliders, steady), creep])
         before, noise = states[self.places], (0.0, 0.0)
         found = states[self.places] = np.where((found > _LEAST) & (found < 1 / _LEAST), found, before)

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from swaygraph.signals.waveform import Given
 from swaygraph.simulation.cases import Drive
 from swaygraph.simulation.gradients.sensitivity import Sensitivity
 from swaygraph.simulation.preload import loading_for
-from swaygraph.solvers.loading import Given
 from swaygraph.solvers.methods import chosen
 from swaygraph.studies.arguments import numbers
 from swaygraph.studies.design.runs import OVER, Runs

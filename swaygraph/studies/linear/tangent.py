@@ -109,6 +109,11 @@ class Tangent:
         if port in GROUND_PORTS and (problem := self.shakes.get(GROUND_PORTS[port])):
             raise Error(problem)
         signal = self._lowered.signal(port)
+        if support := self._circuit.differentiated.get(signal):
+            raise Error(
+                f"{port} sets the position of {support} directly, which no state-space model can take as an input. "
+                f"Take its acceleration for the input, through two Integrators that are wired to {support}.x."
+            )
         return signal if signal in self._circuit.sources else int(self._inject(np.array([signal]))[0])
 
     def _stuck(self, system: System) -> Ids:
