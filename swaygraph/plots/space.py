@@ -41,7 +41,7 @@ class Wireframe:
         self._places = np.array([np.pad(at, (0, 3 - len(at))) for at in nodes.values()])
         self.size = float(np.ptp(self._places, axis=0).max()) or 1.0
         kinds = (*TRANSLATIONS, *(ROTATIONS if len(nodes) <= _MOST_BENT else ()))
-        slots, lines, self._supports = {}, [], list[int]()
+        slots, lines, self._supports = dict[str, int](), list[Any](), list[int]()
         for name, frame in frames.items():
             for node in frame.positions:
                 known = [(i, f"{node}.{kind}") for i, kind in enumerate(kinds) if frame.knows(f"{node}.{kind}")]
