@@ -17,10 +17,14 @@ _PORTS = ("x", "v", "a", "a_abs", "_restoring")
 
 
 class Attachments:
-    """The signals of the coordinates that the model names, in its ends or among the `forced`."""
+    """The signals of the coordinates that the model names, in its ends or among the `forced`.
 
-    def __init__(self, circuit: Circuit, flat: Flat, forced: Sequence[str]) -> None:
+    Where the ports that will be `read` are known, frames derive no others.
+    """
+
+    def __init__(self, circuit: Circuit, flat: Flat, forced: Sequence[str], read: Iterable[str] | None) -> None:
         self.circuit, self.flat = circuit, flat
+        self._read = None if read is None else {*read, *(source for source, _ in flat.wires)}
         self._named: dict[str, list[str]] = {}
         ends = [*(end for ends in flat.between.values() for end in ends), *map(flat.spot, forced)]
         for name in dict.fromkeys(name for end in ends for name in mentioned(end)):
@@ -62,6 +66,8 @@ class Attachments:
         found: Ports = {}
         for kind in _PORTS[:4]:
             keys = [key for key, (own, _) in frame.derived_ports.items() if own == kind]
+            if self._read is not None:
+                keys = [key for key in keys if any(f"{name}.{key}" in self._read for name in group.names)]
             rows = np.array([frame.derived_ports[key][1] for key in keys], dtype=int)
             if not keys:
                 continue

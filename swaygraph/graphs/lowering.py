@@ -31,7 +31,7 @@ class Lowered:
     """A model's circuit, and where each port is in it.
 
     `forced` names the masses that `simulate` applies forces to, and `fed` the inputs that a `Simulator` sets.
-    `overrides` maps parameters to one value for each case. The rest are as in `Circuit`.
+    `overrides` maps parameters to one value for each case. `read` is as in `Attachments`, and the rest as in `Circuit`.
     With a `pattern` of loads, which the signal `factor` scales, it is lowered for statics.
     """
 
@@ -45,6 +45,7 @@ class Lowered:
         chosen: Mapping[tuple[str, str], Any] | None = None,
         reduction: Reduction | None = None,
         pattern: SteadyLoads | None = None,
+        read: Sequence[str] | None = None,
     ) -> None:
         self.model, self.flat, self._fed = model.copy(), model.flat(), fed
         swept = {}
@@ -68,7 +69,7 @@ class Lowered:
         self._forced = loaded = [*dict.fromkeys([*forced, *(name for loads, _ in steady for name, _ in loads.forces)])]
         for name in loaded:
             model.node(name, "forces")
-        self._coordinates = Attachments(circuit, self.flat, loaded)
+        self._coordinates = Attachments(circuit, self.flat, loaded, read)
         self._driven = {target for _, target in self.flat.wires} | {*fed, *(f"{name}.force" for name in loaded)}
         self.unknown: dict[str, str] = {}
         """The ports that cannot be read, and why."""

@@ -76,7 +76,7 @@ class Animation:
             panel(ax)
         cursors = [ax.axvline(0, color=RED, linewidth=1.2, animated=True) for ax in axes.values()]
 
-        x = np.array([np.interp(self.times, run.t, run[f"{name}.x"]) for name in shape.names])
+        x = np.array([np.interp(self.times, run.t, row) for row in run._sketch([f"{n}.x" for n in shape.names])])
         show = _bending(shape, stage, x) if isinstance(shape, Wireframe) else _swaying(shape, stage, x)
         clock = stage.text(1, 1, "", transform=stage.transAxes, ha="right", va="top", fontsize=9, color=GREY)
         moving = [*show(x[:, 0]), clock, *cursors]

@@ -87,9 +87,15 @@ def sample(names: Sequence[Any], most: int = MOST_READ) -> list[Any]:
     return [names[i] for i in np.unique(np.linspace(0, len(names) - 1, min(most, len(names))).round().astype(int))]
 
 
+def _rows(run: Any, ports: Sequence[str]) -> Iterator[np.ndarray]:
+    plain = all(port.endswith(".x") and len(run._plan.signals(port)) == 1 for port in ports)
+    return run._sketch(ports) if plain else (run[port] for port in ports)
+
+
 def largest(run: Any, names: Sequence[str], port: str, most: int) -> list[str]:
     """Those of the blocks whose `port` moves most, in the model's order."""
-    peaks = {name: np.abs(run[f"{name}.{port}"]).max() for name in sample(names)}
+    names = sample(names)
+    peaks = {name: np.abs(row).max() for name, row in zip(names, _rows(run, [f"{name}.{port}" for name in names]))}
     kept = sorted(peaks, key=lambda name: -peaks[name])[:most]
     return [name for name in peaks if name in kept]
 

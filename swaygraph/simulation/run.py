@@ -4,7 +4,7 @@ import contextlib
 import contextvars
 import functools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -128,11 +128,16 @@ class Run(Shown):
         except Error:
             return False
 
-    def __repr__(self) -> str:
-        ports, first = [port for port in self.ports if port.endswith(".x")], self._routes.first
+    def _sketch(self, ports: Sequence[str]) -> Iterator[np.ndarray]:
+        """Many displacements at once, from the cheapest solution. That is enough to draw them, or to rank them."""
+        first = self._routes.first
         signals = np.array([*map(first.plan.lowered.signal, ports)], dtype=np.int64)
-        sizes = [np.abs(first.table(some)).max(axis=1) for some in np.array_split(signals, 1 + len(ports) // 512)]
-        positions = dict(zip(ports, np.concatenate(sizes).tolist()))
+        for some in np.array_split(signals, 1 + len(ports) // 512):
+            yield from first.table(some)
+
+    def __repr__(self) -> str:
+        ports = [port for port in self.ports if port.endswith(".x")]
+        positions = {port: float(np.abs(values).max()) for port, values in zip(ports, self._sketch(ports))}
         largest = set(sorted(positions, key=positions.__getitem__)[-10:])
         lines = [f"Run of {self.t[-1] - self.t[0]:g} s at {len(self.t)} times, by {self.solver!r}"]
         lines += [f"  peak {port:<20} {self.peak(port):.4g}" for port in positions if port in largest]

@@ -223,3 +223,46 @@ def test_pictures():
     assert (len(members.get_segments()), len(devices.get_segments())) == (12, 1)
     assert sg.animate(sg.simulate(model, ground=SHAKING), speed=4).gif.startswith(b"GIF")
     assert sg.plot(model).axes
+
+
+@pytest.mark.parametrize("case", ["bare", "braced", "consistent", "isolated"])
+def test_the_lowest_modes_of_a_large_frame(case):
+    """A plane frame of 24 storeys and 13 bays. Its masses move sideways only, so a brace acts on massless uy too."""
+
+    def build(base=(1, 1, 1)):
+        ops.wipe()
+        ops.model("basic", "-ndm", 2, "-ndf", 3)
+        ops.geomTransf("Linear", 1)
+        spread = ("-mass", 200.0, "-cMass") * (case == "consistent")
+        for i, j in np.ndindex(25, 14):
+            ops.node(node := 100 * i + j + 1, 6.0 * j, 3.5 * i, "-mass", 1e4 * (i > 0), 0.0, 0.0)
+            for tag, other in [(node, node - 100), (10_000 + node, node - 1)][: (1 + (j > 0)) * (i > 0)]:
+                ops.element("elasticBeamColumn", tag, other, node, 2e-2, 2e11, 6e-4, 1, *spread)
+        ops.fixY(0.0, *base)
+
+    build()
+    model = imported()
+    if case == "isolated":
+        model = sg.Model().add("slab", sg.Mass(3e5)).add("f", model["f"], between="slab")
+        model.add("pad", sg.Spring(2e7), between=("ground", "slab"))
+        build((0, 1, 1))
+        for node in range(2, 15):
+            ops.equalDOF(1, node, 1)
+        ops.mass(1, 3e5, 0.0, 0.0)
+        ops.node(9999, 0.0, 0.0)
+        ops.fix(9999, 1, 1, 1)
+        ops.uniaxialMaterial("Elastic", 1, 2e7)
+        ops.element("zeroLength", 9999, 9999, 1, "-mat", 1, "-dir", 1)
+    elif case != "bare":
+        ops.uniaxialMaterial("Elastic", 1, 4e8)
+        for node in range(1, 1200, 100):
+            model.add(f"brace{node}", sg.Spring(4e8), between=(f"f.node{node}", f"f.node{node + 101}"))
+            ops.element("twoNodeLink", 20_000 + node, node, node + 101, "-mat", 1, "-dir", 1)
+    ops.constraints("Transformation")
+    modes, squares = sg.modes(model, 3), np.array(ops.eigen(3))
+    assert modes._positions
+    assert modes.hz == pytest.approx(np.sqrt(squares) / (2 * np.pi), rel=1e-7)
+    expected = np.array([[ops.nodeEigenvector(node, n, i) for n in (1, 2, 3)] for node, i in ((2401, 1), (502, 3))])
+    assert modes["f.node502.rz"] / modes["f.node2401.ux"] == pytest.approx(expected[1] / expected[0], rel=1e-4)
+    if case in ("bare", "braced"):
+        assert modes.effective_mass() == pytest.approx(ops.modalProperties("-return")["partiMassMX"], rel=1e-5)

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,8 +14,11 @@ from swaygraph import errors
 from swaygraph.display import Shown
 from swaygraph.errors import Error, caution, strict, unknown
 from swaygraph.graphs.model import Model, as_model
+from swaygraph.graphs.points import terms
+from swaygraph.studies.arguments import nodes
 from swaygraph.studies.linear.algebra import is_full
 from swaygraph.studies.linear.equations import Equations
+from swaygraph.studies.linear.projection import Projected, projected
 from swaygraph.studies.linear.statespace import check_size
 from swaygraph.studies.linear.tangent import Tangent
 from swaygraph.studies.tables import table
@@ -24,6 +27,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _SHOWN = 20
+_LEVELS = 5
 
 
 class Modes(Shown):
@@ -47,16 +51,36 @@ class Modes(Shown):
             squares, shapes, self._damping = equations.from_poles(state.toarray())
         squares, shapes = squares[:count], np.ascontiguousarray(shapes[:, :count])
         if n:
-            sizes = np.abs(shapes)
-            shapes *= np.sign(shapes[np.argmax(sizes > 0.999999 * sizes.max(axis=0), axis=0), np.arange(len(squares))])
+            shapes *= _signs(shapes)
         self.coordinates: list[str] = tangent.coordinates
         self.hz: np.ndarray = np.sign(squares) * np.sqrt(np.abs(squares)) / math.tau
         self.shapes: np.ndarray = tangent.motion @ shapes
         self._loads = dict(zip(tangent.directions, -(shapes.T @ (mass @ pushed[:, :directions].toarray())).T))
-        self._shakes, self._model, self._free = tangent.shakes, model.copy(), shapes
-        if (squares < 0).any():
+        self._shakes, self._free = tangent.shakes, shapes
+        self._model = self._solved = model.copy()
+        self._positions: dict[str, np.ndarray] = {}
+        """The rows of projected structures, with those of their massless coordinates."""
+
+    def _expanded(self, model: Model, twins: Mapping[str, Projected]) -> "Modes":
+        """As those of `model`, whose structures these stood in for."""
+        rows, kept = dict(zip(self.coordinates, self.shapes)), set(self.coordinates)
+        for name, twin in twins.items():
+            own = [f"{name}.{each}" for each in twin.names]
+            shapes = twin.basis @ self._read([f"{each}.x" for each in own], range(len(self)))
+            rows |= {f"{name}.{each}": row for each, row in zip(twin.whole.names, shapes)}
+            kept -= {*own}
+        self.coordinates = [*dict.fromkeys([*nodes(model), *(name for name in self.coordinates if name in kept)])]
+        signs = _signs(shapes := np.array([rows[name] for name in self.coordinates]))
+        self.shapes, self._free, self._model = shapes * signs, self._free * signs, model.copy()
+        self._loads = {direction: loads * signs for direction, loads in self._loads.items()}
+        self._positions = {name: row * signs for name, row in rows.items()}
+        return self
+
+    def _checked(self) -> "Modes":
+        if (self.hz < 0).any():
             where = self.coordinates[np.abs(self.shapes[:, 0]).argmax()]
             caution(f"The model is unstable at rest: negative stiffness wins, most of all at {where!r}. hz[0] is < 0.")
+        return self
 
     @property
     def periods(self) -> np.ndarray:
@@ -108,7 +132,14 @@ class Modes(Shown):
 
     def _read(self, ports: Sequence[str], numbers: Sequence[int]) -> np.ndarray:
         """A row for each port: the part of it that is in step with the displacements, in each of these modes."""
-        tangent = Tangent(self._model, None, ports)
+        if self._positions:
+            flat = self._model.flat()
+            points = [terms(flat.spot(port.removesuffix(".x"))) for port in ports]
+            if all(name in self._positions for point in points for name in point):
+                rest = np.zeros(len(self))
+                rows = [sum((f * self._positions[name] for name, f in point.items()), rest) for point in points]
+                return np.array(rows)[:, list(numbers)]
+        tangent = Tangent(self._solved, None, [self._solved.port(port)[0] for port in ports])
         state, _, outputs, _ = tangent.split("modes")
         n, found = len(self._free), np.zeros((len(ports), len(numbers)))
         for column, number in enumerate(numbers):
@@ -143,10 +174,27 @@ def modes(model: Model, count: int | None = None) -> Modes:
     the stiffness unsymmetric, there are no such modes, and they come from the poles.
     """
     count = None if count is None else errors.count(count, "modes: count")
-    tangent = Tangent(as_model(model, "modes"), None, ())
+    model, before = as_model(model, "modes"), None
+    for level in range(1, _LEVELS + 1) if count else ():
+        try:
+            if not (twin := projected(model, count, level)):  # type: ignore[arg-type]
+                break
+            found = Modes(twin[0], Tangent(twin[0], None, ()), count)
+        except Error:  # the whole model says what is wrong, in its own names
+            break
+        if before is not None and np.allclose(found.hz, before, rtol=1e-7, atol=0):
+            return found._expanded(model, twin[1])._checked()
+        before = found.hz
+    tangent = Tangent(model, None, ())
     if not tangent.coordinates:
         raise Error("modes: this model has no masses. For the poles of its other blocks, use linearise.")
-    return Modes(model, tangent, count)
+    return Modes(model, tangent, count)._checked()
+
+
+def _signs(shapes: np.ndarray) -> np.ndarray:
+    """Of the largest entry in each column."""
+    sizes = np.abs(shapes)
+    return np.sign(shapes[np.argmax(sizes > 0.999999 * sizes.max(axis=0), axis=0), np.arange(shapes.shape[1])])
 
 
 def _lighter(matrix: Any) -> Any:

@@ -35,7 +35,7 @@ class Tangent:
     """
 
     def __init__(self, model: Model, inputs: Sequence[str] | None, outputs: Sequence[str]) -> None:
-        self._lowered = lowered = Small(_fed(model, inputs or ()))
+        self._lowered = lowered = Small(_fed(model, inputs or ()), read=outputs)
         self._circuit = circuit = lowered.circuit
         self.coordinates, positions, speeds, forces = self._coordinates()
         slots = {slot: signal for signal, slot in circuit.sources.items() if isinstance(slot, tuple)}
