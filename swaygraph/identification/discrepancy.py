@@ -27,7 +27,7 @@ _ROWS = 12_000  # past so many, neighbouring samples are averaged
 _AT_ONCE = 10_000  # samples for which the neurons are held
 
 
-class _Case(NamedTuple):
+class _Supposition(NamedTuple):
     """The weights, given one size and one power. They are `axes` times independent normal variables."""
 
     evidence: float
@@ -77,7 +77,9 @@ class Discrepancy:
         rest = self._biases + self._slopes[..., _SEEN:] @ seen[:, _SEEN:] if self._inputs else self._biases
         return np.vstack(np.tanh(self._slopes[..., :_SEEN] @ seen[:, :_SEEN] + rest) - np.tanh(rest))
 
-    def _inferred(self, data: Sequence[Measurement], forces: Sequence[np.ndarray], history: History) -> list[_Case]:
+    def _inferred(
+        self, data: Sequence[Measurement], forces: Sequence[np.ndarray], history: History
+    ) -> list[_Supposition]:
         """First each test's noise is all that is broad in its spectrum. Then it is all that the neurons leave."""
         every, starts, tables = -(-len(history.rows) // _ROWS), np.cumsum([0, *map(len, data)]), []
         for i, rows in history.by_test(history.rows).items():
@@ -100,7 +102,7 @@ class Discrepancy:
         return cases
 
 
-def _cases(products: np.ndarray, force: float) -> list[_Case]:
+def _cases(products: np.ndarray, force: float) -> list[_Supposition]:
     """From the products of the residual and the neurons with each other, over the variance of the noise."""
     cases = []
     for power in _POWERS:
@@ -111,9 +113,9 @@ def _cases(products: np.ndarray, force: float) -> list[_Case]:
         for size in _SIZES:
             precision = np.maximum(shown, 0) + size**-2
             evidence = np.sum(pull**2 / precision - np.log(precision * size**2)) / 2
-            cases.append(_Case(evidence, axes, pull / precision, precision**-0.5))
+            cases.append(_Supposition(evidence, axes, pull / precision, precision**-0.5))
     return cases
 
 
-def _evidence(case: _Case) -> float:
+def _evidence(case: _Supposition) -> float:
     return case.evidence
