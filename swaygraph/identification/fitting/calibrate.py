@@ -239,13 +239,16 @@ def _search(
     for i, record in enumerate(problem.records(x, 1.0, slopes=False) or (), start=len(problem.coordinates)):
         shift = -np.nan_to_num(record.residual.mean()) / problem.spreads[i - len(problem.coordinates)]
         x[i] = shift if active[i] and abs(shift) > 1 else 0
-    if learned:
-        plain = marquardt(problem, x, with_constant_gains(problem, active), 1e-1, 6, watch)
-        attempts = [marquardt(problem, plain.x, active, plain.cost, max(1, steps // 3), watch)]
-    else:
-        attempts = [marquardt(problem, x, active, 1e-1, steps, watch)]
+    # A network is set free only after the plain bank of elements has come as close as it can.
+    first, few = with_constant_gains(problem, active) if learned else active, max(1, steps // 3)
+    attempts = [marquardt(problem, x, first, 1e-1, few if learned else steps, watch)]
     if _poor(problem, attempts[-1]):
-        attempts.append(_growing(problem, x, active, max(1, steps // 3), watch))
+        attempts.append(_growing(problem, x, first, few, watch))
+    if learned:
+        plain = min(attempts, key=lambda point: point.cost)
+        attempts = [marquardt(problem, plain.x, active, plain.cost, few, watch)]
+        if _poor(problem, attempts[-1]):
+            attempts.append(_growing(problem, plain.x, active, few, watch))
     if not learned and all(_poor(problem, point) for point in attempts):
         attempts.append(best_of(problem, _scattered(problem, x, rng), active, watch, 4, _POOR))
     point = min(attempts, key=lambda point: point.cost * (1 if point is attempts[0] else 1.1))
