@@ -75,7 +75,8 @@ def train_memory(
     scale, offsets = scale_of(motions, forces, names), shows_offset(tests) & bool(offset)
     hidden = _HIDDEN * (strokes_of(motions) >= _LEAST_STROKES) if hidden is None else hidden
     few = thinned(motions, forces, _SEARCHED)
-    steps = steps or int(np.clip(_WORK // sum(map(len, few[1])), _STEPS // 3, _STEPS))
+    effort = sum(map(len, few[1])) * (1 + len(names))  # an input's lags and weights about double the cost of a sample
+    steps = steps or int(np.clip(_WORK // effort, _STEPS // 3, _STEPS))
     work = max(scale.force * scale.d, *(np.trapezoid(force, motion.d) for motion, force in zip(motions, forces)))
     with Progress("train_memory", progress) as watch:
         known = None
