@@ -6,7 +6,18 @@ import importlib
 from benchmarks import race
 from benchmarks import workloads as wl
 
-PARTS = ("workloads", "scaling", "stepping", "gradients", "features", "spectra", "training", "fitting", "marquardt")
+PARTS = (
+    "workloads",
+    "scaling",
+    "buildings",
+    "stepping",
+    "gradients",
+    "features",
+    "spectra",
+    "training",
+    "fitting",
+    "marquardt",
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}, or single workloads: {', '.join(wl.NAMES)}")

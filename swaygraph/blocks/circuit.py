@@ -13,8 +13,8 @@ import numpy as np
 
 from swaygraph.laws.calculus import terms
 from swaygraph.laws.dense import DenseProduct
-from swaygraph.laws.expression import ONE, Expr, evaluate
-from swaygraph.laws.kernel import Kernel, kernel
+from swaygraph.laws.expression import ONE, Expr, evaluate, variable
+from swaygraph.laws.kernel import Kernel, kernel, shared
 from swaygraph.signals.waveform import Waveform
 
 Ids = np.ndarray
@@ -116,6 +116,7 @@ class Reduction(NamedTuple):
     level: int
     starts: tuple[tuple[str, bytes], ...] = ()
     """For a structure by its name, the positions and velocities of a start that the basis must hold."""
+    impulsive: bool = False
 
 
 class Circuit:
@@ -130,6 +131,8 @@ class Circuit:
         self.reduced: list[Any] = []
         """The structures that have taken up the `reduction`. Their states come before all others."""
         self.expansions: list[ModalExpansion] = []
+        self.holds: list[Application] = []
+        """The applications that `held` has made."""
         self.chosen = chosen
         """For derivatives: by block and name, the position of each parameter that they are taken by."""
         self.settings: list[Setting] = []
@@ -224,6 +227,14 @@ class Circuit:
         for sources, factors in parts:
             self.add(result, sources, factors)
         return result
+
+    def held(self, signals: Ids) -> Ids:
+        """The same values as a kernel's results, so that they are computed once and not multiplied out."""
+        held = self.signals([self.owner(each)[0] for each in signals], "force")
+        if len(held):
+            self.holds.append(Application(shared(variable("0")), held, [signals], []))
+            self.applications.append(self.holds[-1])
+        return held
 
     def state(self, names: Sequence[str], port: str, kind: Any, start: Any = 0.0) -> tuple[Ids, Ids]:
         """New states, and the signals that are their rates. `start` is shaped like the factors of `add`."""

@@ -232,7 +232,7 @@ def _up_to_limits(loading: Loading, wanted: Wanted, solver: Solver) -> tuple[Sol
         quick = routes.quickly(ports)
         if loading.plan.circuit.reduced:  # the basis in which to look for the crossing is not known before
             with contextlib.suppress(Diverged):
-                loading = (quick := routes.to(ports)).loading
+                loading = routes.controlled(quick := routes.to(ports))
         if (
             quick
             and (

@@ -20,9 +20,10 @@ from swaygraph.simulation.state import State, motions
 from swaygraph.solvers.accuracy.refinement import ROUGH_PASS
 from swaygraph.solvers.diagnosis import Unresolved
 from swaygraph.solvers.loading import Loading
-from swaygraph.solvers.methods import Auto, OnePass, Solver
+from swaygraph.solvers.methods import Auto, GivenUp, OnePass, Solver
 from swaygraph.solvers.plan import Plan, plan_for
 from swaygraph.solvers.rounding import doubt
+from swaygraph.solvers.snapshot import Snapshot
 from swaygraph.solvers.trajectory import Trajectory
 
 _ORDER = 1.5  # the error is taken to fall no faster than this power of the basis's size
@@ -50,12 +51,22 @@ def quickest_plan(
     return plan_for(model, forced)
 
 
-def moved(loading: Loading, level: int | None) -> Loading:
+def moved(loading: Loading, level: int | None, impulsive: bool = False) -> Loading:
     """The same loading, in the basis of another level or, with None, on the structures' own matrices."""
     plan, source = loading.plan, loading.snapshot.source
-    reduction = None if level is None else plan.circuit.reduction._replace(level=level)  # type: ignore[union-attr]
+    assert plan.circuit.reduction
+    reduction = None if level is None else Reduction(level, plan.circuit.reduction.starts, impulsive)
     other = plan_for(plan.lowered.model, tuple(plan.forced), reduction=reduction)
+    if impulsive:
+        return with_impulses(loading, other)
     return loading.on(other, beginning(other) if source is None else source(other))
+
+
+def with_impulses(loading: Loading, plan: Plan) -> Loading:
+    """The same loading from its beginning, on a plan that is `impulsive`."""
+    if not plan.coupling:
+        raise GivenUp
+    return loading.on(plan, Snapshot(plan.coupling.start(beginning(plan).values)))
 
 
 def kind_of(port: str) -> str:
@@ -69,8 +80,8 @@ class Ladder:
     With `lengths_only`, their steps suit the displacements alone.
     """
 
-    def __init__(self, loading: Loading, solver: Solver, lengths_only: bool) -> None:
-        self._loading, self._solver, self._lengths_only = loading, solver, lengths_only
+    def __init__(self, loading: Loading, solver: Solver, lengths_only: bool, impulsive: bool = False) -> None:
+        self._loading, self._solver, self._lengths_only, self._impulsive = loading, solver, lengths_only, impulsive
         self._rungs: dict[int, _Rung] = {}
 
     def to(self, ports: Sequence[str] | None) -> Solution:
@@ -88,7 +99,8 @@ class Ladder:
 
     def _rung(self, level: int) -> "_Rung":
         if level not in self._rungs:
-            loading, below = self._loading if level == 1 else moved(self._loading, level), self._rungs.get(level - 1)
+            given, below = level == 1 and not self._impulsive, self._rungs.get(level - 1)
+            loading = self._loading if given else moved(self._loading, level, self._impulsive)
             solution = Solution(loading, self._solver, lengths_only=self._lengths_only)
             self._rungs[level] = _Rung(solution, level, below.solution if below else None)
         return self._rungs[level]
@@ -105,7 +117,11 @@ class _Rung:
         own = self.solution
         if self._below and self._below.kept == own.kept:
             return self._below
-        return Trajectory(moved(own.loading, self._level - 1), OnePass(own.kept))
+        loading = moved(own.loading, self._level - 1, own.plan.circuit.impulsive)
+        scale = np.zeros(loading.plan.layout.moving)
+        for (first, count), (start, size) in zip(loading.plan.layout.kinds, own.plan.layout.kinds):
+            scale[first : first + count] = own.scale[start : start + size].min(initial=np.inf)
+        return Trajectory(loading, OnePass(own.kept), scale=scale)
 
     @functools.cached_property
     def _allowed(self) -> float:

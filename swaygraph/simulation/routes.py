@@ -8,19 +8,18 @@ such as the force of a slider, takes error control with every event located.
 A model with a large structure has one for each basis; see `reduction.py`.
 """
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
 
-from swaygraph.simulation.preload import beginning
-from swaygraph.simulation.reduction import Ladder, kind_of, moved
+from swaygraph.simulation.reduction import Ladder, kind_of, moved, with_impulses
 from swaygraph.simulation.solution import Solution
 from swaygraph.solvers.diagnosis import Stalled, Unconverged
 from swaygraph.solvers.loading import Loading
 from swaygraph.solvers.methods import Auto, GivenUp, Solver
 from swaygraph.solvers.plan import Plan
 from swaygraph.solvers.rounding import doubt
-from swaygraph.solvers.snapshot import Snapshot
 
 _MANY, _MANY_FOR_FORCES = 4, 6
 """With fewer sliders and dashpots than these, error control is about as quick."""
@@ -28,56 +27,74 @@ _MANY, _MANY_FOR_FORCES = 4, 6
 
 class Routes:
     def __init__(self, loading: Loading, solver: Solver) -> None:
-        self.loading, self.solver = loading, solver
-        circuit = loading.plan.circuit
-        many = (circuit.sliders or circuit.dashpots) and _count([*circuit.sliders, *circuit.dashpots]) >= _MANY
-        self._lengths = self._by_impulses(lengths_only=True) if many else None
+        self.loading, self.solver, circuit = loading, solver, loading.plan.circuit
+        count = _count([*circuit.sliders, *circuit.dashpots]) if circuit.sliders or circuit.dashpots else 0
+        self._reduced, self._many_forces = bool(circuit.reduced), count >= _MANY_FOR_FORCES and not circuit.sliders
+        self._lengths = self._by_impulses(lengths_only=True) if count >= _MANY and not self._reduced else None
         self._whole: Solution | None = None
-        self._ladders = {only: Ladder(loading, solver, only) for only in (True, False)} if circuit.reduced else {}
-        """For the displacements alone, and for every port."""
+        self._ladders: dict[bool, list[Ladder]] = {}
+        """Those that have not failed, in the order to try them: for the displacements alone, and for every port."""
+        if self._reduced:  # modal steps let a stuck slider creep, so even a single one is quicker by impulses
+            for only, many in ((True, count >= _MANY or circuit.sliders), (False, self._many_forces)):
+                kinds = (True, False) if many and _allows_impulses(loading, solver) else (False,)
+                self._ladders[only] = [Ladder(loading, solver, only, impulsive) for impulsive in kinds]
 
     @property
     def first(self) -> Solution:
         """The cheapest solution."""
-        return self._by_basis(()) or self._lengths or self._unreduced()
+        if self._reduced:
+            return self._by_basis(()) or self._by_matrices.first
+        return self._lengths or self.whole
+
+    def controlled(self, solution: Solution) -> Loading:
+        """The loading on which error control comes closest to a solution."""
+        if not solution.plan.circuit.reduced:
+            return self._by_matrices.loading if self._reduced else self.loading
+        return self.loading if solution.plan.circuit.impulsive else solution.loading
 
     def _by_basis(self, ports: Sequence[str] | None) -> Solution | None:
-        if not self._ladders:
-            return None
-        lengths_only = ports is not None and all(kind_of(port) in ("x", "d") for port in ports)
-        try:
-            return self._ladders[lengths_only].to(ports) if lengths_only in self._ladders else None
-        except (GivenUp, Stalled, Unconverged):
-            self._ladders = {} if lengths_only else {True: self._ladders[True]}
-            return None
+        ladders = self._ladders[ports is not None and all(kind_of(port) in ("x", "d") for port in ports)]
+        for port in ports or ():
+            self.loading.plan.signals(port)
+        for ladder in list(ladders):
+            try:
+                return ladder.to(ports)
+            except (GivenUp, Stalled, Unconverged):
+                ladders.remove(ladder)
+        return None
+
+    @functools.cached_property
+    def _by_matrices(self) -> "Routes":
+        """For what no basis gives."""
+        return Routes(moved(self.loading, None), self.solver)
 
     def _checked(self) -> Solution:
-        solution = Solution(
-            moved(self.loading, None) if self.loading.plan.circuit.reduced else self.loading, self.solver
-        )
+        solution = Solution(self.loading, self.solver)
         solution.check_rounding()
         return solution
 
     def _by_impulses(self, lengths_only: bool) -> Solution | None:
-        plan = _impulsive_plan(self.loading, self.solver.rtol) if isinstance(self.solver, Auto) else None
-        if not (plan and plan.coupling):
+        plan = self.loading.plan
+        if not _allows_impulses(self.loading, self.solver):
             return None
-        loading = self.loading.on(plan, Snapshot(plan.coupling.start(beginning(plan).values)))
+        if "impulsive" not in plan.derived:
+            plan.derived["impulsive"] = Plan(plan.lowered.model, plan.forced, impulsive=True)
         try:
-            return Solution(loading, self.solver, lengths_only=lengths_only)
+            return Solution(
+                with_impulses(self.loading, plan.derived["impulsive"]), self.solver, lengths_only=lengths_only
+            )
         except GivenUp:
             return None
 
     @property
     def whole(self) -> Solution:
         """The solution that has every port."""
-        return self._by_basis(None) or self._unreduced()
-
-    def _unreduced(self) -> Solution:
+        if self._reduced:
+            return self._by_basis(None) or self._by_matrices.whole
         if self._whole is None:
             circuit = self.loading.plan.circuit
             possible = bool(circuit.dashpots and not circuit.sliders)
-            first = possible and self._lengths is not None and _count(circuit.dashpots) >= _MANY_FOR_FORCES
+            first = self._many_forces and self._lengths is not None
             try:
                 self._whole = (self._by_impulses(lengths_only=False) if first else None) or self._checked()
             except Stalled:  # as on a dashpot that is all but locked
@@ -93,23 +110,20 @@ class Routes:
 
     def to(self, ports: Sequence[str]) -> Solution:
         """The cheapest solution that has these ports."""
-        return self._by_basis(ports) or self.quickly(ports) or self._unreduced()
+        if self._reduced:
+            return self._by_basis(ports) or self._by_matrices.to(ports)
+        return self.quickly(ports) or self.whole
 
 
 def _count(groups: Sequence[tuple[np.ndarray, ...]]) -> int:
     return sum(len(group[0]) for group in groups)
 
 
-def _impulsive_plan(loading: Loading, rtol: float) -> Plan | None:
-    plan = loading.plan
-    if plan.ticks or plan.delays or plan.circuit.joints or loading.snapshot.origins is not None:
-        return None
-    if doubt(*plan.stiffest[0], loading.loaded) >= rtol:
-        return None
-    if "impulsive" not in plan.derived:
-        other = Plan(plan.lowered.model, plan.forced, impulsive=True)
-        plan.derived["impulsive"] = other if other.coupling else None
-    return plan.derived["impulsive"]
+def _allows_impulses(loading: Loading, solver: Solver) -> bool:
+    plan, resumed = loading.plan, loading.snapshot.origins is not None or loading.snapshot.source is not None
+    if plan.ticks or plan.delays or plan.circuit.joints or resumed or not isinstance(solver, Auto):
+        return False
+    return doubt(*plan.stiffest[0], loading.loaded) < solver.rtol
 
 
 def _is_length(plan: Plan, impulsive: Plan, port: str) -> bool:

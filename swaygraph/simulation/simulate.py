@@ -54,7 +54,7 @@ def simulate(
         loading.dt = drawing_step(loading, every_cycle=True)
     routes = Routes(loading, chosen(solver))
     if plan.softens or routes.first.travel[REACH] > routes.first.travel[EARLY]:
-        _refuse_collapse(routes.first.loading if plan.circuit.reduced else loading, routes.first)
+        _refuse_collapse(routes.controlled(routes.first), routes.first)
     return Run(routes, start)
 
 
@@ -86,14 +86,14 @@ def drawing_step(loading: Loading, every_cycle: bool = False) -> float:
     These average over the run. With `every_cycle` it also suits a vibration that soon dies out.
     """
     loading = copy.copy(loading)
-    survey(loading)
-    with borrowed(loading.plan) as workspace:
-        workspace.load(loading, loading.timeline(checked=True))
-        try:
+    try:
+        survey(loading)
+        with borrowed(loading.plan) as workspace:
+            workspace.load(loading, loading.timeline(checked=True))
             workspace.attempt(ROUGH_PASS.only_pass, workspace.least_scale())
-        except GivenUp:
-            return drawing_step(moved(loading, None), every_cycle)
-        steps, reached = workspace.run.control.steps, workspace.run.control.scale.copy()
+            steps, reached = workspace.run.control.steps, workspace.run.control.scale.copy()
+    except GivenUp:
+        return drawing_step(moved(loading, None), every_cycle)
     waves = max((loading.duration / pieces.shortest_period for pieces in loading.pieces), default=0)
     x, v = (reached[first : first + count] for first, count in loading.plan.layout.kinds[:2])
     if every_cycle and x.max(initial=0) > loading.noise[0] and np.isfinite(reached).all():

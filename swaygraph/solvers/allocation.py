@@ -157,5 +157,5 @@ def _modes(plan: Plan) -> Oscillators:
     arrays[:] = own
     modes = Oscillators(count=count, squares=arrays[0], damping=arrays[1], forces=aligned(modal.FORCES * count))
     modes.set(step=compiled(modal.step).address, inside=compiled(modal.inside).address)
-    modes.responses = aligned(3 * modal.RESPONSES * count)
+    modes.responses = aligned(modal.TIMES * modal.RESPONSES * count)
     return modes

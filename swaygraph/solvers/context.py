@@ -143,6 +143,8 @@ class Dissipators(Struct):
     values: Floats
     positions: Floats
     velocities: Floats
+    oscillators: Floats
+    """For those of reduced structures, the arrays that `impulses.py` names."""
 
 
 class Oscillators(Struct):

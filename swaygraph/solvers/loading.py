@@ -148,6 +148,7 @@ class Loading:
         """The same loading, for another plan of the same model."""
         other = copy.copy(self)
         other.plan, other.snapshot, other.start, other.noise = plan, snapshot, snapshot.values, (0.0, 0.0)
+        other.surveyed = False
         return other
 
     def varied(self, start: np.ndarray, settings: np.ndarray, pieces: Mapping[int, Pieces]) -> "Loading":

@@ -265,7 +265,7 @@ class Plan:
     def multistep(self) -> bool:
         """Whether multistep methods apply. They settle a state before they evaluate it, so that must need no rates."""
         settled = self.system.upstream(joined([latch.values for latch in self.limits]))
-        if self.circuit.reduced:
+        if self.circuit.reduced and not self.circuit.dissipators:
             return False
         return self.plain and not (settled & self.system.moving & self.system.computed).any()
 
@@ -350,7 +350,8 @@ def plan_for(
     reduction: Reduction | None = None,
 ) -> Plan:
     """The model's plan, which is kept until the model or one of its laws changes. Only the last start's is kept."""
-    plan = model.plans.get(key := (forced, lanes, fed, reduction and reduction.level))
+    plan = model.plans.get(key := (forced, lanes, fed, reduction and reduction._replace(starts=())))
     if plan is None or not plan.current() or plan.circuit.reduction != reduction:
-        plan = model.plans[key] = Plan(model, forced, lanes=lanes, fed=fed, reduction=reduction)
+        impulsive = bool(reduction and reduction.impulsive)
+        plan = model.plans[key] = Plan(model, forced, lanes=lanes, fed=fed, impulsive=impulsive, reduction=reduction)
     return plan

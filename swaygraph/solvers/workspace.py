@@ -207,7 +207,10 @@ class Workspace(Allocation):
                 "Adams and Exponential cannot run events, ticks, delays or nonlinear loops. Use RK4 or the default."
             )
         if chosen.multistep == "impulses" and plan.coupling:
-            method.dissipators = self.derived[IMPULSES] = self.derived.get(IMPULSES) or plan.coupling.memory()
+            step = longest if plan.circuit.reduced else 0.0
+            if self.derived.get(IMPULSES, [None])[0] != step:
+                self.derived[IMPULSES] = step, plan.coupling.memory(step)
+            method.dissipators = self.derived[IMPULSES][1]
             method.dissipators.precision = min(3e-3, 0.1 / chosen.substeps)
         if chosen.multistep != "exponential":
             method.even = plan.adams_rates[self.batch]

@@ -308,3 +308,72 @@ def test_an_element_may_hold_a_mechanism():
     model = structure([1, 1], None, [50, 0]).add("spring", sg.Spring(50), between=("ground", "s.dof2"))
     expected = signal.lsim(([-1], [1, 0, 50]), SHAKING, T)[1]
     assert error(sg.simulate(model, ground=QUAKE)["s.dof2.x"], expected) < 1e-4
+
+
+def test_a_static_start_stays_loaded(either):
+    M, K = slab()
+    C, weight = 0.3 * M + 2e-4 * K, row(240, {77: 2e5})
+    model = structure(M, C, K).add("spring", sg.Spring(1e6), between=("ground", "s.dof20"))
+    run = sg.simulate(model, ground=QUAKE, start=sg.static(model, forces={"s.dof78": 2e5}))
+    x0 = np.linalg.solve(K.toarray() + np.diag(row(240, {19: 1e6})), weight)
+    assert is_reduced(run)
+    check(run, by_scipy(M, C, K, [{19: 1}], lambda d, v, z: (1e6 * d, z), x0=x0, load=lambda t: weight), ["spring"])
+
+
+def test_a_structure_on_a_base(either):
+    """The base is one more coordinate of the whole matrices."""
+    M, K = slab(6, 20)
+    model = sg.Model().add("base", sg.Mass(3e4)).add("b", sg.Duffing(k=3e6, k3=1e10), between=("ground", "base"))
+    run = sg.simulate(model.add("s", sg.Structure(M, 2e-4 * K, K, influence=1), between="base"), ground=QUAKE)
+    relative = sparse.hstack([sparse.eye_array(120), -np.ones((120, 1))])
+    whole, mass = relative.T @ K @ relative, sparse.block_diag([M, [[3e4]]])
+    x, a_abs, _ = by_scipy(mass, 2e-4 * whole, whole, [{120: 1}], lambda d, v, z: (3e6 * d + 1e10 * d**3, z))
+    assert is_reduced(run)
+    assert error(np.column_stack([run["s.x"], run["base.x"]]), x) < 1e-4
+    assert error(run["s.a_abs"], a_abs[:, :120]) < 1e-3
+
+
+@pytest.mark.parametrize("count", [1, 6])
+def test_dashpots_without_a_brace(count):
+    """One takes error control, and many take impulses."""
+    M, K = slab(4, 20)
+    C, ends = 0.3 * M + 2e-4 * K, [{19 + 9 * i: 0.8, 5 + i: -0.6} for i in range(count)]
+    model, names = structure(M, C, K), [f"d{i}" for i in range(count)]
+    for name, end in zip(names, ends):
+        model.add(name, sg.Spring(1e6) + sg.Viscous(c=1e4, exponent=0.6), between=("ground", point(end)))
+    run = sg.simulate(model, ground=QUAKE)
+    assert is_reduced(run)
+    assert (run._routes.first.kept.multistep == "impulses") == (count > 1)
+    check(run, by_scipy(M, C, K, ends, lambda d, v, z: (1e6 * d + 1e4 * np.sign(v) * np.abs(v) ** 0.6, z)), names)
+    assert run.energy.imbalance < 1e-3
+    assert run.final["s.dof20.x"] == pytest.approx(run["s.dof20.x"][-1], abs=2e-4 * run.peak("s.dof20.x"))
+
+
+def test_a_slider_holds_and_lets_go():
+    """Stuck, it is a constraint. Sliding one way, it is a constant force. Either way the model is linear."""
+    M, K = slab(4, 20)
+    C, shaking = 0.3 * M + 2e-4 * K, np.ones(80)
+    model = structure(M, C, K).add("brake", sg.Coulomb(1e9), between=("ground", "s.dof20"))
+    free = np.arange(80) != 19
+    mass, *others = (each[free][:, free] for each in (M, C, K))
+    coupled = M[free][:, ~free] @ shaking[:1]
+    x, *_ = by_scipy(mass, *others, [{0: 1}], lambda d, v, z: (0 * d, z), load=lambda t: -coupled * QUAKE(t))
+    run = sg.simulate(model, ground=QUAKE)
+    assert is_reduced(run)
+    assert error(np.column_stack([run[f"s.dof{i + 1}.x"] for i in range(19)]), x[:, :19]) < 1e-4
+    ramp = sg.Signal(2e4 + 1e5 * T, DT)
+    pushed = sg.simulate(model.with_parameters({"brake.friction": 2e4}), forces={"s.dof20": ramp})
+    net = row(80, {19: 1e5})
+    x, *_ = by_scipy(M, C, K, [{0: 1}], lambda d, v, z: (0 * d, z), load=lambda t: M @ shaking * QUAKE(t) + net * t)
+    assert error(pushed["s.dof20.x"], x[:, 19]) < 1e-4
+
+
+def test_modal_damping_of_many_storeys():
+    """Each mode of a uniform chain is a sine, and responds like one oscillator."""
+    floors, half = np.arange(1, 521), np.pi * (np.arange(520) + 0.5) / 1041
+    run = sg.simulate(sg.shear_building(3e5, 6e8, damping=0.05, floors=520), ground=QUAKE)
+    shapes = 2 * np.sin(2 * half * floors[:, None]) / np.sqrt(1041)
+    modal = [signal.lsim(([-1], [1, 0.1 * w, w**2]), SHAKING, T)[1] for w in 2 * np.sqrt(2000) * np.sin(half)]
+    x, read = (shapes * shapes.sum(axis=0) @ modal).T, [0, 9, 63, 64, 519]
+    assert len(run._plan.circuit.holds) > 0
+    assert error(np.column_stack([run[f"floor{i + 1}.x"] for i in read]), x[:, read]) < 1e-4

@@ -71,14 +71,20 @@ class Bases:
     A basis depends on its arguments alone, whatever was asked before. Any thread may ask.
     """
 
-    def __init__(self, M: Any, C: Any, K: Any) -> None:
-        self.M, self._C, self._K, self.size = M, C, K, M.shape[0]
+    def __init__(self, M: Any, C: Any, K: Any, factored: Any = None) -> None:
+        """`factored` is `eigen.pivots(K)`, if that is at hand."""
+        self.M, self._C, self._K, self.size, self._factored = M, C, K, M.shape[0], factored
         self._lock, self._levels = threading.RLock(), dict[bytes, _Levels]()
 
-    def basis(self, loads: Any, motions: np.ndarray, level: int) -> ModalBasis:
-        """For the sparse patterns of force in the columns of `loads`, and a start with the columns of `motions`."""
+    def basis(self, loads: Any, motions: np.ndarray, level: int, devices: bool) -> ModalBasis:
+        """For the sparse patterns of force in the columns of `loads`, and a start with the columns of `motions`.
+
+        Attached `devices` may need very many steps, so a few of them get a small basis even if all modes can be had.
+        """
         with self._lock:
-            if self.size <= FEW and (self.complete.damping.nnz <= self.size + _MOST_COUPLED or not loads.shape[1]):
+            narrow = devices and 4 * loads.shape[1] * _depth(loads.shape[1], 1) < self.size and self._is_rayleigh
+            few = self.size <= FEW and not narrow
+            if few and (self.complete.damping.nnz <= self.size + _MOST_COUPLED or not loads.shape[1]):
                 return self.complete
             patterns = np.column_stack([loads.toarray(), self._holding(motions) if motions.any() else motions])
             patterns = _canonical(patterns)
@@ -118,7 +124,8 @@ class Bases:
     def _stiffness(self) -> tuple[Substitution, float]:
         least = eigen.least_shift(self._padded_mass, self._K) or 1.0
         for shift in (0.0, *(least * 100.0 ** np.arange(1, 7))):
-            factors, pivots = eigen.pivots(self._K + shift * self._padded_mass)
+            factored, self._factored = self._factored, None
+            factors, pivots = factored or eigen.pivots(self._K + shift * self._padded_mass if shift else self._K)
             if pivots.min() > 1e-12:
                 return Substitution(factors), shift
         raise Unsuitable
@@ -165,6 +172,10 @@ class Bases:
             norm = np.linalg.norm(elastic) or 1.0
             a, b = np.linalg.lstsq(np.column_stack([inertial, elastic / norm]), viscous)[0] / [1, norm]
         return a, b, (C[heavy, heavy] - b * K[heavy, heavy] - a * M).tocsr()
+
+    @property
+    def _is_rayleigh(self) -> bool:
+        return bool(abs(self._rayleigh[2]).sum() <= 1e-12 * abs(self._C).sum())
 
     def drag(self, squares: np.ndarray) -> Any:
         """The part of the damping that is not Rayleigh's, or None if it is negligible for the modes with these w^2."""

@@ -10,6 +10,7 @@ from swaygraph.blocks.block import Block
 from swaygraph.blocks.circuit import Account, Ports
 from swaygraph.blocks.group import Group
 from swaygraph.blocks.structure import digits, eigen
+from swaygraph.blocks.structure.compression import add_product
 from swaygraph.blocks.values import Square, row, square
 from swaygraph.errors import Error, count, strict
 from swaygraph.laws.expression import parameter
@@ -235,7 +236,7 @@ class DampingMatrix(Block):
         for name, block, v, load in zip(group.names, group.blocks, speeds, loads):
             names = [name] * (self.ends - 1)
             relative, unscaled = circuit.combine(names, "v", (v[1:], 1), (v[:1], -1)), circuit.combine(names, "force")
-            circuit.add_matrix(unscaled, relative, self.C)
+            add_product(circuit, unscaled, relative, self.C)
             force = Group(circuit, [block] * len(names), names).scaled("force", unscaled, parameter("scale"))
             circuit.add(load[1:], force, -1)
             circuit.add(load[:1].repeat(len(force)), force)

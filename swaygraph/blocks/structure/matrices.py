@@ -11,7 +11,7 @@ from swaygraph.blocks.block import Block, vector
 from swaygraph.blocks.circuit import Account, Argument, Circuit, Ids, Ports, Setting
 from swaygraph.blocks.group import Group
 from swaygraph.blocks.structure import digits, eigen, faults
-from swaygraph.blocks.structure.basis import Bases
+from swaygraph.blocks.structure.basis import FEW, Bases
 from swaygraph.blocks.structure.damping import FAINT, Modal, Rayleigh
 from swaygraph.blocks.structure.reduced import Reduced
 from swaygraph.blocks.values import Row, Square, one_of, row, square
@@ -138,10 +138,10 @@ class Structure(Block):
 
     @functools.cached_property
     def _bases(self) -> Bases:
-        return Bases(*self._ordered)
+        return Bases(*self._ordered, vars(self).pop("_factors", None))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("_bases", "_ordered")}
+        return {name: value for name, value in vars(self).items() if name not in ("_bases", "_ordered", "_factors")}
 
     def _check_mass(self, M: Any) -> None:
         if (bad := (M.diagonal() <= 0) & (self._heavy | ~self._heavy.any())).any():
@@ -166,8 +166,12 @@ class Structure(Block):
 
     @functools.cached_property
     def _supported(self) -> bool:
-        """Whether K clearly resists every motion."""
-        return bool(eigen.pivots(self._sparse("K"))[1].min() > 1e-9)
+        """Whether K clearly resists every motion. Its factors are dear, so they are kept for a basis."""
+        order = np.argsort(~self._heavy, kind="stable")
+        factors, pivots = eigen.pivots(self._sparse("K")[order][:, order])
+        if len(self.nodes) > FEW:
+            vars(self)["_factors"] = factors, pivots
+        return bool(pivots.min() > 1e-9)
 
     def _check_stiffness(self, K: Any) -> None:
         self._check_symmetry("K")

@@ -10,10 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from swaygraph.blocks.circuit import Account, Application, Circuit, Ids, ModalExpansion, Ports
+from swaygraph.blocks.circuit import Account, Circuit, Ids, ModalExpansion, Ports
 from swaygraph.blocks.structure.basis import Bases, Shapes, Unsuitable
-from swaygraph.laws.expression import variable
-from swaygraph.laws.kernel import shared
 from swaygraph.native.memory import padded
 
 _WATCHED = 16  # coordinates under load, and as many others, on which passes are compared
@@ -59,13 +57,13 @@ class Reduced:
 
         circuit, bases = self._circuit, self._bases
         (outer, applied), (inner, restoring) = self._loads(self._applied), self._loads(self.ports["_restoring"])
-        if circuit.sliders or circuit.dashpots or 2 * len(inner) > bases.size:
+        if 2 * len(inner) > bases.size:
             raise Unsuitable
         assert circuit.reduction
         inertias = [sparse.csc_array(-(bases.M @ r)[:, None]) for _, r in self._shakes]
         loads, given = sparse.hstack([restoring, applied, *inertias], "csc"), dict(circuit.reduction.starts)
         start = np.frombuffer(given[self.name]).reshape(-1, 2) if self.name in given else self._start
-        self.basis = basis = bases.basis(loads, start, circuit.reduction.level)
+        self.basis = basis = bases.basis(loads, start, circuit.reduction.level, devices=len(inner) > 0)
 
         used = len(basis.squares)
         names = [self.name] * padded(used)  # whole vectors, so that no other state lies among the modes
@@ -77,7 +75,8 @@ class Reduced:
         )
         ahead = 2 * circuit.reduced.index(self)
         circuit.states[ahead:] = [*circuit.states[-2:], *circuit.states[ahead:-2]]
-        forces = np.concatenate([self._held(inner), self._held(outer), *(ground for ground, _ in self._shakes)])
+        # As a plain sum, the force of a linear device would tie all modes together.
+        forces = np.concatenate([circuit.held(inner), circuit.held(outer), *(ground for ground, _ in self._shakes)])
         shares = basis.heavy.at(loads.T).T / math.sqrt(self._mass)
         driving, elastic = circuit.signals(names, "force"), circuit.combine(names, "force", (self.q, self.squares))
         resisting = circuit.combine(names, "force", (elastic, 1))
@@ -86,6 +85,9 @@ class Reduced:
         circuit.add_matrix(a, forces[: len(inner)], shares[:, : len(inner)])
         for target, source, sign in ((q_rate, self.v, 1), (a, driving, 1), (a, resisting, -1)):
             circuit.add(target, source, sign)
+        if circuit.dissipators:
+            self.loads = circuit.combine(names, "a", (a, 1), (elastic, 1), (self.v, self.damping))
+            """Each oscillator's acceleration, without that from its own spring and damper."""
         for port, sources, shapes in (("x", self.q, basis.whole), ("v", self.v, basis.whole), ("a", a, basis.heavy)):
             circuit.expansions.append(ModalExpansion(self.ports[port], sources[:used], self._reader(shapes)))
         position, momentum = (circuit.combine(names, "v", (ids, self._mass)) for ids in (self.q, self.v))
@@ -99,13 +101,6 @@ class Reduced:
         loaded = np.unique(np.concatenate([[0], *strongest]))
         self.watched = np.union1d(loaded[_spread(len(loaded))], _spread(bases.size))
         """Errors of the steps enter through the loads alone, so a sample of the coordinates shows them."""
-
-    def _held(self, forces: Ids) -> Ids:
-        """The same values as a kernel's results. As a plain sum, a linear device would tie all modes together."""
-        held = self._circuit.signals([self._circuit.owner(each)[0] for each in forces], "force")
-        if len(held):
-            self._circuit.applications.append(Application(shared(variable("0")), held, [forces], []))
-        return held
 
     def _reader(self, shapes: Shapes) -> Any:
         return lambda weights: math.sqrt(self._mass) * shapes.at(weights)

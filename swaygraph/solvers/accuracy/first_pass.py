@@ -14,6 +14,7 @@ from swaygraph.solvers.driver.loop import go_to
 from swaygraph.solvers.driver.timeline import Timeline
 from swaygraph.solvers.loading import Loading
 from swaygraph.solvers.methods import GivenUp, Pass
+from swaygraph.solvers.program.layout import MOST_EXPONENTIAL
 from swaygraph.solvers.steppers.tableaus import CLASSIC
 from swaygraph.solvers.workspace import Workspace
 
@@ -31,11 +32,8 @@ def first_pass(workspace: Workspace, loading: Loading, timeline: Timeline, lane:
     plan, spacing = workspace.plan, timeline.spacing
     if plan.circuit.dissipators:
         longest = min([spacing, *(pieces.shortest_period / 32 for pieces in loading.pieces)])
-        needed = (
-            max(fastest_at_rest(workspace)[0] * spacing / _COMFORTABLE, _FEWEST_IMPULSES * spacing / longest)
-            if spacing
-            else math.inf
-        )
+        fastest = 0.0 if plan.circuit.reduced else fastest_at_rest(workspace)[0]
+        needed = max(fastest * spacing / _COMFORTABLE, _FEWEST_IMPULSES * spacing / longest) if spacing else math.inf
         if not needed < 200:
             raise GivenUp
         return Pass(None, substeps=math.ceil(needed), multistep="impulses")
@@ -45,7 +43,7 @@ def first_pass(workspace: Workspace, loading: Loading, timeline: Timeline, lane:
     if loading.curved or not spacing or not plan.multistep or plan.circuit.dashpots or plan.circuit.kinks:
         return None
     small, case = plan.layout.moving <= _SMALL, (workspace.batch * WIDTH + lane) % plan.circuit.cases
-    if plan.smooth:
+    if plan.smooth and plan.layout.moving <= MOST_EXPONENTIAL[1]:
         worthwhile = plan.layout.moving <= 4 * _SMALL or plan.rate_bound * spacing > 10 * _STIFF
         if not (worthwhile and plan.propagator):
             return None

@@ -81,7 +81,7 @@ def look(run: Context, share: float, needs_rates: int) -> Floats:
     copy(run.side + run.moving, run.work + run.moving, run.kept - run.moving)
     if run.stiffness.implicit and share:
         call(run.method.newton.project, run, share)
-    if run.lanes == 1 and run.method.modes.count and share:
+    if run.lanes == 1 and run.method.modes.count and share and not run.method.multistep:
         call(run.method.modes.inside, run, share)
     set_sources(run, run.side, run.control.begun + share * run.control.taken)
     if needs_rates:

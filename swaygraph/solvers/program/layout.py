@@ -159,8 +159,13 @@ class Layout:
         return self.finish(out, self.rates)[0]
 
     def bare_rates(self) -> list[Program]:
-        """The rates, less those of paired positions. A kernel whose results are a kind's rates writes them there."""
-        targets, out, direct = self.targets(self.rates), self.assembler(), {}
+        """The rates, less those of paired positions. A kernel whose results are a kind's rates writes them there.
+
+        For the oscillators of reduced structures, it gives their `loads`.
+        """
+        targets, out, direct, rates = self.targets(self.rates), self.assembler(), {}, list(self.rates)
+        if len(loads := joined([each.loads for each in self.system.circuit.reduced])):
+            rates[1] = np.concatenate([loads, rates[1][len(loads) :]])
         readers = np.bincount(
             np.concatenate([self.system.rows.take(joined(self.rates)).columns, self.system.reads.columns])
         )
@@ -174,7 +179,7 @@ class Layout:
             self._layer(out, layer, [None if segment is None else targets[segment] for segment in segments])
             written.update(segments)
         out.results()
-        for segment, ids in enumerate(self.rates):
+        for segment, ids in enumerate(rates):
             if segment not in written and (segment or not self.paired):
                 out.product(self.placed(ids), targets[segment])
         return out.programs()

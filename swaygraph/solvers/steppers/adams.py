@@ -55,6 +55,17 @@ def _make_up_past(run: Context, mask: Each) -> None:
     run.control.resized = 0.0
 
 
+@jit
+def steady_past(run: Context) -> None:
+    """In place of `_make_up_past`, for a single case: the rates have always been as they are."""
+    set_sources(run, run.work, run.clock.elapsed)
+    for ago in range(PAST):
+        compute(run, run.method.even, run.work, _rates_ago(run, ago))
+    for i in range(run.inputs.count):
+        run.inputs.earlier_slopes[i] = run.inputs.slopes[i]
+    run.control.resized = 0.0
+
+
 @inline
 def _step(run: Context) -> bool:
     work, k0, k1, k2, k3 = run.work, _rates_ago(run, 0), _rates_ago(run, 1), _rates_ago(run, 2), _rates_ago(run, 3)

@@ -10,16 +10,19 @@ law hold at its end:
 W says how each force slows each element, and T is the mean of F over the step. In terms of F the law of a dashpot is
 smooth, so Newton's method needs one or two iterations. A slider's force is found by an active set, and
 the impulse is divided where a slider stops, since its neighbours may then start.
+
+The oscillators of a reduced structure may be far too stiff for Adams steps. They take the same mean load, but meet
+their own springs and dampers at a share theta of the step: from a half if they are slow, to 1 if they are stiff.
 """
 
 from swaygraph.native.jit import inline, jit
 from swaygraph.native.memory import WIDTH, Each, Floats
-from swaygraph.native.simd import anywhere, fma, larger, largest, load, select, splat, store
+from swaygraph.native.simd import anywhere, each, fma, larger, largest, load, select, splat, store
 from swaygraph.solvers.context import STALLED, Context, Dissipators, Stepper
 from swaygraph.solvers.driver.evaluation import retire
 from swaygraph.solvers.program.interpreter import copy, execute
 from swaygraph.solvers.program.sparse import factorise, solve
-from swaygraph.solvers.steppers.adams import ADAMS
+from swaygraph.solvers.steppers.adams import ADAMS, steady_past
 from swaygraph.solvers.steppers.runge_kutta import as_stepped
 
 FORCE, FLUIDITY, MEAN, _FREE, _SLOWING, _LAG, _CHANGE, _STIFFENING, _SLIP, _PEAK = range(10)
@@ -29,6 +32,9 @@ ARRAYS = _PAST + 4
 the mean that is known beforehand; Newton's step; what is added to the diagonal of W; each slider's direction; the
 largest F so far; for a step that is divided, w at the present division, w_free less w at the start, the direction
 of each slider that has yet to stop, and the mean so far; and F at the last four steps."""
+THETA, GAIN, SPRING, DAMPER, _RESISTED, OSCILLATOR_ARRAYS = range(6)
+"""The arrays in `Dissipators.oscillators`: theta; the share of an impulse that changes the speed; the factors on q
+and v in the impulse that resists; and that impulse."""
 _SLIDING = 1e30  # on the diagonal, for a force that is known
 _SHARING = 1e-9  # on the diagonal, since sliders side by side may share a load in any way
 _TOGETHER, _MOST_ITERATIONS = 12, 200
@@ -54,7 +60,9 @@ def _start(run: Context, jumped: Each) -> None:
             copy(_array(own, _PAST + ago), own.values, own.size)
         own.even_steps = own.factored = 0
         copy(own.velocities, velocities, run.places.paired)
-    _adams_start(run, jumped)
+        if run.method.modes.count:  # stiff oscillators cannot be stepped backward
+            steady_past(run)
+    _adams_start(run, each(run, 0.0) if run.method.modes.count else jumped)
 
 
 @jit
@@ -62,13 +70,23 @@ def _step(run: Context) -> bool:
     own, work, paired, h = run.method.dissipators, run.work, run.places.paired, run.control.taken
     # The positions follow from the velocities alone, by the Adams-Moulton formula, so that a stuck slider stays put.
     older, latest, newest = (-h / 12, h * 8 / 12, h * 5 / 12) if own.even_steps else (0.0, h / 2, h / 2)
-    for i in range(0, paired, WIDTH):
+    count = run.method.modes.count
+    for i in range(0, count, WIDTH):
+        q, v, at = load(work, i), load(work, paired + i), own.oscillators + i
+        store(own.positions, i, fma(h - h * load(at, THETA * count), v, q))
+        store(own.velocities, i, v)
+        store(at, _RESISTED * count, fma(load(at, SPRING * count), q, load(at, DAMPER * count) * v))
+    for i in range(count, paired, WIDTH):
         v = load(work, paired + i)
         store(own.positions, i, fma(latest, v, fma(older, load(own.velocities, i), load(work, i))))
         store(own.velocities, i, v)
     if own.sliders:
         execute(own.speeds, work, _array(own, _SPEED))
     _adams_step(run)
+    for i in range(0, count, WIDTH):
+        v, at = load(own.velocities, i), own.oscillators + i
+        impulse = load(work, paired + i) - v - load(at, _RESISTED * count)
+        store(work, paired + i, fma(load(at, GAIN * count), impulse, v))
     execute(own.speeds, work, _array(own, _FREE))
     _extrapolate(run, own)
     if not _find_impulses(own, h):
@@ -77,7 +95,8 @@ def _step(run: Context) -> bool:
     for i in range(0, paired, WIDTH):
         v = fma(h, load(run.errors, i), load(work, paired + i))
         store(work, paired + i, v)
-        store(work, i, fma(newest, v, load(own.positions, i)))
+        weight = h * load(own.oscillators, THETA * count + i) if i < count else splat(newest)
+        store(work, i, fma(weight, v, load(own.positions, i)))
     copy(_array(own, _PAST + ((run.control.steps + 1) & 3)), own.values, own.size)
     copy(work + own.place, own.values, own.size)
     own.even_steps += 1

@@ -11,14 +11,15 @@ from swaygraph.native.jit import entry, inline, jit
 from swaygraph.native.memory import WIDTH, Floats
 from swaygraph.native.simd import Vec, fma, larger, largest, load, root, splat, store
 from swaygraph.solvers.context import LAST, Context, Oscillators
-from swaygraph.solvers.driver.evaluation import evaluate, step_end
+from swaygraph.solvers.driver.evaluation import evaluate, look, step_end
 
 RESPONSES = 4
-_HALF, _WHOLE, _LOOKED = range(3)
+_QUARTER, _HALF, _WHOLE, _LOOKED, TIMES = range(5)
 """The times for which `Oscillators.responses` holds them."""
 _FIRST, _SLOPE, _BEND, _LATEST, FORCES = range(5)
 """The arrays of `forces`: n at the start of the step, its two derivatives there, and a stage's change of n."""
 _TERMS, _SHORT = 12, 0.25  # of the series for a time that is so many radians, or decays, long
+_DEFECT = 0.25  # the share of the step for which the gap from the parabola is taken to last
 _UNSEEN = 0.01  # the weight, in the error, of the motion that a cubic through the ends of a step would miss
 
 
@@ -36,7 +37,7 @@ def _doubled(g0: Vec, g1: Vec, g2: Vec, g3: Vec, k: Vec, c: Vec, t: float) -> tu
 
 @jit
 def _respond(modes: Oscillators, time: float, which: int) -> None:
-    """The responses, by their series for a short time that is then doubled. Those at `_HALF` give `_WHOLE` too."""
+    """The responses, by their series for a short time that is then doubled. Those at `_QUARTER` give two more."""
     count = modes.count
     out = modes.responses + which * RESPONSES * count
     for i in range(0, count, WIDTH):
@@ -54,13 +55,14 @@ def _respond(modes: Oscillators, time: float, which: int) -> None:
         for _ in range(doublings):
             g0, g1, g2, g3 = _doubled(g0, g1, g2, g3, k, c, t)
             t *= 2
-        for later in range(2 if which == _HALF else 1):
+        for later in range(3 if which == _QUARTER else 1):
             at = out + later * RESPONSES * count + i
             store(at, 0, g0)
             store(at, count, g1)
             store(at, 2 * count, g2)
             store(at, 3 * count, g3)
             g0, g1, g2, g3 = _doubled(g0, g1, g2, g3, k, c, t)
+            t *= 2
 
 
 @inline
@@ -108,7 +110,7 @@ def step(run: Context) -> int:
     first, slopes, bends = modes.forces, modes.forces + _SLOPE * count, modes.forces + _BEND * count
     latest, last = modes.forces + _LATEST * count, run.stages + LAST * run.moving
     if abs(h - modes.length) > 1e-10 * h:
-        _respond(modes, 0.5 * h, _HALF)
+        _respond(modes, 0.25 * h, _QUARTER)
         modes.length = h
 
     for i in range(0, count, WIDTH):
@@ -151,29 +153,39 @@ def step(run: Context) -> int:
 def _estimate(run: Context, before: Floats, last: Floats) -> None:
     """The error: what would change if the rates at the new state took the place of the last stage's.
 
+    That is blind to a kink in a load, since both are for the same instant. So the rates a quarter of the way through
+    are compared with the parabola through the stages as well.
+
     A mode that is exact at the ends of a step may still swing unseen between them, into a stop or through a yield. So
     the motion that a cubic misses counts a little too.
     """
     modes, h, work, speeds = run.method.modes, run.control.taken, run.work, run.places.kind_bounds[2]
     count, rate = modes.count, 1 / h
-    _others(run, run.zeros, last, h / 6, run.errors)
-    _others(run, run.errors, before, -h / 6, run.errors)
+    side, k1, k2, k3 = look(run, 0.25, 1), run.stages, run.stages + run.moving, run.stages + 2 * run.moving
+    for i in range(count, run.moving, WIDTH):
+        if not speeds <= i < speeds + count:
+            parabola = fma(0.375, load(k1, i) + load(k2, i) + load(k3, i), -0.125 * load(before, i))
+            defect = _DEFECT * abs(load(run.errors, i) - parabola)
+            store(run.errors, i, h * fma(1 / 6, abs(load(last, i) - load(before, i)), defect))
     for i in range(0, count, WIDTH):
         forces, at = modes.forces + i, modes.responses + _WHOLE * RESPONSES * count + i
         change = rate * (_load_on(run, work, last, i) - load(forces, _FIRST * count) - load(forces, _LATEST * count))
         g1, g2, g3 = load(at, count), load(at, 2 * count), load(at, 3 * count)
-        halfway, _ = _motion(run, _HALF, i, load(forces, _SLOPE * count), load(forces, _BEND * count))
+        slope, bend = load(forces, _SLOPE * count), load(forces, _BEND * count)
+        parabola = fma(0.25 * h, fma(0.125 * h, bend, slope), load(forces, _FIRST * count))
+        defect = 2 * _DEFECT * rate * abs(_load_on(run, side, run.errors, i) - parabola)
+        halfway, _ = _motion(run, _HALF, i, slope, bend)
         turn = load(run.state, speeds + i) - load(work, speeds + i)
         missed = halfway - fma(0.125 * h, turn, 0.5 * (load(run.state, i) + load(work, i)))
         unseen = _UNSEEN * abs(missed) / fma(h * h, abs(load(modes.squares, i)), 1.0)
-        store(run.errors, i, abs(change * (4 * rate * g3 - g2)) + unseen)
-        store(run.errors, speeds + i, change * (4 * rate * g2 - g1))
+        store(run.errors, i, abs(change * (4 * rate * g3 - g2)) + fma(defect, g2, unseen))
+        store(run.errors, speeds + i, fma(defect, g1, abs(change * (4 * rate * g2 - g1))))
 
 
 @entry
 def inside(run: Context, share: float) -> int:
     modes, time = run.method.modes, share * run.control.taken
-    which = _HALF if share == 0.5 else _LOOKED
+    which = _QUARTER if share == 0.25 else _HALF if share == 0.5 else _LOOKED
     if which == _LOOKED and abs(time - modes.looked) > 1e-10 * time:
         _respond(modes, time, _LOOKED)
         modes.looked = time
