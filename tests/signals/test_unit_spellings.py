@@ -23,13 +23,13 @@ def tdms(folder, **settings):
 
 @pytest.mark.parametrize(
     "heading",
-    ["Force（kN）", "Force..kN.", "Сила (кН)", "Сила, кН", "Force <kN>", "荷重kN", "荷重【kN】"],  # noqa: RUF001
+    ["Force（kN）", "ForcekN", "Force..kN.", "Сила (кН)", "Сила, кН", "Force <kN>", "荷重kN", "荷重【kN】"],  # noqa: RUF001
 )
 def test_a_unit_is_read(tmp_path, heading):
     assert sg.read_signal(csv(tmp_path, heading), channel=heading).values == pytest.approx(1000 * A)
 
 
-@pytest.mark.parametrize("heading", ["ForcekN", "kN Load", "Dispmm", "Force.kN", "Force ×10³（N）"])  # noqa: RUF001
+@pytest.mark.parametrize("heading", ["kN Load", "Dispmm", "Force.kN", "Force ×10³（N）"])  # noqa: RUF001
 def test_a_possible_unit_is_asked_for(tmp_path, heading):
     with pytest.raises(sg.Error, match="units="):
         sg.read_signal(csv(tmp_path, heading))

@@ -13,21 +13,39 @@ _PROMISE = re.compile(
     rf'|sample[ _]?count|(?:total[ _])?(?:samples|points)(?= *[:=]))[ \t=:,;"]++(?P<size>\d{{1,12}})'
     r'(?=[ \t,;"]*+$|[,;\t ] *+[^\W\d][\w ]{0,20}[=:])'
 )
+_AMOUNT = re.compile(
+    rf"(?im)(?:^\W*|[,;(] ?|\b(?:length|total|size|count|contains|holds|with)[ =:]+)(?P<size>\d{{1,12}}) {_SAMPLES}"
+    r"(?= *(?:$|[,;)]|\.(?!\w)|@|(?:at|in total|of acc\w*|follow)\b))"
+)
+_A_PART = re.compile(
+    r"(?i)block|buffer|trigger|window|fft|averag|smooth|filter|frame|packet|segment|cycle|chunk|delay|skip|overlap"
+    r"|orig|raw|max|capacity|memory|missing|lost|dropped|removed|pad|before"
+)
+"""Words that make "4096 samples" the length of something other than the table."""
+
+
+def _promises(notes: str) -> list[tuple[int, bool]]:
+    """Each count, and whether it is surely that of the whole table."""
+    found = [(int(match["size"]), bool(match["exact"])) for match in _PROMISE.finditer(notes[:100_000])]
+    for line in notes[:100_000].split("\n"):
+        amounts = _AMOUNT.finditer(line[:2000])
+        found += [(int(match["size"]), False) for match in amounts if not _A_PART.search(line[: match.start("size")])]
+    return found
 
 
 def promised(notes: str) -> list[int]:
-    """The numbers in remarks such as "NPTS = 600" and "Number of samples: 600"."""
-    return [int(match["size"]) for match in _PROMISE.finditer(notes[:100_000])]
+    """The numbers in remarks such as "NPTS = 600", "Number of samples: 600" and "600 samples"."""
+    return [size for size, _ in _promises(notes)]
 
 
 def check_count(table: Table) -> None:
     """Refuse a table that is shorter than its header says. Only NPTS is surely the whole count, and not a block's."""
-    for match in _PROMISE.finditer(table.notes[:100_000]):
-        size, series = int(match["size"]), [column.load() for column in table.columns]
+    for size, exact in _promises(table.notes):
+        series = [column.load() for column in table.columns]
         longest = max(series[::-1], key=len)
         if size in map(len, series) or size in range(0, len(longest) * len(series) + 1, len(longest) or 1):
             continue  # it may count the values of several columns together
-        if size > len(longest) or (match["exact"] and len(series) < 3):
+        if size > len(longest) or (exact and len(series) < 3):
             counted(longest, size)
 
 

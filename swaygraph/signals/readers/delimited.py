@@ -119,7 +119,12 @@ def text_table(text: str, sheet: bool = False) -> Table:
         body, notes = body[1:], notes + body[:1]
     elif counted := 0 if named else layout.count_lines(body):
         size, *step = [cell for line in body[:counted] for cell in cells_of(line, separator)]
-        body, notes, remarks = body[counted:], notes + body[:counted], f"{remarks}\nNPTS={size}, DT={''.join(step)}"
+        count = int(to_number(size))
+        body, notes, remarks = (
+            body[counted:],
+            notes + body[:counted],
+            f"{remarks}\nNPTS={count}, DT={''.join(step[:1])}",
+        )
         names, units = [], []
     else:
         check_first_rows(body, separator, layout.width, named)

@@ -32,14 +32,14 @@ def numbers_the_columns(body: list[str], separator: str, width: int, named: bool
         return True
     if named or len(body) < _NEAR:
         return False
-    if all(map(_continues, row, values)):
+    if all(map(continues, row, values)):
         return False
-    abrupt = any(_jump(x, column) > 4 and np.ptp(column) > 0 for x, column in zip(row, values))
+    abrupt = any(jump(x, column) > 4 and np.ptp(column) > 0 for x, column in zip(row, values))
     # pandas writes every digit, and even 1 as 1.0. The format %g writes six digits, and 1 as 1.
     pointed = not any(_is_whole(cell) for column in texts for cell in column) and any(
         _is_padded(column) or any(x != float(f"{x:g}") for x in numbers) for column, numbers in zip(texts, values)
     )
-    if not abrupt and any(x and np.ptp(column) > 0 and _continues(x, column) for x, column in zip(row[1:], values[1:])):
+    if not abrupt and any(x and np.ptp(column) > 0 and continues(x, column) for x, column in zip(row[1:], values[1:])):
         if not pointed or _is_clock(values[0]):
             return False
     elif _is_clock(values[0]):
@@ -63,7 +63,7 @@ def check_first_rows(body: list[str], separator: str, width: int, named: bool) -
         texts, values = _below(body, i, separator, width)
         if width > 1 and all(map(_is_whole, cells)) and _off_clock(float(cells[0]), values[0]):
             raise _doubt(line)
-        fits = [_continues(to_number(cell), column) for cell, column in zip(cells, values)]
+        fits = [continues(to_number(cell), column) for cell, column in zip(cells, values)]
         if fits[0] and _is_clock(values[0]) and not _is_padded(texts[0]):
             return  # it is on the clock, and its time is written as other times are
         if any(fit and to_number(cell) and not _is_padded(below) for fit, cell, below in zip(fits, cells, texts)):
@@ -96,8 +96,8 @@ def stray_end(body: list[str], separator: str, width: int) -> str:
 
 def _is_stray(found: list[tuple[str, list[str], np.ndarray]], noted: bool, whole: bool, count: int) -> bool:
     """Whether a row's cells, each with the cells and the numbers of its column, are written apart and do not fit."""
-    apart = [one for one in found if not _continues(to_number(one[0]), one[2])]
-    jumps = [(to_number(cell), column) for cell, _, column in apart if _jump(to_number(cell), column) > 4]
+    apart = [one for one in found if not continues(to_number(one[0]), one[2])]
+    jumps = [(to_number(cell), column) for cell, _, column in apart if jump(to_number(cell), column) > 4]
     far = [x for x, column in jumps if max(x - column.max(), column.min() - x) > 0.25 * np.ptp(column)]
     if (noted and jumps) or (whole and far == [count]):
         return True
@@ -132,12 +132,12 @@ def _off_clock(time: float, column: np.ndarray) -> bool:
     return _is_clock(column) and time >= column[0]
 
 
-def _jump(value: float, column: np.ndarray) -> float:
+def jump(value: float, column: np.ndarray) -> float:
     """The change from `value` to the column's first number, over the largest of the changes that follow."""
     return float(abs(value - column[0]) / (np.abs(np.diff(column[:_NEAR])).max() + 1e-100))
 
 
-def _continues(value: float, column: np.ndarray) -> bool:
+def continues(value: float, column: np.ndarray) -> bool:
     """Whether the column leads back to `value`: smoothly, or as a decay or a vibration with few samples to a cycle."""
     start = np.r_[value, column[:_NEAR]] - column[0]
     if len(start) < 4 or not np.isfinite(start).all():
@@ -172,11 +172,11 @@ def _has_decimals(cells: list[str]) -> bool:
 def _stands_out(cell: str, below: list[str], column: np.ndarray) -> bool:
     """Whether a whole number is far from the numbers below it. Zero may start any series, and anything an impulse."""
     value, span = float(cell), np.ptp(column)
-    if not (value and span > 0) or _is_clock(column) or (jump := _jump(value, column)) < 4:
+    if not (value and span > 0) or _is_clock(column) or (leap := jump(value, column)) < 4:
         return False
     outside = max(value - column.max(), column.min() - value) / span
     if _has_decimals(below):
-        return bool(outside > 1.5 or (jump > 10 and value >= 10 and value > 10 * abs(column[0])))
+        return bool(outside > 1.5 or (leap > 10 and value >= 10 and value > 10 * abs(column[0])))
     return bool(outside > 5 and len(np.unique(column)) > _NEAR)
 
 
@@ -187,4 +187,4 @@ def _is_shorter(cell: str, below: list[str], column: np.ndarray) -> bool:
     decimals = np.array([_decimals(one) for one in below])
     if np.ptp(decimals) == 0 and _is_padded(below):
         return bool(_decimals(cell) < decimals[0])
-    return bool(np.mean((decimals <= _decimals(cell)) & (column != 0)) < 0.05 and _jump(to_number(cell), column) > 2)
+    return bool(np.mean((decimals <= _decimals(cell)) & (column != 0)) < 0.05 and jump(to_number(cell), column) > 2)

@@ -11,7 +11,9 @@ from swaygraph.signals.readers.table import headed
 from swaygraph.signals.readers.unit_remarks import unit_remarks
 from swaygraph.signals.units import recognised
 
-_NAMES = re.compile(r"(?i)(?:data[ _]?)?(?:col(?:umn)?s|column[ _]names|sequence|fields|variables|channels) *[:=]\s*")
+_NAMES = re.compile(
+    r"(?i)(?:data[ _]?)?(?:col(?:umn)?s|column[ _]names|sequence|fields|variables|channels) *[:=]\s*|;Headers, *"
+)
 _UNITS = re.compile(r'(?i)"?(?:(y)_unit_label|units?|einheit(?:en)?)"?(?: *[:=]\s*|(?=[\s,;|]))')
 _NUMBERED = re.compile(r"(?i)col(?:umn|\.)? ?(\d{1,5}) *[:=]\s*(.+)")
 _PROSE = re.compile(

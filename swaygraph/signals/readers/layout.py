@@ -122,6 +122,8 @@ class RowFormat:
     def count_lines(self, body: list[str]) -> int:
         """How many of the first lines give the number of samples and perhaps their step, and are not samples."""
         first, second, *_ = [cells_of(line, self.separator) for line in [*body[:2], ""]]
+        if self._heads_wrapped(first, body):
+            return 1
         if not (first and second and first[0].isdecimal() and len(first[0]) < 12 and is_number(first[-1])):
             return 0
         if len(first) == 2 != self.width and self.separator == " ":
@@ -131,6 +133,19 @@ class RowFormat:
         if fits and extra == 2 and not _is_round_step(second[0], body[2]):
             return 0  # the count is one short, and the second line is a sample
         return extra if fits and (len(first) == 2 or "." in second[0]) and second[0][:1] in "0.-+" else 0
+
+    def _heads_wrapped(self, first: list[str], body: list[str]) -> bool:
+        """Whether a row of another length than the others holds their count, a step, and then only their peak or 0."""
+        if self.separator != " " or len(first) in (0, 1, self.width) or not all(re.fullmatch(NUMBER, x) for x in first):
+            return False
+        size, step, *others = map(to_number, first)
+        if size < len(body) - 1 or size % 1 or not 0 < step < 1:
+            return False
+        cells = [cell for line in body[1:] for cell in cells_of(line, " ")]
+        if size not in (len(cells), len(body) - 1) or not all(re.fullmatch(NUMBER, cell) for cell in cells):
+            return False
+        peak = max(abs(to_number(cell)) for cell in cells)
+        return all(other == 0 or abs(abs(other) - peak) <= 0.01 * peak for other in others)
 
 
 def check_width(width: int) -> None:

@@ -27,6 +27,7 @@ from swaygraph.signals.readers.long_form import check_not_long
 from swaygraph.signals.readers.names import names_another, names_only, words_of
 from swaygraph.signals.readers.notes import possible_step
 from swaygraph.signals.readers.pairing import check_one_clock, clocks_of, simultaneous
+from swaygraph.signals.readers.preamble import take_preamble
 from swaygraph.signals.readers.remarks import heed
 from swaygraph.signals.readers.source import reading
 from swaygraph.signals.readers.table import Column, Table, listing
@@ -41,6 +42,11 @@ _ROLES = {
 }
 _GIVE_TIMES = Message("Give ", Code("t="), " with the column of times, or ", Code("dt="), ".")
 _CHANGE = re.compile(r"\b(rate|increments?|incremental)\b")
+_DERIVED = re.compile(
+    r"\b(cum|cuml|accum|a?c?[ck]umul\w*|sum(med)?|aufsummiert\w*|odometer|errors?|travell?ed|path length"
+    r"|(total|tot|overall) (\w+ )?(travel|distance|path|slip|sliding))\b|[\u7d2f\u2211]"
+)
+"""A running total or an error has the unit of the quantity, and is not the quantity."""
 _COMMANDED = re.compile(
     r"command|cmd|set ?(point|value)|demand|target|desired|request|\b(soll|consigne)"
     r"|\b(set|sp|dmd|ref|reference|nominal|programm?ed|prescribed)\d*\b"
@@ -72,6 +78,7 @@ def read_measurement(
         raise Error('read_measurement: inputs must map names to columns, as in inputs={"voltage": 3}.')
     with reading(path) as content, np.errstate(all="ignore"):
         table = read_table(path, content, sheet)
+        take_preamble(table)
         heed(table, functools.cache(lambda: time_columns(table.columns)))
         check_count(table)
         extra = {name: table.pick(key, f"inputs[{name!r}]") for name, key in (inputs or {}).items()}
@@ -247,8 +254,15 @@ def _rivals(column: Column, columns: list[Column], quantity: str) -> list[Column
     return [one for one in others if one not in clocks and not is_counter(one) and varies(one)]
 
 
+def _is_derived(column: Column, role: str) -> bool:
+    """The sum of several load cells is a force, and so is a storey's cumulative shear."""
+    found = _DERIVED.search(words_of(f"{column.name} {column.heading}"))
+    return bool(found and (role == "d" or found[0].startswith("error")))
+
+
 def _recognise(table: Table, columns: list[Column], role: str) -> Column:
     found = [one for one in _candidates(columns, role) if not _CHANGE.search(words_of(one.name))]
+    found = [one for one in found if not _is_derived(one, role)]
     if len(found) == 1 and _COMMANDED.search(words_of(f"{found[0].name} {found[0].heading}")):
         # The sensor that measured what was commanded may have any name.
         found += [one for one in columns if not _quantity(one) and not any(_candidates([one], each) for each in _ROLES)]

@@ -16,6 +16,7 @@ from swaygraph.signals.readers.formats import table_format
 from swaygraph.signals.readers.grid import GIVE_STEP, Grid
 from swaygraph.signals.readers.names import admits, is_unit_alone, names_no_seconds, quantities_in
 from swaygraph.signals.readers.pairing import check_one_clock, clocks_of
+from swaygraph.signals.readers.preamble import take_preamble
 from swaygraph.signals.readers.remarks import heed, non_si_remark, stray_unit
 from swaygraph.signals.readers.seismic import seismic_format, seismic_tables
 from swaygraph.signals.readers.source import reading
@@ -144,7 +145,10 @@ def _record(path: Path, name: str, units: Any, dt: Any, channel: Any, sheet: Any
 
 def _tidied(table: Table, channel: Any) -> Table:
     """The table unwrapped, and with what its notes say of the length and the units applied."""
-    table.columns = unwrapped(table.columns, channel, table.notes)
+    take_preamble(table)
+    if (columns := unwrapped(table.columns, channel, table.notes)) is not table.columns:
+        table.columns = columns
+        take_preamble(table)  # it may be wrapped with the samples
     if size := re.search(r"NPTS=(\d{1,12}), DT", table.notes):
         values = counted(table.columns[-1].values(), int(size[1]))
         table.columns[-1].load = lambda: values

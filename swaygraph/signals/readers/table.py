@@ -23,6 +23,7 @@ from swaygraph.signals.readers.notes import StatedStep
 from swaygraph.signals.units import UNITS, agree, check_no_tons, in_si, recognised, signal_unit
 
 _is_raw = re.compile(r"(?i)[(\[]?(m?v(/v)?|volts?|ma|counts?)[)\]]?").fullmatch
+_INSTRON = re.compile(r"^(\w[\w ]*?) ?\([^():]*\(\d+,\d+\):\1\)")  # as in "Load(8800 (0,1):Load)", with its controller
 _OVERLOAD = 1e30  # instruments write 9.9E+37, 3.4E+38 and the like for a reading that is out of range
 _NINES = [round(10**whole - 0.1**decimals, 4) for whole in range(2, 11) for decimals in range(5)]
 _CODES = [*_NINES, *(float(np.float32(code)) for code in _NINES if np.float32(code) % 10), 999.25]
@@ -128,7 +129,7 @@ def _overloaded(values: np.ndarray) -> np.ndarray:
 def headed(heading: str, load: Callable[[], np.ndarray], unit: str = "") -> Column:
     """The column under a heading such as "Force (kN)", "force_kN" or "Force / kN"."""
     written = " ".join(heading[:200].split())
-    name = heading = normalised(written)
+    name = heading = _INSTRON.sub(r"\1", normalised(written))
     doubtful, unknown_time = False, ""
     bracketed = re.fullmatch(r"(.*?)[ _]?[(\[]([^()\[\]]*)[)\]]", heading)
     if is_label(bracketed[1] if bracketed else heading, unit):
@@ -155,6 +156,9 @@ def headed(heading: str, load: Callable[[], np.ndarray], unit: str = "") -> Colu
 
 def _split_unit(heading: str) -> tuple[str, str]:
     """The name and the unit in a heading without brackets. The unit is empty if the heading ends in none."""
+    joined = re.fullmatch(r"(.*[a-z]{3})(kN|KN|MN|Lbf|LBF|Kips?)", heading)
+    if joined and recognised(joined[2]) and agrees(joined[1], joined[2]):
+        return joined[1], joined[2]
     for gap in re.finditer(r" in |[ _,/]+|[-:](?! )", heading):
         stem, suffix = heading[: gap.start()], re.sub(r"[ _]per[ _]|_", "/", heading[gap.end() :])
         prefix = "/" in suffix and has_factor(suffix.partition("/")[0])  # time_milli_s is not in m/s

@@ -9,6 +9,7 @@ from swaygraph.signals.units import agree, recognised
 
 _LABEL = re.compile(
     r"(?i)(?:units?(?:_label|_string| {1,9}(?:of|are|is|in(?= +\S)))?|einheit(?:en)?"
+    r"|(?<![^\W\d] )\b(?:acc(?:el(?:eration)?)?s?)(?: values| data)?(?: is| are)? in(?= \S+ *$)"
     r'|time (?:series|history) in(?= \S+/\S+ *$)|(?:SLIST|TSPAIR), FLOAT(?=, \S+ *$))[ \t=:,;"][ =:]{0,40}'
 )
 _EARLIER = re.compile(r"(?i).*(?:[,;|\t]|\. |\S  |[=:] ?[\d.]+ ?(?:hz|m?s|sec)\b|[=:] ?\S+ )")

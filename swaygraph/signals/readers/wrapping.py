@@ -6,6 +6,7 @@ import numpy as np
 
 from swaygraph.errors import Code, Error
 from swaygraph.signals.readers.clock import rises
+from swaygraph.signals.readers.counts import promised
 from swaygraph.signals.readers.table import Column
 
 
@@ -64,7 +65,11 @@ def unwrapped(columns: list[Column], channel: object, notes: str) -> list[Column
             Code("channel"),
             " out.",
         )
-    if channel == "wrapped" or (len(rows) == 1 and not named):
+    if channel == "wrapped" or (len(rows) == 1 and not named) or re.search(r"(?m)^TIMESERIES .*, SLIST,", notes):
+        return [series(0, 1)]
+    # A short series may well rise throughout. Only even steps show that some of the counted values are times.
+    brief = channel is None and not named and width > 2 and len(rows) < 20 and len(flat) in promised(notes)
+    if brief and not (_is_even(flat[::2]) or (len(rows) > 2 and _is_even(rows[:, 0]))):
         return [series(0, 1)]
     if rises(rows[:, 0]) and (len(rows) > 2 or len(flat) == rows.size):
         paired = width > 2 and width % 2 == 0 == len(flat) % 2 and (np.diff(flat[::2]) > 0).all()
