@@ -13,6 +13,8 @@ from swaygraph.errors import Error
 from swaygraph.laws.calculus import substitute
 from swaygraph.laws.expression import ZERO, Expr, evaluate, variable
 from swaygraph.laws.functions import where
+from swaygraph.laws.methods import is_builtin
+from swaygraph.laws.switches import implied_events
 
 if TYPE_CHECKING:
     from swaygraph.blocks.block import Block
@@ -133,5 +135,10 @@ class Group:
                     values = self.follow(name, value, ports | waits, split=False, jumps=not hint)
                     self.circuit.latches.append(Latch(own[name], values, hint=hint))
         self.circuit.guards += [self.follow("events", law, ports) for law in self.law("events")]
+        if not (is_builtin(type(self.block)) or self.block.law("events")) and self.circuit.chosen is None:
+            settled = {k: law for k, law in zip(states, self.block.law("settle")) if k not in self.block.hints}
+            held = frozenset(name for name, rate in laws.items() if rate is ZERO)
+            implied = implied_events(settled, self.block.parameters(), held)
+            self.circuit.guards += [self.follow("events", law, ports) for law in implied]
         self.circuit.kinks += [self.follow("events", law, ports) for law in self.block.law("_kinks")]
         return own

@@ -78,6 +78,38 @@ def held_between_events(
     return where(frozen - frozen == 0, frozen, law) if branches else given, branches
 
 
+def implied_events(settle: Mapping[str, Expr], parameters: Mapping[str, float], held: frozenset[str]) -> list[Expr]:
+    """What changes its sign where the `settle` law of a state jumps, for a block that names no events.
+
+    A state that follows the motion, as a running peak does, may put a switch back on its edge after every step. A
+    switch that reads one is an event only if it trips a state to a fixed value, for good or well away from that edge.
+    """
+    modes = {variable(name): parameter(f"mode {name}") for name in settle}
+    changed = {name: law for name, law in settle.items() if law is not variable(name)}
+    following = {name for name, law in changed.items() if name not in held or not _stepwise(substitute(law, modes))}
+    events: list[Expr] = []
+    for name, law in settle.items():
+        fixed = [arg for arg in law.args[1:] if arg is not variable(name)] if law.op == "where" else []
+        trips = len(fixed) == 1 and not fixed[0].variables
+        for guard in (guard for side in held_between_events(law, parameters, held)[1] for guard in side.guards):
+            if any(each.startswith("switch ") for each in guard.variables):
+                continue  # it is built on another switch, whose state only derivatives keep
+            if trips and name in held:
+                events.append(where(variable(name) == fixed[0], 1, guard))
+            elif not guard.variables & following or (trips and _clears(guard, name, fixed[0], parameters)):
+                events.append(guard)
+    return list(dict.fromkeys(events))
+
+
+def _clears(guard: Expr, name: str, reset: Expr, parameters: Mapping[str, float]) -> bool:
+    """Whether a state that is set to `reset` is then away from the edge of `guard`, as one that is clipped is not."""
+    if guard.variables != {name}:
+        return False
+    at = evaluate(reset, parameters)
+    below, above = (evaluate(guard, {**parameters, name: at * (1 + side)}) for side in (-1e-3, 1e-3))
+    return bool(below * above > 0)
+
+
 def _compared(item: Expr, *args: Expr) -> Expr:
     """A number that serves as a condition is compared with zero."""
     if item.op == "where" and not item.value and not _stepwise(args[0]):

@@ -21,12 +21,22 @@ Values = dict[str, Any]
 
 
 def frame_stiffness(elements: Sequence[Element]) -> np.ndarray:
-    """For each element; not finite where there is none. Each part counts with its mean over tension and compression."""
+    """For each element; not finite where there is none. It is the mean of the whole element's two sides."""
     with np.errstate(all="ignore"):
-        return _stiffnesses(elements)
+        return _stiffnesses(elements).reshape(-1, 2).mean(axis=1)
+
+
+def sudden_stiffness(elements: Sequence[Element]) -> np.ndarray:
+    """(side, element), for single elements of one kind, before anything slips or relaxes.
+
+    It is NaN for one that may carry a force at rest, and so move the joints of a `Series` away from zero.
+    """
+    with np.errstate(all="ignore"):
+        return _from_laws(elements, sudden=True)
 
 
 def _stiffnesses(elements: Sequence[Any]) -> np.ndarray:
+    """(element, side)."""
     kinds: dict[Any, list[Any]] = {}
     found: dict[int, np.ndarray] = {}
     for each in {id(each): each for each in elements}.values():
@@ -36,7 +46,7 @@ def _stiffnesses(elements: Sequence[Any]) -> np.ndarray:
             parts = np.array([_stiffnesses([each.parts[label] for each in alike]) for label in labels])
             values = parts.sum(axis=0) if isinstance(alike[0], Parallel) else 1 / (1 / parts).sum(axis=0)
         else:
-            values = _from_laws(alike).mean(axis=0)
+            values = _from_laws(alike).T
         found.update(zip(map(id, alike), values))
     return np.array([found[id(each)] for each in elements])
 
@@ -78,10 +88,10 @@ def _limit(slopes: np.ndarray) -> np.ndarray:
     return np.where(near < 0.999999 * far, 0, np.where(near > 1.000001 * far, np.inf, slopes[0]))
 
 
-def _from_laws(elements: Sequence[Element]) -> np.ndarray:
+def _from_laws(elements: Sequence[Element], sudden: bool = False) -> np.ndarray:
     """(side, element), for elements of one kind."""
     first, zero = elements[0], np.zeros((*_PUSHES.shape[:2], len(elements)))
-    states, friction = first.states, getattr(first, "friction_states", ())
+    states, friction = first.states, () if sudden else getattr(first, "friction_states", ())
     for name in set(friction) - set(states):
         raise unknown("state", name, states, f"{type(first).__name__}.friction_states")
     try:
@@ -98,14 +108,22 @@ def _from_laws(elements: Sequence[Element]) -> np.ndarray:
     rest |= {name: zero + evaluate(law, rest) for name, law in zip(states, first.law("start"))}
 
     pushed = rest | {"d": zero + _PUSHES, "v": zero + _PUSHES}
-    for name, rate in zip(states, np.moveaxis(_limit(_slopes(rates, ["v"], pushed))[..., 0], -1, 0)):
-        pushed[name] = rest[name] + (0 if name in friction else np.nan_to_num(rate, posinf=1) * _PUSHES)
+    by_push = zip(states, np.moveaxis(_limit(_slopes(rates, ["v"], pushed))[..., 0], -1, 0))
+    half = {name: np.nan_to_num(rate, posinf=1) * _PUSHES / 2 for name, rate in by_push if name not in friction}
+    half["d"] = _PUSHES / 2
+    # The states settle halfway. A reversal point that is set there then lies behind the place where the slope is read.
+    pushed |= {name: rest[name] + change for name, change in half.items()}
     pushed |= {name: evaluate(law, pushed, _NearRest()) + zero for name, law in zip(states, first.law("settle"))}
+    pushed |= {name: pushed[name] + change for name, change in half.items()}
     held = pushed | {"v": zero}
 
     free = [name for name in states if name not in friction]
     rates = tuple(rate for name, rate in zip(states, rates) if name in free)
     output = _limit(_slopes(force, ["d", *free], held))[..., 0, :]
+    if sudden:
+        carried = (output[..., 1:] * _limit(_slopes(rates, ["v"], pushed))[..., 0]).sum(axis=-1)
+        loaded = (evaluate(force[0], rest) + zero)[0] != 0
+        return np.where(loaded | bool(force[0].variables & set(first.inputs)), np.nan, output[..., 0] + carried)
     if not output[..., 1:].any():
         return output[..., 0]
     flow = _limit(_slopes(rates, ["d", *free], held))

@@ -13,6 +13,7 @@ from scipy.sparse.linalg import spsolve
 from swaygraph import errors
 from swaygraph.display import Shown
 from swaygraph.errors import Error, caution, strict, unknown
+from swaygraph.graphs.flattening import GROUND_PORTS
 from swaygraph.graphs.model import Model, as_model
 from swaygraph.graphs.points import terms
 from swaygraph.studies.arguments import nodes
@@ -20,7 +21,7 @@ from swaygraph.studies.linear.algebra import is_full
 from swaygraph.studies.linear.equations import Equations
 from swaygraph.studies.linear.projection import Projected, projected
 from swaygraph.studies.linear.statespace import check_size
-from swaygraph.studies.linear.tangent import Tangent
+from swaygraph.studies.linear.tangent import Tangent, check_shaken
 from swaygraph.studies.tables import table
 
 if TYPE_CHECKING:
@@ -103,10 +104,9 @@ class Modes(Shown):
     @strict
     def participation(self, direction: str = "x") -> np.ndarray:
         """The factor on the ground acceleration in each mode's equation."""
-        if problem := self._shakes.get(direction):
-            raise Error(problem)
-        if direction not in self._loads:
-            raise unknown("direction", direction, self._loads)
+        if direction not in GROUND_PORTS.values():
+            raise unknown("direction", direction, self._shakes)
+        check_shaken(self._shakes, direction, f"Give direction={' or '.join(map(repr, self._shakes))}.")
         return self._loads[direction]
 
     @strict

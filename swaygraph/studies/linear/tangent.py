@@ -106,8 +106,9 @@ class Tangent:
         return sources
 
     def _input(self, port: str) -> int:
-        if port in GROUND_PORTS and (problem := self.shakes.get(GROUND_PORTS[port])):
-            raise Error(problem)
+        if port in GROUND_PORTS:
+            felt = [f"'ground.a_{direction}'" for direction in self.shakes]
+            check_shaken(self.shakes, GROUND_PORTS[port], f"Give the input {' or '.join(felt)}.")
         signal = self._lowered.signal(port)
         if support := self._circuit.differentiated.get(signal):
             raise Error(
@@ -171,6 +172,15 @@ class Tangent:
             kept = np.setdiff1d(np.arange(size), own[bound])
             self._reduce(kept, selection(kept, size).T + follow.tocsr()[:, kept])
             self._drop_followers()
+
+
+def check_shaken(shakes: dict[str, str | None], direction: str, remedy: str) -> None:
+    """Refuse a direction of ground motion that the model cannot take, or would not feel."""
+    if direction not in shakes:
+        remedy = remedy if shakes else "Add a Mass, or wire 'ground.a' to an input."
+        raise Error(f"ground: no block of this model moves in direction {direction!r}. {remedy}")
+    if problem := shakes[direction]:
+        raise Error(problem)
 
 
 def _fed(model: Model, inputs: Sequence[str]) -> Model:

@@ -22,10 +22,10 @@ PARTS = {
     "degrading": (sg.DegradingBoucWen(45, 0.5, 0.1, strength_loss=0.1, pinching=0.5), 45),
     "dahl": (sg.Dahl(200, 0.5), 200),
     "lugre": (sg.LuGre(500, 0.4, 0.6, 0.02, 3, 0.1), 500 + 3.1 * S),
-    "table": (sg.PiecewiseLinear([-1, 0, 1], [-20, 0, 60]), 40),
+    "table": (sg.PiecewiseLinear([-1, 0, 1], [-20, 0, 60]), (60, 20)),
     "maxwell": (sg.Maxwell(50, 3), 150 * S / (50 + 3 * S)),
     "stop": (sg.Gap(1e6, 0, side="both"), 1e6),
-    "cable": (sg.Gap(300, 0, side="tension"), 150),
+    "cable": (sg.Gap(300, 0, side="tension"), (300, 0)),
     "open": (sg.Gap(300, 0.1), 0),
     "open-damped": (sg.Gap(300, 0.1, c=2), 0),
     "hertz": (sg.Gap(300, 0, exponent=1.5), 0),
@@ -35,8 +35,29 @@ PARTS = {
     "braced-root": (sg.Viscous(2, 0.5, 90), 90),
     "braced-square": (sg.Viscous(2, 2, 90), 0),
     "locked-sum": (sg.Spring(7) + sg.Viscous(2, 0.3), LOCKED),
-    "nested": (sg.Spring(7) + sg.Series(sg.Gap(40, 0), sg.Bilinear(20, 1)), 17),
+    "nested": (sg.Spring(7) + sg.Series(sg.Gap(40, 0), sg.Bilinear(20, 1)), (7, 7 + 40 / 3)),
 }
+"""A pair is the stiffness in tension and in compression."""
+SUDDEN = {"damper": np.inf, "inerter": np.inf, "linear": np.inf, "kelvin": 10, "lugre": 500, "maxwell": 50}
+
+
+def sides(name):
+    value = PARTS[name][1]
+    return np.array(value if isinstance(value, tuple) else (value, value)).reshape(2, -1) + np.zeros(3)
+
+
+@np.errstate(all="ignore")
+def flexibility_of(names):
+    """That of the mean of the two sides. Where no one set of states gives it, each kink has its weighted slope."""
+    parts = np.array([sides(name) for name in names])
+    if (parts.imag.any() or "inerter" in names) and parts.all():
+        soft = 1 / np.array([np.full((2, 3), SUDDEN[name]) if name in SUDDEN else sides(name).real for name in names])
+        travel = soft / soft.sum(axis=0)
+        for i in (i for i, name in enumerate(names) if isinstance(PARTS[name][1], tuple)):
+            parts[i] = np.average(parts[i], axis=0, weights=travel[i])
+    each = np.where(np.isinf(parts), 0, 1 / parts).sum(axis=0)
+    taut = each[parts.all(axis=(0, 2))]
+    return None if not len(taut) else np.where(taut.all(), 2 / (1 / taut).sum(axis=0), 0)
 
 
 def oscillator(element, mass=1):
@@ -50,10 +71,8 @@ def check(names):
         assert "does not always rise" in str(error) and {"lugre", "open-damped"} & set(names)
         return
     model = oscillator(sg.Spring(100) + sg.Damper(1) + series)
-    parts = np.array([PARTS[name][1] + np.zeros(3) for name in names])
-    with np.errstate(all="ignore"):
-        flexibility = np.where(np.isinf(parts), 0, 1 / parts).sum(axis=0)
-        expected = flexibility / (1 + flexibility * (100 + S + S**2)) if parts.all() else 1 / (100 + S + S**2)
+    parts, flexibility = np.array([sides(name) for name in names]), flexibility_of(names)
+    expected = 1 / (100 + S + S**2) if flexibility is None else flexibility / (1 + flexibility * (100 + S + S**2))
     found = sg.frequency_response(model, hz=S.imag / math.tau, inputs="m", outputs="m.x")["m.x"]
     assert found == pytest.approx(expected, rel=1e-8, abs=1e-16), names
     if not parts.imag.any() and "inerter" not in names:
@@ -74,7 +93,7 @@ def test_three_in_series(seed):
         check(names)
 
 
-@pytest.mark.parametrize("names", list(itertools.permutations(["cable", "bilinear", "spring"], 2)))
+@pytest.mark.parametrize("names", list(itertools.permutations(["duffing", "bilinear", "spring"], 2)))
 def test_a_tiny_mass_and_the_damping_of_a_building_agree(names):
     (a, ka), (b, kb) = map(PARTS.get, names)
     apart = sg.Model().add("m", sg.Mass(1)).add("joint", sg.Mass(1e-9))
