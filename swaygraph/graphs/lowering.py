@@ -69,8 +69,10 @@ class Lowered:
         self._forced = loaded = [*dict.fromkeys([*forced, *(name for loads, _ in steady for name, _ in loads.forces)])]
         for name in loaded:
             model.node(name, "forces")
-        self._coordinates = Attachments(circuit, self.flat, loaded, read)
-        self._driven = {target for _, target in self.flat.wires} | {*fed, *(f"{name}.force" for name in loaded)}
+        driven = [*(f"{name}.force" for name in loaded), *fed, *(target for _, target in self.flat.wires)]
+        self._driven, indirect = set(driven), [*dict.fromkeys(filter(None, map(self._indirect, driven)))]
+        self._coordinates = Attachments(circuit, self.flat, indirect, read)
+        self._entries = {f"{name}.force": int(circuit.signals([name], "force")[0]) for name in indirect}
         self.unknown: dict[str, str] = {}
         """The ports that cannot be read, and why."""
         self._places: dict[str, tuple[Ports, int]] = {}
@@ -81,6 +83,8 @@ class Lowered:
         for group in (group for group in groups if not group.block.nodes):
             for alike in self._by_footing(group) if self._coordinates.massless and group.block.ends else [group]:
                 self._lower(alike)
+        for name in indirect:
+            self._load([name], [self.flat.spot(name)], np.array([self.signal(f"{name}.force")]))
         self._wire()
         self.trained = {
             name: dict(zip(("d", "v", *block.inputs), block.trained_range))
@@ -91,7 +95,7 @@ class Lowered:
         """For each learned element, the range of each port on which it was trained."""
         for port in fed:
             circuit.add(np.array([self.signal(port)]), circuit.source(port, "input", ("input", port)))
-        entries = {name: self._entry(name) for name in loaded}
+        entries = {name: self.signal(f"{name}.force") for name in loaded}
         for name in forced:
             circuit.add(np.array([entries[name]]), circuit.source(name, "force", ("force", name)))
         for loads, scale in steady:
@@ -102,12 +106,12 @@ class Lowered:
         for structure in circuit.reduced:
             structure.close()
 
-    def _entry(self, name: str) -> int:
-        """The signal that the loads on a point are added to."""
-        if (spot := self.flat.spot(name)) == name and name not in self._coordinates.massless:
-            return self.signal(f"{name}.force")
-        self._load([name], [spot], load := self.circuit.signals([name], "force"))
-        return int(load[0])
+    def _indirect(self, port: str) -> str | None:
+        """The coordinate, if this input is the force on one that is derived or has no mass."""
+        path, own = self.flat.owner(port)
+        if isinstance(block := self.flat.blocks[path], Structure) and block.is_indirect(own.removesuffix(".force")):
+            return port.removesuffix(".force")
+        return None
 
     def check_shaken(self, direction: str) -> None:
         """Refuse a direction of ground motion that may not be used."""
@@ -124,6 +128,8 @@ class Lowered:
             if port not in self._grounds:
                 raise Error(f"{port}: no block of this model moves in that direction.")
             return int(self._grounds[port][0])
+        if port in self._entries:
+            return self._entries[port]
         if port in self.unknown:
             raise Error(self.unknown[port])
         path = port.rpartition(".")[0]

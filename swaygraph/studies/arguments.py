@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from swaygraph.blocks.structure.matrices import Structure
 from swaygraph.blocks.structure.point import Point
 from swaygraph.blocks.structure.support import Support
 from swaygraph.errors import Code, Error, number
@@ -42,7 +43,8 @@ def input_ports(model: Model, inputs: Any) -> list[str]:
             found.append("ground.a" if name == GROUND else name)
             continue
         _, block, rest = model.locate(name, "inputs")
-        loaded = rest in block.nodes or (isinstance(block, Point) and not rest)
+        loaded = block.knows(rest) if isinstance(block, Structure) else rest in block.nodes
+        loaded |= isinstance(block, Point) and not rest
         found += model.port(f"{name}.force" if loaded else name, entering=bool(block.inputs))
     return found
 

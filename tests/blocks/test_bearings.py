@@ -102,6 +102,18 @@ def test_a_bearing_that_starts_displaced_is_loaded():
     assert run["b0.z"][0] == pytest.approx(np.tanh(1) * np.array([0.6, -0.8]), rel=1e-4)
 
 
+def test_the_gradient_by_a_floor_s_start():
+    import jax
+
+    def swing(x):
+        run = sg.simulate(slab(LAWS["lead"][0], x0=(x, 0, 0)), duration=1, dt=0.05, solver=sg.Auto(1e-8))
+        return run["b0.d"][-1, 0]
+
+    f = sg.differentiable(slab(LAWS["lead"][0], x0=(0.004, 0, 0)), ["slab.x0[0]"], ["b0.d"], duration=1, dt=0.05)
+    slope = jax.grad(lambda values: f(values)["b0.d"][-1, 0])(f.values)["slab.x0[0]"]
+    assert slope == pytest.approx((swing(0.00401) - swing(0.00399)) / 2e-5, rel=1e-2)
+
+
 def test_pictures(tmp_path):
     model = slab(LAWS["lead"][0]).add("upper", sg.torsional_building(1, 4, 90, 90, 500, floors=2), between="slab")
     run = sg.simulate(model.add("corner", sg.Point(), sg.at("slab", 2, 1)), ground={"x": EAST, "y": NORTH})

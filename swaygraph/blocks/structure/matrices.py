@@ -222,9 +222,15 @@ class Structure(Block):
         """Whether this name is a point."""
         return name in self.places
 
+    def is_indirect(self, name: str) -> bool:
+        """Whether it is a point without a mass of its own, so that a load there reaches the masses through others."""
+        return self.knows(name) and not (name in self.places and self._heavy[self.places[name]])
+
     def has(self, port: str, entering: bool = False) -> bool:
         """Whether this is a port of one coordinate; if `entering`, an input."""
         coordinate, _, kind = port.rpartition(".")
+        if entering and kind == "force" and self.is_indirect(coordinate):
+            return True
         if (place := self.places.get(coordinate)) is None:
             return False
         kinds = ("force", *MOTION) if self._heavy[place] else MOTION[:2]

@@ -29,7 +29,7 @@ _STILL = 1e-13  # the share of the largest output that is only rounding
 
 def needed(plan: Plan, variables: Collection[Variable]) -> set[Variable]:
     """Those that bear on the start, or on the equations of a `Series`."""
-    moved = {each for each in variables if each.key in ("x0", "v0") and each.block.nodes}
+    moved = {each for each in variables if each.key[:2] in ("x0", "v0") and each.block.nodes}
     start, rng = plan.start.copy(), np.random.default_rng(0)
     for each in moved:
         for node in each.block.nodes:
@@ -37,7 +37,7 @@ def needed(plan: Plan, variables: Collection[Variable]) -> set[Variable]:
             start[plan.layout.place[plan.signal(port)]] = rng.uniform(1, 2)
     pushed, flung = ([each.name for each in found(plan, start)] for found in (deformed, thrown))
     chains = [name for group in plan.circuit.elements if isinstance(group.block, Series) for name in group.names]
-    found = {each for each in moved if (pushed if each.key == "x0" else flung or plan.circuit.sliders)}
+    found = {each for each in moved if (pushed if each.key[0] == "x" else flung or plan.circuit.sliders)}
     for each in (each for each in variables if not isinstance(each, InputSamples)):
         shaping = isinstance(each, Weights) or not each.start.all()
         if any(f"{each.path}.".startswith(f"{name}.") for name in (*pushed, *flung, *(chains if shaping else ()))):

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from swaygraph.blocks.block import Block
 from swaygraph.blocks.circuit import Ids
 from swaygraph.blocks.signal.timing import Source
+from swaygraph.blocks.structure.matrices import Structure
 from swaygraph.blocks.structure.point import Point
 from swaygraph.errors import Error
 from swaygraph.graphs.flattening import GROUND_PORTS
@@ -183,13 +185,19 @@ def check_shaken(shakes: dict[str, str | None], direction: str, remedy: str) -> 
         raise Error(problem)
 
 
+def _needs_wire(block: Block, port: str) -> bool:
+    if isinstance(block, Structure):
+        return block.is_indirect(port.removesuffix(".force"))
+    return port in block.inputs and (port not in block.summing or isinstance(block, Point))
+
+
 def _fed(model: Model, inputs: Sequence[str]) -> Model:
     """The model with a source of zero on each of these inputs that needs a wire to act and has none."""
     wired, other = {target for _, target in model.flat().wires} if inputs else set(), model.copy()
     for port in dict.fromkeys(inputs):
         if port not in wired and port not in GROUND_PORTS:
             _, block, rest = model.locate(port)
-            if rest in block.inputs and (rest not in block.summing or isinstance(block, Point)):
+            if _needs_wire(block, rest):
                 name = f"input {port.replace('.', ' ')}"
                 other.add(name, Source(Signal([0, 0], 1))).wire(f"{name}.y", port)
     return other
