@@ -10,6 +10,7 @@ from swaygraph.blocks.structure.point import Point
 from swaygraph.errors import Error
 from swaygraph.laws.calculus import change, substitute
 from swaygraph.laws.expression import ZERO, parameter, variable
+from swaygraph.laws.methods import is_builtin
 
 D, V, A, FORCE = (vector(name, 2) for name in (*MOTION, "force"))
 
@@ -34,6 +35,11 @@ class TwoAxisElement(Block):
         zeros = {parameter(name): ZERO for name, value in self.parameters().items() if value == 0}
         read = {name for law in self.law("force") for name in substitute(law, zeros).variables}
         return 2 if read & set(A) else int(bool(read & set(V)))
+
+    @property
+    def may_soften(self) -> bool:
+        """Whether its force may fall as d grows. That of a built-in element does only with a negative parameter."""
+        return not is_builtin(type(self)) or min(self.parameters().values()) < 0
 
     def __add__(self, other: Any) -> NoReturn:
         raise Error(f"A {type(self).__name__} cannot be summed. Add each element to the model, between the same ends.")

@@ -114,6 +114,19 @@ def test_the_gradient_by_a_floor_s_start():
     assert slope == pytest.approx((swing(0.00401) - swing(0.00399)) / 2e-5, rel=1e-2)
 
 
+def test_a_design_for_the_length_of_a_port():
+    model, ground, ports = slab([sg.Rubber(30, 2)]), {"x": EAST, "y": NORTH}, ["b0.force", "slab.twist.x"]
+    best = sg.optimise(model, {"b1.c": (0, 60)}, ports, ground=ground)
+    scan = sg.sweep(model, ground=ground, parameters={"b1.c": np.linspace(0, 60, 301)}, peaks="b0.force", workers=1)
+    assert best.value == pytest.approx(float(scan["b0.force"].min()), rel=1e-3)
+
+
+def test_p_delta_in_plan_collapses():
+    model = slab([sg.LeadRubber(100, 1), sg.Rubber(-5)])
+    found = sg.sweep(model, ground={"x": EAST, "y": NORTH}, scales=[0.01, 3], peaks="b0.d", workers=1)["b0.d"]
+    assert np.isinf(found.values.ravel()).tolist() == [False, True]
+
+
 def test_pictures(tmp_path):
     model = slab(LAWS["lead"][0]).add("upper", sg.torsional_building(1, 4, 90, 90, 500, floors=2), between="slab")
     run = sg.simulate(model.add("corner", sg.Point(), sg.at("slab", 2, 1)), ground={"x": EAST, "y": NORTH})

@@ -7,6 +7,7 @@ import numpy as np
 
 from swaygraph.blocks.block import Block
 from swaygraph.blocks.element import Element
+from swaygraph.blocks.two_axis import TwoAxisElement
 from swaygraph.laws.bounds import least_sign
 from swaygraph.laws.calculus import derivative
 from swaygraph.laws.expression import evaluate
@@ -18,7 +19,10 @@ _LARGEST_SEARCHED = 1000  # operations of one law; so is a larger one, such as a
 def softens(blocks: Iterable[Block]) -> bool:
     """Whether any element has a negative tangent stiffness somewhere, as with P-delta or a descending backbone."""
     kinds: dict[object, dict[int, Element]] = {}
-    for leaf in _leaves({id(block): block for block in blocks}.values()):
+    distinct = {id(block): block for block in blocks}.values()
+    if any(isinstance(block, TwoAxisElement) and block.may_soften for block in distinct):
+        return True
+    for leaf in _leaves(distinct):
         kinds.setdefault(leaf.kind, {})[id(leaf)] = leaf
     return any(_any_soften(list(alike.values())) for alike in kinds.values())
 

@@ -69,7 +69,7 @@ class Smoothed:
     def _resolved(self, drive: Drive, design: np.ndarray) -> Sensitivity:
         """With output times close enough for the peaks. They miss up to an eighth of a second difference."""
         case = self._case(drive, None)
-        outputs, missed = case.run(design).outputs, 0.0
+        outputs, missed = _magnitudes(case, design)[0], 0.0
         for factors in (self._counted * (self.runs.measure == "peak"), self._limited):
             sizes = np.abs(outputs * factors)
             bends = np.abs(np.diff(outputs * factors, 2, axis=0))[sizes[1:-1] > 0.9 * sizes.max()]
@@ -79,7 +79,7 @@ class Smoothed:
 
     def cost(self, design: np.ndarray, power: float) -> Smooth:
         measure = _norm if self.runs.measure == "peak" else _largest_rms
-        found = [measure(case.run(design).outputs * self._counted, power) for case in self._cases]
+        found = [measure(_magnitudes(case, design)[0] * self._counted, power) for case in self._cases]
         values, adjoints = np.array([value for value, _ in found]), [each * self._counted for _, each in found]
         if self.runs.over == "max":
             return Smooth(*_norm(values, power), adjoints)
@@ -90,7 +90,7 @@ class Smoothed:
 
     def usage(self, design: np.ndarray, power: float) -> Smooth:
         """The largest ratio of a peak to its limit."""
-        found = [_norm(case.run(design).outputs * self._limited, power) for case in self._cases]
+        found = [_norm(_magnitudes(case, design)[0] * self._limited, power) for case in self._cases]
         values = np.array([value for value, _ in found])
         return Smooth(*_norm(values, power), [each * self._limited for _, each in found])
 
@@ -99,8 +99,19 @@ class Smoothed:
         gradient = np.zeros(len(design))
         for case, weight, adjoints in zip(self._cases, smooth.weights, smooth.adjoints):
             if weight > _NEGLIGIBLE and adjoints.any():
-                gradient += weight * case.pull(design, adjoints)
+                gradient += weight * case.pull(
+                    design, adjoints.repeat(case.widths, axis=1) * _magnitudes(case, design)[1]
+                )
         return gradient
+
+
+def _magnitudes(case: Sensitivity, design: np.ndarray) -> tuple[np.ndarray, np.ndarray | float]:
+    """A column for each port, which is its length if it has two axes; and their derivatives by the outputs."""
+    outputs, widths = case.run(design).outputs, case.widths
+    if max(widths) == 1:
+        return outputs, 1.0
+    lengths = np.sqrt(np.add.reduceat(outputs**2, np.cumsum([0, *widths[:-1]]), axis=1))
+    return lengths, outputs / lengths.repeat(widths, axis=1).clip(1e-300)
 
 
 def _norm(values: np.ndarray, power: float) -> tuple[float, np.ndarray]:

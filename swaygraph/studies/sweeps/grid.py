@@ -74,7 +74,7 @@ def columns(table: Any, argument: str) -> Columns:
 
 def set_moving(model: Model, swept: Columns) -> Model:
     """The model with the largest of any swept initial conditions, which may be all that moves it."""
-    starts = {name: values for name, values in swept.items() if str(name).endswith((".x0", ".v0"))}
+    starts = {name: values for name, values in swept.items() if str(name).partition("[")[0].endswith((".x0", ".v0"))}
     return model.with_parameters({name: max(v.tolist(), key=abs) for name, v in starts.items()}) if starts else model
 
 
