@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 
 import swaygraph as sg
+from swaygraph.errors import Caution
 
 EAST, NORTH = sg.Sine(3, 0.7, 3), sg.Sine(2, 1.1, 3)
 PLACES = [(2, 1), (-3, 1), (0.5, -2)]
@@ -123,7 +124,8 @@ def test_a_design_for_the_length_of_a_port():
 
 def test_p_delta_in_plan_collapses():
     model = slab([sg.LeadRubber(100, 1), sg.Rubber(-5)])
-    found = sg.sweep(model, ground={"x": EAST, "y": NORTH}, scales=[0.01, 3], peaks="b0.d", workers=1)["b0.d"]
+    with pytest.warns(Caution, match="1 of 2 cases diverged"):
+        found = sg.sweep(model, ground={"x": EAST, "y": NORTH}, scales=[0.01, 3], peaks="b0.d", workers=1)["b0.d"]
     assert np.isinf(found.values.ravel()).tolist() == [False, True]
 
 

@@ -33,8 +33,8 @@ def distinct_names(value: Any, name: str, dots: int = 0) -> tuple[str, ...] | No
     names = list(value) if np.iterable(value) and not isinstance(value, str) else [value]
     for each in names:
         if not isinstance(each, str) or not each or each.count(".") != dots:
-            form = "one dot, such as 'node1.ux'" if dots else "no dot, such as 'roof'"
-            raise Error(f"{name}: {each!r:.60} cannot name a coordinate. Use some text with {form}.")
+            form = "with one dot, such as 'node1.ux'" if dots else "without a dot, such as 'roof'"
+            raise Error(f"{name}: {each!r:.60} cannot name a coordinate. Use some text {form}.")
     if repeated := [each for each, uses in Counter(names).items() if uses > 1]:
         raise Error(f"{name}: {repeated[0]!r} is used twice. Give each coordinate its own name.")
     return tuple(map(str, names))
