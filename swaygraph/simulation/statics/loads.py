@@ -16,13 +16,12 @@ from swaygraph.simulation.run import allowed_range
 from swaygraph.simulation.simulator import Simulator
 from swaygraph.simulation.state import State, loaded, snapshot_for
 from swaygraph.simulation.statics.equations import StaticPlan, evaluated
-from swaygraph.simulation.statics.newton import Gauge, StepSolver
+from swaygraph.simulation.statics.newton import LEAST_FORCE, LEAST_LENGTH, Gauge, StepSolver
 from swaygraph.simulation.statics.path import Blocked, Continuation
 from swaygraph.solvers.driver.delays import POINTS
 from swaygraph.solvers.snapshot import Snapshot
 
 _ROUGH, _FINE, _RESTS = 1e-2, 2e-5, 30
-_LEAST_LENGTH, _LEAST_FORCE = 1e-8, 1e-9  # in m and N: errors are measured against no less
 
 
 def _level(value: Any, name: str) -> float:
@@ -119,7 +118,7 @@ class SlowLoading:
             if (later := self._newton.solve(values, control, end)) is None:
                 break
             moved, values = np.abs(later - values)[: plan.lengths], plan.settled(later)
-            if moved.max(initial=0) <= 1e-9 * np.abs(values[: plan.lengths]).max(initial=_LEAST_LENGTH):
+            if moved.max(initial=0) <= 1e-9 * np.abs(values[: plan.lengths]).max(initial=LEAST_LENGTH):
                 return values
         else:
             name = plan.circuit.label(plan.signals_at[moved.argmax()])
@@ -131,8 +130,9 @@ class SlowLoading:
     ) -> list[np.ndarray]:
         """A rough pass gives the fine one the sizes that its errors are measured against."""
         largest = max((abs(value) for _, value in self.plan.pattern.forces + self.plan.pattern.ground), default=0) or 1
-        least = max(map(abs, ends)) if control.places.tolist() == [factor] else _LEAST_FORCE / largest
-        sizes, linear = np.array([_LEAST_LENGTH, _LEAST_FORCE, least]), not len(self.plan.laws.results)
+        sizes, linear = np.array([LEAST_LENGTH, LEAST_FORCE, LEAST_FORCE / largest]), not len(self.plan.laws.results)
+        if control.places.tolist() == [factor]:
+            sizes[2] = max(map(abs, ends))
         for tolerance in (_FINE,) if linear else (_ROUGH, _FINE):
             path, points = Continuation(self._newton, start, factor, sizes, tolerance), [start]
             try:
@@ -141,7 +141,7 @@ class SlowLoading:
             except Blocked:
                 if tolerance == _FINE:
                     raise
-            sizes = path.sizes
+            sizes, self._halts = path.sizes, path.halts
         return points
 
     def running(self, blocked: Blocked) -> str:
@@ -155,9 +155,11 @@ class SlowLoading:
         plan, newton, values = self.plan, self._newton, self.points[-1]
         shape, load = values[: plan.positions], np.zeros(plan.count)
         load[: plan.positions] = -shape
-        if np.abs(shape).max(initial=0) > 1e-3 * _LEAST_LENGTH:
+        if np.abs(shape).max(initial=0) > 1e-3 * LEAST_LENGTH:
             moved, inertia = newton.divide(load, self.by_factor, newton.residuals(values)[2]), plan.mass() @ shape
             if moved is not None and moved[: plan.positions] @ inertia < -1e-12 * (shape @ inertia):
+                if peaks := [halt for halt in self._halts if halt.reached > 1e-6]:
+                    raise peaks[0]  # what came after the peak was a fall
                 name = plan.circuit.label(plan.signals_at[np.abs(shape * inertia).argmax()])
                 raise Error(
                     f"{self._caller}: the balance is unstable, since {name} has a negative stiffness there. Stiffen "

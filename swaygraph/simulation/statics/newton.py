@@ -7,10 +7,12 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from swaygraph.blocks.circuit import Ids
-from swaygraph.simulation.statics.equations import StaticPlan
+from swaygraph.simulation.statics.equations import StaticPlan, evaluated
 
 _ITERATIONS, _SWITCHES = 25, 20
 _ROUNDING, _SOLVED, _SMALL = 4e-16, 1e-13, 1e-10
+LEAST_LENGTH, LEAST_FORCE = 1e-8, 1e-9
+"""In m and N: errors are measured against no less."""
 _DRAG = 1e-8
 """Taken from the diagonal of the Jacobian, and not from the equations: what nothing holds then stays where it is."""
 _LARGE, _MOST_UPDATES = 20_000, 200
@@ -77,7 +79,7 @@ class StepSolver:
 
     def solve(self, guess: np.ndarray, gauge: Gauge, target: float) -> np.ndarray | None:
         """The values at the end of a step, if any are found. Switches that change the balance are thrown."""
-        plan, values = self.plan, self._iterate(guess.copy(), gauge, target, first=True)
+        plan, values = self.plan, self._iterate(evaluated(self.plan.in_order, guess.copy()), gauge, target, first=True)
         for _ in range(_SWITCHES):
             if values is None or not len(plan.latched):
                 return values
@@ -95,6 +97,7 @@ class StepSolver:
 
     def _iterate(self, values: np.ndarray, gauge: Gauge, target: float, first: bool) -> np.ndarray | None:
         count, kinds = self.plan.count, self.plan.kinds
+        sizes = np.zeros(kinds.max() + 1)
         for iteration in range(_ITERATIONS):
             residuals, terms, slopes = self.residuals(values)
             residuals[-2], terms[-2] = gauge(values) - target, np.abs(values[gauge.places]) @ np.abs(gauge.weights)
@@ -102,13 +105,14 @@ class StepSolver:
                 break
             if (np.abs(residuals) <= (_SOLVED if iteration else _ROUNDING) * terms).all():
                 return values
-            residuals[np.abs(residuals) <= _ROUNDING * terms] = 0
+            residuals[np.abs(residuals) <= (_SOLVED if iteration > 2 else _ROUNDING) * terms] = 0
             if (correction := self.divide(residuals, gauge, slopes)) is None:
                 break
             values -= (change := self._spread @ correction)
             if first and not iteration:
                 self.first_correction = -change
-            sizes = np.zeros(kinds.max() + 1)
+            # An unknown that tends to zero is measured by its earlier values; but not a length, which may have run away.
+            sizes[0] = LEAST_LENGTH
             np.maximum.at(sizes, kinds, np.abs(values[:count]))
             if (np.abs(correction) <= _SMALL * sizes[kinds]).all():
                 return values
@@ -148,7 +152,7 @@ class StepSolver:
         if not self._scales.all():
             raise np.linalg.LinAlgError
         matrix = sparse.csc_array((entries / self._scales[places[0]], places), (count, count))
-        large: Any = {"permc_spec": "MMD_AT_PLUS_A", "diag_pivot_thresh": 1e-3} if constant.nnz > _LARGE else {}
+        large: Any = {"permc_spec": "MMD_AT_PLUS_A", "diag_pivot_thresh": 0.0, "options": {"SymmetricMode": True}} if constant.nnz > _LARGE else {}
         self._lu, self._factored = splu(matrix, **large), (gauge, slopes)
         self._known: dict[int, np.ndarray] = {}
         self._stacked: tuple[bytes, np.ndarray] = b"", np.zeros(0)

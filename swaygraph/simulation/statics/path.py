@@ -24,6 +24,7 @@ _MOST_HALTS = 100  # while the control gains no more than a thousandth of its wa
 
 class Stride(NamedTuple):
     values: np.ndarray
+    """Before they settle."""
     error: float
     """As a share of the tolerance."""
 
@@ -54,6 +55,8 @@ class Continuation:
         self.values, self._factor, self._trend = values, factor, np.zeros(len(values))
         self.sizes = self._reached = np.maximum(sizes, self._measure(values))
         self._smooth = False
+        self.halts: list[Blocked] = []
+        """Where each detour began."""
         self._by_factor = Gauge(np.array([factor]), np.ones(1))
 
     def _measure(self, values: np.ndarray) -> np.ndarray:
@@ -63,6 +66,7 @@ class Continuation:
     def follow(self, control: Gauge, end: float, longest: float) -> Iterator[np.ndarray]:
         """The points on the way to where the control is at `end`, in steps of at most the share `longest`."""
         span, farthest = end - control(self.values), np.inf
+        self._trend = self._trend * (control(self._trend) * span > 0)  # at a reversal it says nothing of what follows
         lead = home = Lead(control, longest * span, _LEAST * abs(span), -1)
         stopped, tried, halts, mark = 0.0, set[int](), 0, np.inf
         for _ in range(_MOST_STEPS):
@@ -90,6 +94,7 @@ class Continuation:
                 halts, mark = (0, stopped) if abs(stopped - mark) > 1e-3 * abs(span) else (halts + 1, mark)
                 tried.add(lead.key)
                 lead, stride = self._detour(lead, stride, home._replace(step=10 * _LEAST * span), tried, end)
+                self.halts += [Blocked(stopped, lead.key if lead.key >= 0 else None)] * at_home
                 if not stride or halts > _MOST_HALTS:
                     break
             self._accept(stride)
@@ -103,7 +108,8 @@ class Continuation:
         raise Blocked(stopped, lead.key if lead.key >= 0 else None)
 
     def _accept(self, stride: Stride) -> None:
-        self._trend, self._smooth, self.values = stride.values - self.values, stride.error <= 1, stride.values
+        self._trend, self._smooth = stride.values - self.values, stride.error <= 1
+        self.values = self._plan.settled(stride.values)
         self._reached = np.maximum(self._reached, self._measure(self.values))
 
     def _detour(
@@ -139,13 +145,12 @@ class Continuation:
         ahead = step / trend if self._smooth and trend * step > 0 and abs(step) < 1e3 * abs(trend) else 0.0
         whole = newton.solve(self._moved(start, ahead * self._trend), gauge, level + step)
         if whole is None or not len(self._plan.laws.results):
-            return None if whole is None else Stride(self._plan.settled(whole), 0.0)
+            return None if whole is None else Stride(whole, 0.0)
         correction = newton.first_correction
         middle = newton.solve(self._moved(start, (whole - start) / 2), gauge, level + step / 2)
         end = None
         if middle is not None:
-            middle = self._plan.settled(middle)
-            end = newton.solve(self._moved(middle, whole - middle), gauge, level + step)
+            end = newton.solve(self._moved(self._plan.settled(middle), whole - middle), gauge, level + step)
         newton.first_correction = correction
         if middle is None or end is None:
             return None
@@ -154,7 +159,7 @@ class Continuation:
         error = float((np.maximum(self._measure(end - whole), crooked) / allowed).max())
         if error <= 1:  # Richardson's extrapolation
             end[:count] += end[:count] - whole[:count]
-        return Stride(self._plan.settled(end), error)
+        return Stride(end, error)
 
     def _moved(self, values: np.ndarray, change: np.ndarray) -> np.ndarray:
         """With a change of the unknowns, and of the sources that follow them."""

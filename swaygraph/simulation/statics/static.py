@@ -24,11 +24,11 @@ def static(
     loading = SlowLoading("static", model, pattern_of(forces, ground), start)
     try:
         loading.push(loading.by_factor, [1.0], 1.0)
+        loading.check_stability()
     except Blocked as blocked:
         share = f"only {blocked.reached:.4g} of these loads" if blocked.reached > 1e-6 else "none of these loads"
         raise Error(
             f"static: the structure carries {share}{loading.running(blocked)}. Lower them or strengthen it; a dashpot "
             "holds no steady load. Use pushover to see its capacity."
         ) from None
-    loading.check_stability()
     return loading.state()
