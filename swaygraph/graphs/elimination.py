@@ -127,7 +127,10 @@ class Elimination:
         entries = []
         for members in grouped(component):
             block = equations.take(members)
-            if len(members) <= (_DENSE_STATIC_LOOP if self.circuit.slow else _DENSE_LOOP) or len(block.columns) > len(members) ** 2 / 10:
+            if (
+                len(members) <= (_DENSE_STATIC_LOOP if self.circuit.slow else _DENSE_LOOP)
+                or len(block.columns) > len(members) ** 2 / 10
+            ):
                 entries.append(self._solution(unknowns[members], block))
         solved = np.unique(joined([rows for rows, _, _, _ in entries]))
         others = np.setdiff1d(np.arange(size), solved)

@@ -59,6 +59,11 @@ def test_friction_and_a_gap():
     assert at(result, [1e-6, 0.02, 0.05]) == pytest.approx([3, 3, 6], rel=1e-4)
 
 
+def test_friction_turns_round_at_a_reversal():
+    result = sg.pushover(held(sg.Coulomb(3) + sg.Spring(10)), {"m": 1}, "m.x", [0.1, -0.1])
+    assert (result.factor.max(), result.factor[-1]) == pytest.approx((4, -4))
+
+
 def test_cycles_follow_the_law():
     block = sg.IMKPinching(1, 1, 2, 6, 1.2, 0.2, lambda_s=50, lambda_k=80)
     result = sg.pushover(held(sg.Series(block, sg.Spring(5))), {"m": 1}, "m.x", [2.5, -3, 5])

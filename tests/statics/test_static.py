@@ -121,6 +121,16 @@ def test_each_storey_takes_the_shear_above_it(storeys):
     assert [state[f"storey{i + 1}.d"] for i in range(len(k))] == pytest.approx(drifts, abs=1e-8)
 
 
+def test_gaps_in_a_row_close_and_a_storey_under_them_falls():
+    stop = sg.Gap(2e4, 0.005, side="both")
+    model = sg.shear_building(3, [sg.Bilinear(1e4, 100) + sg.Spring(-300), stop, stop])
+    assert sg.static(model, dict.fromkeys(("floor1", "floor2", "floor3"), 20))["floor3.x"] == pytest.approx(
+        60 / 9700 + 0.01 + 60 / 2e4
+    )
+    with pytest.raises(sg.Error, match=r"only 0\.8 of"):
+        sg.static(model, dict.fromkeys(("floor1", "floor2", "floor3"), 97 / 3 / 0.8))
+
+
 def test_unloading_leaves_the_plastic_deformation():
     model = held(sg.Bilinear(100, 1, 0.1) + sg.Coulomb(0.5))
     loaded = sg.static(model, forces={"m": 2.5})

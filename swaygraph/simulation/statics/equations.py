@@ -13,7 +13,9 @@ import numpy as np
 from scipy import sparse
 
 from swaygraph.blocks.circuit import AGES, MONTHS, Application, Ids
+from swaygraph.blocks.elements.bearings import Moat
 from swaygraph.blocks.elements.bilinear import Bilinear
+from swaygraph.blocks.elements.gap import Gap
 from swaygraph.blocks.structure.matrices import Structure
 from swaygraph.blocks.structure.support import Support
 from swaygraph.graphs.elimination import components
@@ -37,6 +39,7 @@ class StaticPlan(Plan):
         self.circuit = circuit = self.lowered.circuit
         for direction, _ in (*model.steady.ground, *pattern.ground):
             self.lowered.check_shaken(direction)
+        self.largest_load = max((abs(value) for _, value in pattern.forces), default=0.0) or np.inf
         self.settles = [latch for latch in circuit.latches if latch.period is None and not latch.hint]
         states, rates = (joined([group[i] for group in circuit.states]) for i in (0, 1))
         starts = circuit.free([circuit.label(state) for state in states.tolist()], "before")
@@ -77,6 +80,9 @@ class StaticPlan(Plan):
         self.deformations, self.befores = self.rows(changed), self.place[before]
         self._states, self._starts = self.place[states], self.place[starts]
         self.latched = self.place[joined([latch.states for latch in self.settles])]
+        stops = (each.ids for each in circuit.states if each.kind in ((Gap, "contact"), (Moat, "contact")))
+        self.contacts = self.place[joined([*stops])]
+        """Those of them that say whether a stop is touched, and that remember nothing else."""
         self._settled = self.rows(latching := joined([latch.values for latch in self.settles]))
         self._latching = self._in_order(system.upstream(latching) & ~needed)
         self.in_order = self._in_order(needed)
@@ -181,9 +187,16 @@ class StaticPlan(Plan):
 
     def mass(self) -> Any:
         """The mass matrix of the positions, halved."""
-        pairs = [each[2:] for each in self.circuit.accounts if each.kind == "kinetic"]
-        first, second = (self.rows(joined([each[i] for each in pairs]))[:, self.place[self._speeds]] for i in (0, 1))
-        return first.T @ second
+        return self._account("kinetic", self.place[self._speeds])
+
+    def loads(self) -> np.ndarray:
+        """The pattern's forces on the positions."""
+        return self._account("input", self.place[self.lowered.factor]).toarray()[0]
+
+    def _account(self, kind: str, places: Ids) -> Any:
+        """The factors on the products of these values with the speeds, in a part of the energy balance."""
+        first, second = (joined([each[i] for each in self.circuit.accounts if each.kind == kind]) for i in (2, 3))  # type: ignore[misc]
+        return self.rows(first)[:, places].T @ self.rows(second)[:, self.place[self._speeds]]
 
     def latches(self, values: np.ndarray) -> np.ndarray:
         """What `settle` makes of the `latched` states."""

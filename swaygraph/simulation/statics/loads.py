@@ -129,8 +129,8 @@ class SlowLoading:
         self, start: np.ndarray, factor: int, control: Gauge, ends: Sequence[float], longest: float
     ) -> list[np.ndarray]:
         """A rough pass gives the fine one the sizes that its errors are measured against."""
-        largest = max((abs(value) for _, value in self.plan.pattern.forces + self.plan.pattern.ground), default=0) or 1
-        sizes, linear = np.array([LEAST_LENGTH, LEAST_FORCE, LEAST_FORCE / largest]), not len(self.plan.laws.results)
+        sizes = np.array([LEAST_LENGTH, LEAST_FORCE, LEAST_FORCE / self.plan.largest_load or 1])
+        linear = not len(self.plan.laws.results)
         if control.places.tolist() == [factor]:
             sizes[2] = max(map(abs, ends))
         for tolerance in (_FINE,) if linear else (_ROUGH, _FINE):
@@ -151,15 +151,19 @@ class SlowLoading:
         return f", and {self.plan.circuit.owner(self.plan.signals_at[self.plan.befores[blocked.running]])[0]} gives way"
 
     def check_stability(self) -> None:
-        """A stable structure yields to a further load in the shape of its displacement."""
+        """A stable structure has gone the way of its loads, and yields to more in the shape of its displacement."""
         plan, newton, values = self.plan, self._newton, self.points[-1]
+        peaks = [(halt, then) for halt, then in self._halts if halt.reached > 1e-6]
+        for halt, then in peaks:
+            if plan.loads() @ (values - then)[: plan.positions] < -1e-6 * abs(plan.loads() @ then[: plan.positions]):
+                raise halt
         shape, load = values[: plan.positions], np.zeros(plan.count)
         load[: plan.positions] = -shape
         if np.abs(shape).max(initial=0) > 1e-3 * LEAST_LENGTH:
             moved, inertia = newton.divide(load, self.by_factor, newton.residuals(values)[2]), plan.mass() @ shape
             if moved is not None and moved[: plan.positions] @ inertia < -1e-12 * (shape @ inertia):
-                if peaks := [halt for halt in self._halts if halt.reached > 1e-6]:
-                    raise peaks[0]  # what came after the peak was a fall
+                if peaks:
+                    raise peaks[0][0]  # what came after the peak was a fall
                 name = plan.circuit.label(plan.signals_at[np.abs(shape * inertia).argmax()])
                 raise Error(
                     f"{self._caller}: the balance is unstable, since {name} has a negative stiffness there. Stiffen "

@@ -41,6 +41,8 @@ class StepSolver:
         """The places and full values of the sources that are being brought on."""
         self.first_correction = np.zeros(plan.size)
         """Of the last solution that needed any."""
+        self.sizes = np.zeros(plan.size)
+        """Of the last values whose residuals were found, with the terms that they are sums of."""
         self.free(plan.count - 2)
 
     def free(self, place: int, pinned: bool = False) -> None:
@@ -68,56 +70,66 @@ class StepSolver:
 
     def residuals(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The residuals, the sizes of the terms that they are sums of, and the laws' slopes."""
-        laws, sizes = self.plan.laws, np.abs(values)
-        residuals, terms = self._linear @ values, self._sizes @ sizes
+        laws, residuals = self.plan.laws, self._linear @ values
         residuals[self._laws] += laws.values(self.plan.arguments @ values)
-        slopes = laws.slopes()
-        terms[self._laws] += np.bincount(
-            laws.owners, np.abs(slopes) * (self._argument_sizes @ sizes), len(laws.results)
-        )
-        return residuals, terms, slopes
+        slopes, self.sizes = laws.slopes(), np.abs(values)
+        # A result is no more exact than its arguments, so a force that is zero may still be a large sum.
+        spread = np.abs(slopes) * (self._argument_sizes @ self.sizes)
+        self.sizes[self._laws] += np.bincount(laws.owners, spread, len(laws.results))
+        return residuals, self._sizes @ self.sizes, slopes
 
     def solve(self, guess: np.ndarray, gauge: Gauge, target: float) -> np.ndarray | None:
         """The values at the end of a step, if any are found. Switches that change the balance are thrown."""
-        plan, values = self.plan, self._iterate(evaluated(self.plan.in_order, guess.copy()), gauge, target, first=True)
-        for _ in range(_SWITCHES):
-            if values is None or not len(plan.latched):
-                return values
+        plan, guess = self.plan, evaluated(self.plan.in_order, guess.copy())
+        for attempt in range(_SWITCHES):
+            solved = self._iterate(values := guess.copy(), gauge, target, first=not attempt)
+            if not len(plan.latched if solved else plan.contacts):
+                return values if solved else None
             settled = values.copy()
             settled[plan.latched] = plan.latches(values)
             settled[: plan.count] = values[: plan.count]  # a limit is a part of the equations
+            if not solved:  # what ran away may have passed through a stop
+                if (settled[plan.contacts] == guess[plan.contacts]).all():
+                    return None
+                guess[plan.contacts] = settled[plan.contacts]
+                continue
             if not (changed := settled != values).any():
                 return values
             residuals, terms, _ = self.residuals(settled)
             if not (upset := np.abs(residuals - self.residuals(values)[0]) > 10 * _SMALL * terms).any():
                 return values
             read = self._sizes.T @ upset + self._argument_sizes.T @ upset[self._laws][plan.laws.owners]
-            values = self._iterate(np.where(changed & (read > 0), settled, values), gauge, target, first=False)
+            guess = np.where(changed & (read > 0), settled, values)
         return None
 
-    def _iterate(self, values: np.ndarray, gauge: Gauge, target: float, first: bool) -> np.ndarray | None:
+    def _iterate(self, values: np.ndarray, gauge: Gauge, target: float, first: bool) -> bool:
+        """Whether the values, which it changes, have converged."""
         count, kinds = self.plan.count, self.plan.kinds
-        sizes = np.zeros(kinds.max() + 1)
+        sizes, widest, last = np.full(kinds.max() + 1, 1e-100), np.zeros(count), np.zeros(self.plan.lengths)
         for iteration in range(_ITERATIONS):
             residuals, terms, slopes = self.residuals(values)
             residuals[-2], terms[-2] = gauge(values) - target, np.abs(values[gauge.places]) @ np.abs(gauge.weights)
             if not np.isfinite(residuals).all():
                 break
             if (np.abs(residuals) <= (_SOLVED if iteration else _ROUNDING) * terms).all():
-                return values
-            residuals[np.abs(residuals) <= (_SOLVED if iteration > 2 else _ROUNDING) * terms] = 0
+                return True
+            widest = np.maximum(widest, terms)
+            residuals[np.abs(residuals) <= np.maximum(_ROUNDING * widest, (iteration > 2) * _SOLVED * terms)] = 0
             if (correction := self.divide(residuals, gauge, slopes)) is None:
                 break
             values -= (change := self._spread @ correction)
             if first and not iteration:
                 self.first_correction = -change
-            # An unknown that tends to zero is measured by its earlier values; but not a length, which may have run away.
+            # What tends to zero is measured by its earlier values; but not a length, which may have run away.
             sizes[0] = LEAST_LENGTH
             np.maximum.at(sizes, kinds, np.abs(values[:count]))
             if (np.abs(correction) <= _SMALL * sizes[kinds]).all():
-                return values
+                return True
+            last, earlier = correction[: len(last)], last
+            if iteration > 4 and np.abs(last + earlier).max(initial=0) < 1e-6 * np.abs(last).max(initial=0):
+                break  # it goes back and forth across a corner
         self._factored = None
-        return None
+        return False
 
     def divide(self, residuals: np.ndarray, gauge: Gauge, slopes: np.ndarray) -> np.ndarray | None:
         """The residuals over the Jacobian; None if that is singular."""
@@ -152,7 +164,11 @@ class StepSolver:
         if not self._scales.all():
             raise np.linalg.LinAlgError
         matrix = sparse.csc_array((entries / self._scales[places[0]], places), (count, count))
-        large: Any = {"permc_spec": "MMD_AT_PLUS_A", "diag_pivot_thresh": 0.0, "options": {"SymmetricMode": True}} if constant.nnz > _LARGE else {}
+        large: Any = (
+            {"permc_spec": "MMD_AT_PLUS_A", "diag_pivot_thresh": 0.0, "options": {"SymmetricMode": True}}
+            if constant.nnz > _LARGE
+            else {}
+        )
         self._lu, self._factored = splu(matrix, **large), (gauge, slopes)
         self._known: dict[int, np.ndarray] = {}
         self._stacked: tuple[bytes, np.ndarray] = b"", np.zeros(0)

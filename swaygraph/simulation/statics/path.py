@@ -17,6 +17,7 @@ from swaygraph.simulation.statics.newton import Gauge, StepSolver
 
 _LEAST, _PROBE = 1e-7, 1e-5  # shares of a gauge's range: the shortest step, and the first of a detour
 _CROOKED = 15  # times the tolerance: how far deformations and forces may lie from the line between two points
+_NOISE = 1e-8  # of the terms that a force is a sum of: its error is measured against no less
 _FARTHEST = 1e3  # in m, and in displacements at the first detour
 _MOST_STEPS, _MOST_LEADERS = 1_000_000, 4
 _MOST_HALTS = 100  # while the control gains no more than a thousandth of its way
@@ -54,8 +55,8 @@ class Continuation:
         self._newton, self._plan, self._tolerance = newton, newton.plan, tolerance
         self.values, self._factor, self._trend = values, factor, np.zeros(len(values))
         self.sizes = self._reached = np.maximum(sizes, self._measure(values))
-        self._smooth = False
-        self.halts: list[Blocked] = []
+        self._smooth, self._force_terms = False, abs(newton.plan.forces)
+        self.halts: list[tuple[Blocked, np.ndarray]] = []
         """Where each detour began."""
         self._by_factor = Gauge(np.array([factor]), np.ones(1))
 
@@ -94,7 +95,7 @@ class Continuation:
                 halts, mark = (0, stopped) if abs(stopped - mark) > 1e-3 * abs(span) else (halts + 1, mark)
                 tried.add(lead.key)
                 lead, stride = self._detour(lead, stride, home._replace(step=10 * _LEAST * span), tried, end)
-                self.halts += [Blocked(stopped, lead.key if lead.key >= 0 else None)] * at_home
+                self.halts += [(Blocked(stopped, lead.key if lead.key >= 0 else None), self.values)] * at_home
                 if not stride or halts > _MOST_HALTS:
                     break
             self._accept(stride)
@@ -123,7 +124,7 @@ class Continuation:
                     continue
                 if stride.error <= 1:
                     return other, stride
-                fallback = fallback if fallback[1] else (other, stride)
+                fallback = fallback if fallback[1] and fallback[1].error <= stride.error else (other, stride)
         tried.clear()
         return fallback
 
@@ -154,7 +155,10 @@ class Continuation:
         newton.first_correction = correction
         if middle is None or end is None:
             return None
-        allowed = self._tolerance * np.maximum(self._reached, self._measure(end))
+        noise = (
+            _NOISE * (self._force_terms @ newton.sizes).max(initial=0) * np.array([0, 1, 1 / self._plan.largest_load])
+        )
+        allowed = self._tolerance * np.maximum.reduce([self._reached, self._measure(end), noise])
         crooked = self._measure(middle - (start + end) / 2) / [_CROOKED, _CROOKED, 1]
         error = float((np.maximum(self._measure(end - whole), crooked) / allowed).max())
         if error <= 1:  # Richardson's extrapolation
