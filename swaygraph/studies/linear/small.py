@@ -74,7 +74,7 @@ class _Slack(Element):
         return ports["force"]
 
 
-class _Weighted(Assembly):
+class _Apportioned(Assembly):
     """Its `gains` scale the deformation that each part feels, from the plain mean of its slopes to the weighted one."""
 
     def attach_part(self, group: Group, label: str, ports: Ports, motion: Ports) -> Ports:
@@ -85,11 +85,11 @@ class _Weighted(Assembly):
         return result | {f"{label}.{name}": motion[name] for name in names}
 
 
-class _SideBySide(_Weighted, Parallel):
+class _SideBySide(_Apportioned, Parallel):
     """A `Parallel` of stand-ins."""
 
 
-class _Balanced(_Weighted):
+class _Balanced(_Apportioned):
     """A `Series`. Its `lead` takes what the others leave of the motion; `unknowns` has 1 for their v or 2 for a.
 
     `idle` has the share of the motion that each part takes up without force, while it hangs slack.
