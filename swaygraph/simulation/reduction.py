@@ -10,8 +10,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from swaygraph.blocks.circuit import Ids, Reduction
-from swaygraph.blocks.structure.basis import TooLarge, Unsuitable
+from swaygraph.blocks.structure.basis import MOST_NUMBERS, MOST_VECTORS, TooLarge, Unsuitable
 from swaygraph.blocks.structure.matrices import Structure
+from swaygraph.errors import Error
 from swaygraph.graphs.model import Model
 from swaygraph.graphs.rows import joined
 from swaygraph.simulation.preload import beginning
@@ -29,6 +30,7 @@ from swaygraph.solvers.trajectory import Trajectory
 _ORDER = 1.5  # the error is taken to fall no faster than this power of the basis's size
 _FLOOR = 1e-6  # of the largest signal of a kind, as in the comparison of passes
 _AT_ONCE = 512  # signals
+_MOST_UNREDUCED = 20_000  # coordinates; a run through the matrices of a larger mesh would take many hours
 
 
 def quickest_plan(
@@ -46,7 +48,15 @@ def quickest_plan(
             plan = plan_for(model, forced, reduction=Reduction(1, tuple((k, v.tobytes()) for k, v in starts.items())))
             if doubt(*plan.stiffest[0], 100.0) < 1e-6:
                 return plan
-        except Unsuitable:
+        except Unsuitable as reason:
+            name = max(large, key=lambda name: len(large[name].names))
+            if isinstance(reason, TooLarge) and (size := len(large[name].names)) > _MOST_UNREDUCED:
+                raise Error(
+                    f"{name!r} has {size:,} coordinates and so many devices and loads that its basis would pass "
+                    f"{MOST_VECTORS:,} shapes or {8e-9 * MOST_NUMBERS:g} GB. Use a coarser mesh or rigid diaphragms, "
+                    "put linear devices into its matrices, or apply loads that vary together at one Point.",
+                    block=name,
+                ) from None
             model.plans[key] = {}
     return plan_for(model, forced)
 

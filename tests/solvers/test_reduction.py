@@ -283,6 +283,15 @@ def test_a_fine_mesh_of_round_dimensions_is_damped():
     assert shape @ sg.Rayleigh(0.005).matrix(M, K) @ shape / (2 * w) == pytest.approx(0.005, rel=1e-4)
 
 
+def test_too_many_devices_on_a_large_mesh_are_refused():
+    M, K = slab(3, 7000)
+    model = structure(M, None, K)
+    for i in range(520):
+        model.add(f"d{i}", sg.Damper(1e3), between=("ground", f"s.dof{40 * i + 1}"))
+    with pytest.raises(sg.Error, match=r"'s' has 21,000 coordinates.* 4,000 shapes"):
+        sg.simulate(model, ground=QUAKE)
+
+
 CHAIN = 2 * np.eye(3) - np.eye(3, k=1) - np.eye(3, k=-1)
 
 

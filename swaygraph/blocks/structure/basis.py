@@ -18,7 +18,7 @@ from swaygraph.blocks.structure.substitution import Substitution
 
 FEW, MOST_COMPLETE = 1200, 5000
 """Coordinates with mass: up to which all modes are the quickest, and up to which they can be found at all."""
-MOST_VECTORS, MOST_NUMBERS = 4000, 250_000_000
+MOST_VECTORS, MOST_NUMBERS = 4000, 500_000_000
 _DEPENDENT = 1e-14  # a direction with this share of a vector's energy is rounding
 _NEGLIGIBLE = 1e-7  # the share of a mode's motion that damping may pass to another unnoticed
 _MOST_COUPLED = 40_000  # terms of damping between modes; with more, a smaller basis is quicker
@@ -86,6 +86,9 @@ class Bases:
             few = self.size <= FEW and not narrow
             if few and (self.complete.damping.nnz <= self.size + _MOST_COUPLED or not loads.shape[1]):
                 return self.complete
+            width = len({places.tobytes() for places in np.split(loads.indices, loads.indptr[1:-1])})
+            if self.size > MOST_COMPLETE and width * _depth(width, level) > MOST_VECTORS:
+                raise TooLarge  # before any work is done; the blocks may yet turn out wider
             patterns = np.column_stack([loads.toarray(), self._holding(motions) if motions.any() else motions])
             patterns = _canonical(patterns)
             key = hashlib.sha256(patterns.tobytes()).digest()
