@@ -104,8 +104,13 @@ def _flatten(model: "Model", flat: Flat, prefix: str, bound: Mapping[str, End], 
         elif ends:
             if type(block) is Point:
                 flat.grounded[path] = [_grounded(flat, prefix, ends[0], axis) for axis in range(block.axes)]
-            ends = tuple([substituted(end, inside) for end in ends])
+            given, ends = ends[0], tuple([substituted(end, inside) for end in ends])
             _check_axes(path, block, ends)
+            if type(block) is Point and base != GROUND:
+                pairs = [(along(given, axis), along(ends[0], axis)) for axis in range(block.axes)]
+                shares = [1.0 if own == GROUND else terms(own).get(GROUND, 0.0) for own, _ in pairs]
+                moved = [_with_base(flat, path, point, share, base) for (_, point), share in zip(pairs, shares)]
+                ends = (moved[0] if block.axes == 1 else (moved[0], moved[1]),)
             flat.between[path] = ends if base == GROUND or type(block) is Point else _on_base(flat, block, ends, base)
     flat.wires.extend((a if a in GROUND_PORTS else prefix + a, prefix + b) for a, b in model.wires)
 
@@ -147,8 +152,13 @@ def check_axes(name: str, block: Block, axes: int, end: End) -> None:
 def _motions(flat: Flat, base: End, wanted: set[str]) -> dict[str, Spot]:
     """The point that gives each motion of a base. One point gives the only one that is `wanted`, or else its own."""
     if isinstance(base, tuple):
-        twists = [total(_twists(flat, point)) for point in base]
-        return {"x": base[0], "y": base[1], "twist": twists[0] if twists[0] == twists[1] else GROUND}
+        first, second = (total(_twists(flat, point)) for point in base)
+        if first != second:
+            raise Error(
+                f"The base {described(base)} has no one twist, since its two points belong to different floors or "
+                "nodes. Stand on a RigidFloor, or on a node whose ux and uy are free or in a diaphragm."
+            )
+        return {"x": base[0], "y": base[1], "twist": first}
     if len(own := wanted if len(wanted) == 1 else set(flat.carried(base)) - {"twist"}) != 1:
         raise Error(
             f"What stands on {described(base)} moves along {' and '.join(sorted(wanted))}, and that base along "
@@ -157,9 +167,27 @@ def _motions(flat: Flat, base: End, wanted: set[str]) -> dict[str, Spot]:
     return dict.fromkeys(own, base)
 
 
-def _twists(flat: Flat, point: Spot) -> list[tuple[str, float]]:
-    owners = ((*flat.owner(name), factor) for name, factor in terms(point).items())
-    return [(f"{p}.twist", f) for p, key, f in owners if isinstance(flat.blocks[p], RigidFloor) and key != "twist"]
+def _twists(flat: Flat, point: Spot) -> list[tuple[Spot, float]]:
+    """The twist of each floor or node that a point moves with."""
+    found: list[tuple[Spot, float]] = []
+    for name, factor in terms(point).items():
+        path, key = flat.owner(name)
+        block, (node, _, freedom) = flat.blocks[path], key.partition(".")
+        if isinstance(block, RigidFloor) and key != "twist":
+            found.append((f"{path}.twist", factor))
+        elif isinstance(block, Frame) and freedom[:2] in ("ux", "uy") and block.knows(f"{node}.rz"):
+            found.append((flat.spot(f"{path}.{node}.rz"), factor * (block.dimensions == 3)))
+    return found
+
+
+def _with_base(flat: Flat, name: str, point: Spot, factor: float, base: End) -> Spot:
+    """A `Point` that named the ground with this factor, where the base has taken its place."""
+    if not factor or not isinstance(base, tuple):
+        return total([(point, 1), (base, factor)] if factor else [(point, 1)])
+    shares, motions = flat.carried(point), _motions(flat, base, set())
+    if len(along_ground := [share for motion, share in shares.items() if motion != "twist"] or [*shares.values()]) != 1:
+        raise Error(f"{name} names the ground, and has no one direction in which to follow {described(base)}.")
+    return total([(point, 1), *((motions.get(key, GROUND), factor * s / along_ground[0]) for key, s in shares.items())])
 
 
 def _on_base(flat: Flat, block: Block, ends: tuple[End, ...], base: End) -> tuple[End, ...]:

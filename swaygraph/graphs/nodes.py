@@ -6,11 +6,12 @@ import numpy as np
 
 from swaygraph.blocks.block import Block
 from swaygraph.blocks.structure.frame import TRANSLATIONS, Frame
+from swaygraph.blocks.structure.mass import Mass
 from swaygraph.blocks.structure.matrices import Structure
 from swaygraph.blocks.structure.point import Point
 from swaygraph.blocks.two_axis import TwoAxisElement
 from swaygraph.errors import Error
-from swaygraph.graphs.points import End, total
+from swaygraph.graphs.points import GROUND, End, total
 
 if TYPE_CHECKING:
     from swaygraph.graphs.model import Model
@@ -44,6 +45,12 @@ def at_nodes(model: "Model", name: str, block: "Block | Model", ends: tuple[End,
             f"'{next(iter(nodes))}.ux', or put an element between two nodes.",
             block=name,
         )
+    if len({_footings(model, end) for end in nodes}) > 1:  # type: ignore[arg-type]
+        raise Error(
+            f"{name}: the frames of {ends[0]} and {ends[1]} stand at different points, so their own coordinates do not "
+            f"give the line between them. Name the direction, as in ('{ends[0]}.ux', '{ends[1]}.ux').",
+            block=name,
+        )
     first, second = (frame.positions[node] for frame, node in nodes.values())
     if (length := np.linalg.norm(second - first)) <= 1e-12 * np.abs(first).max():
         raise Error(
@@ -53,3 +60,18 @@ def at_nodes(model: "Model", name: str, block: "Block | Model", ends: tuple[End,
         )
     cosines = {key: float(cosine) for key, cosine in zip(TRANSLATIONS, (second - first) / length) if cosine}
     return tuple(total((f"{end}.{key}", cosine) for key, cosine in cosines.items()) for end in ends)
+
+
+def _footings(model: "Model", node: str) -> tuple[tuple[str, End], ...]:
+    """What a node's frame stands on, and so on outward, with where each is named. A plain `Mass` has no place."""
+    found, steps = [], node.split(".")[:-1]
+    for depth, step in enumerate(steps):
+        for base in model.between.get(step, ()) if not getattr(model.blocks[step], "terminals", ()) else ():
+            if not isinstance(base, str) or base in model.terminals or not (base == GROUND or _is_mass(model, base)):
+                found.append((".".join(steps[:depth]), base))
+        model = model.blocks[step]  # type: ignore[assignment]
+    return tuple(found)
+
+
+def _is_mass(model: "Model", name: str) -> bool:
+    return isinstance(model.locate(name)[1], Mass)

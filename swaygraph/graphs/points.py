@@ -44,14 +44,15 @@ def at(name: str, x: float, y: float, relative_to: str | None = None) -> tuple[d
     With `relative_to`, it is less the motion at the same (x, y) of another floor: the drift there.
     """
     x, y = number(x, "at: x"), number(y, "at: y")
-    floors = [(name, 1.0)] + [(relative_to, -1.0)] * (relative_to is not None)
+    floors = [(name, 1.0)] + [(relative_to, -1.0)] * (relative_to not in (None, GROUND))
     if not all(isinstance(floor, str) for floor, _ in floors) or name == relative_to:
         raise Error(f"at takes the name of a RigidFloor, as in at('slab', 14, -7), and perhaps another; got {name!r}.")
     east, north = (
         {f"{floor}.{key}": sign * factor for floor, sign in floors for key, factor in ((axis, 1), ("twist", arm))}
         for axis, arm in (("east", -y), ("north", x))
     )
-    return east, north
+    below = {GROUND: -1.0} if relative_to == GROUND else {}
+    return east | below, north | below
 
 
 def as_end(value: Any, asker: str, inner: bool = False) -> End:

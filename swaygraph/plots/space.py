@@ -49,7 +49,7 @@ class Wireframe:
                 if all(own in frame.rows and not frame.factors(own) for i, own in known if i < 3):
                     self._supports.append(index[f"{name}.{node}"])
             for member, own in frame.members.items():
-                bends = len(kinds) == 6 and frame.knows(f"{member}.Mz1")
+                bends = len(kinds) == 6 and frame.knows(moment := f"{member}.Mz1") and bool(frame.factors(moment))
                 edges = itertools.pairwise([*own, *own[: len(own) > 2]])
                 lines += [(index[f"{name}.{a}"], index[f"{name}.{b}"], bends) for a, b in edges]
         self.names, self._slots = list(slots), list(slots.values())

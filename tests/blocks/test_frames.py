@@ -197,9 +197,29 @@ def test_modal_damping_of_the_model(monkeypatch):
         assert sg.modes(imported(damping=sg.Modal(0.03)), 5).damping == pytest.approx(0.03)
 
 
+def test_damping_in_a_part_of_the_frame():
+    building()
+    ops.region(1, "-ele", 11, 12, 111, "-rayleigh", 0.0, 0.02, 0.0, 0.0)
+    run = sg.simulate(imported(), ground=SHAKING)
+    found = shaken(lambda: [ops.nodeDisp(22, 1), ops.nodeDisp(12, 4)])
+    close(run["f.node22.ux.x"], found[0])
+    close(run["f.node12.rx.x"], found[1])
+
+
+def test_a_penthouse_twists_with_its_node():
+    building()
+    model = imported().add("top", sg.torsional_building(1e3, 4e3, 1e6, 1e6, 1e7, floors=1), between="f.node22")
+    state = sg.static(model, forces={"f.node29.rz": 1e4})
+    assert state["top.floor1.twist.x"] == pytest.approx(state["f.node29.rz.x"], rel=1e-6)
+    assert state["f.node29.rz.x"] > 0
+
+
 def test_refusals():
     building()
     model = imported()
+    towers = sg.Model().add("s", sg.RigidFloor(1, 1)).add("a", model["f"], "s").add("b", model, sg.at("s", 9, 0))
+    with pytest.raises(sg.Error, match="stand at different points"):
+        towers.add("e", sg.Spring(1), between=("a.node12", "b.f.node11"))
     with pytest.raises(sg.Error, match=r"f\.node12 is a whole node"):
         model.add("e", sg.Spring(1), between=("ground", "f.node12"))
     with pytest.raises(sg.Error, match=r"Did you mean 'f\.node12\.ux'"):

@@ -96,3 +96,9 @@ def test_a_jump_is_refused_where_its_rate_matters():
         sg.Simulator(on(sg.Support()), 0.01, inputs=["pier.x"])
     with pytest.raises(sg.Error, match="position of pier"):
         sg.frequency_response(on(sg.Support()), [1.0], inputs="pier.x")
+
+
+def test_scales_do_not_pass_it_by():
+    model = sg.Model().add("m", sg.Mass(1)).add("s", sg.Support(sg.Sine(1, 1, 2))).add("k", sg.Spring(9), ("s", "m"))
+    with pytest.raises(sg.Error, match="would not reach the record"):
+        sg.sweep(model, scales=[1, 2], peaks="k.d")

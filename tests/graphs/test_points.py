@@ -193,3 +193,13 @@ def test_refusals(block, between, cause):
     model = sg.Model().add("slab", sg.RigidFloor(1, 1)).add("s", chain(0)[1])
     with pytest.raises(sg.Error, match=cause):
         sg.simulate(model.add("e", block, between=between), ground=QUAKE)
+
+
+@pytest.mark.parametrize("plan", [False, True])
+def test_the_ground_in_a_point_becomes_the_base(plan):
+    upper = sg.torsional_building(1, 4, 90, 70, 500, (1, 2), floors=1) if plan else sg.shear_building([1], [90])
+    upper.add("drift", sg.Point(), sg.at("floor1", 1, 2, "ground")[0] if plan else {"floor1": 1, "ground": -1})
+    model = sg.Model().add("slab", sg.RigidFloor(3, 9) if plan else sg.Mass(3)).add("upper", upper, "slab")
+    model.add("pad", sg.Spring(30), ("ground", sg.at("slab", 0, 1)[0] if plan else "slab"))
+    run = sg.simulate(model, ground=QUAKE)
+    close(run["upper.drift.x"], run["upper.east1.d" if plan else "upper.storey1.d"])

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from swaygraph.blocks.structure.support import Support
 from swaygraph.errors import Code, Error, unknown
 from swaygraph.graphs.model import Model
 from swaygraph.studies.arguments import numbers
@@ -45,6 +46,8 @@ class CaseGrid:
         """(name, values) of each parameter."""
         self.largest = float(np.abs(self.axes.get(SCALE, paired)[SCALE]).max())
         """The largest scale."""
+        if (self.axes.get(SCALE, paired)[SCALE] != 1).any():
+            _check_scalable(model, suite)
         _check_parameters(model, self.swept)
         self.shape = tuple(len(next(iter(axis.values()))) for axis in self.axes.values())
         self.size = math.prod(self.shape)
@@ -76,6 +79,15 @@ def set_moving(model: Model, swept: Columns) -> Model:
     """The model with the largest of any swept initial conditions, which may be all that moves it."""
     starts = {name: values for name, values in swept.items() if str(name).partition("[")[0].endswith((".x0", ".v0"))}
     return model.with_parameters({name: max(v.tolist(), key=abs) for name, v in starts.items()}) if starts else model
+
+
+def _check_scalable(model: Model, suite: Suite) -> None:
+    """Scales act on the ground motion and the forces alone."""
+    for name, block in model.flat().blocks.items():
+        if isinstance(block, Support) and block.a is not None:
+            raise Error(f"A scale would not reach the record of the Support {name!r}. Scale it, and replace the block.")
+    if not any(each is not None for drive in suite.drives for each in drive[:2]):
+        raise Error("There is no ground motion or force to scale. Give one, or sweep a parameter of the source.")
 
 
 def _indices(records: Any, suite: Suite) -> np.ndarray:

@@ -47,6 +47,18 @@ def without_traces(M: Any, K: Any, lengths: np.ndarray) -> Any:
     return sparse.csr_array(sparse.diags_array(1.0 * ~trace) @ M)
 
 
+def with_traces(M: Any, C: Any, K: Any) -> Any:
+    """M with a tiny mass on each coordinate that has none, and cannot be condensed since its damping is its own."""
+    masses, stiffnesses = M.diagonal(), K.diagonal()
+    if not len(light := np.flatnonzero((masses == 0) & (stiffnesses > 0))):
+        return M
+    share = np.sort(C.diagonal()[light] / stiffnesses[light])[len(light) // 2]
+    own = light[abs(C[light] - share * K[light]).sum(axis=1) > 1e-7 * abs(C[light]).sum(axis=1)]
+    held, added = stiffnesses > 0, np.zeros(len(masses))
+    added[own] = _NEGLIGIBLE * np.median((masses[held] / stiffnesses[held])[masses[held] > 0]) * stiffnesses[own]
+    return M + sparse.diags_array(added)
+
+
 def separated(M: Any) -> tuple[Any, np.ndarray]:
     """S and a mask, such that S^T M S is definite on the mask and zero elsewhere.
 

@@ -9,7 +9,7 @@ from scipy.sparse.linalg import spsolve
 from swaygraph.blocks.structure.damping import Modal, Rayleigh
 from swaygraph.blocks.structure.frame import ROTATIONS, TRANSLATIONS, Frame, rigid_motions
 from swaygraph.blocks.structure.opensees.assembly import assembled
-from swaygraph.blocks.structure.opensees.coordinates import separated, untied, without_traces
+from swaygraph.blocks.structure.opensees.coordinates import separated, untied, with_traces, without_traces
 from swaygraph.blocks.structure.opensees.linearity import not_linear
 from swaygraph.blocks.structure.opensees.members import member_forces
 from swaygraph.errors import Error, caution, number, strict
@@ -84,6 +84,7 @@ def from_opensees(ops: Any, damping: Any = None) -> Frame:
     T, kept, renamed = sparse.csr_array(T @ S), sparse.diags_array(1.0 * heavy), np.diff(S.indptr) > 1
     names = [nodes.names[i] + "_mass" * int(moved) for i, moved in zip(free, renamed)]
     M, C, K = kept @ M @ kept, T.T @ dampings @ T, T.T @ stiffnesses @ T
+    M = with_traces(M, sparse.csr_array(C), sparse.csr_array(K)) if damping is None and C.count_nonzero() else M
 
     influence = {key: spsolve(S.tocsc(), r[free]) if renamed.any() else r[free] for key, r in nodes.rigid.items()}
     support_mass: dict[str, np.ndarray] = {}

@@ -39,11 +39,8 @@ def member_forces(
     axes, turned = map(np.array, zip(*(_axes(ops, tag, span, dimensions) for tag, span in zip(tags, spans))))
     local = np.einsum("mab,mebc->meac", axes, whole.reshape(-1, 4, 3, 12)).reshape(-1, 12, 12)
     local = local[:, [6, 7, 8, 9, 10, 11, 4, 5]]
-    forces = np.abs(local[:, :3]).reshape(-1, 3, 4, 3)[:, :, ::2].max(axis=(1, 2, 3))
     known = np.column_stack([np.ones(len(tags), dtype=bool), turned[:, None].repeat(7, axis=1)])
     known &= _IN_PLANE if dimensions < 3 else True
-    known[:, 1:3] &= np.abs(local[:, 1:3]).max(axis=2) > 1e-12 * forces[:, None]
-    known[:, 3:] &= local[:, 3:].any(axis=2)
     member, force = np.nonzero(known)
     columns, values = np.hstack([first, second])[member], local[member, force]
     used = (columns >= 0) & (values != 0)
