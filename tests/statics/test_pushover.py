@@ -42,6 +42,14 @@ def test_the_load_drops_at_a_snap_back():
     assert result["storey1.d"][-1] == pytest.approx(18)
 
 
+def test_a_storey_breaks_under_one_that_has_yielded():
+    """The upper storey keeps the plastic part of the 1.95 that it had reached."""
+    model = sg.shear_building(1, [HINGE.replace(du=10), sg.Bilinear(2, 0.9, 0.1)])
+    result = sg.pushover(model, {"floor2": 1}, "floor2.x", 14)
+    assert at(result, [11.44, 11.46, 14]) == pytest.approx([0.2, 0, 0], abs=1e-4)
+    assert result["storey2.d"][-1] == pytest.approx(1.35, rel=1e-4)
+
+
 def test_of_two_nearly_equal_storeys_only_the_weaker_softens():
     result = sg.pushover(sg.shear_building(1, [HINGE.replace(fy=1.001), HINGE]), {"floor2": 1}, "floor2.x", 8)
     assert result["storey1.d"].max() < 3

@@ -77,6 +77,7 @@ class StaticPlan(Plan):
 
         self.equations = sparse.vstack([self.rows(residuals), self.rows(targets[live]) - self.rows(stepped[live])])
         self.arguments, self.forces = self.rows(self.laws.arguments), self.rows(forces)
+        self.strokes = self.rows(self.element_ports("d"))
         self.deformations, self.befores = self.rows(changed), self.place[before]
         self._states, self._starts = self.place[states], self.place[starts]
         self.latched = self.place[joined([latch.states for latch in self.settles])]

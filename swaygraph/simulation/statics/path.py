@@ -120,13 +120,22 @@ class Continuation:
         fallback = lead, jump
         for other in [*self._leads(), home]:
             if other.key not in tried and (stride := self._stride(other.gauge, other.step)):
-                if (end - home.gauge(stride.values)) / home.step < 0:
+                if (end - home.gauge(stride.values)) / home.step < 0 or self._retreats(stride.values):
                     continue
                 if stride.error <= 1:
                     return other, stride
                 fallback = fallback if fallback[1] and fallback[1].error <= stride.error else (other, stride)
         tried.clear()
         return fallback
+
+    def _retreats(self, values: np.ndarray) -> bool:
+        """Whether a step only goes back: the element that was moving most turns round, and none takes any work."""
+        strokes = self._plan.strokes
+        moves, trends = strokes @ (values - self.values), strokes @ self._trend
+        if not trends.any() or (moves * trends)[np.abs(trends).argmax()] >= 0:
+            return False
+        work = moves * (self._plan.forces @ self.values)
+        return bool(work.max() < -1e-6 * work.min())
 
     def _leads(self) -> Iterator[Lead]:
         """The deformations that Newton's method moved most, each going on as before; and then the factor."""
