@@ -118,3 +118,26 @@ def test_its_picture():
     ends = [ax.lines[0].get_xydata()[-1] for ax in sg.plot(result, "b", "m.force").axes if ax.lines]
     assert np.ravel(ends) == pytest.approx([0.11, 1, 0.11, 2, 0.11, 2])
     assert "peak factor 1 at 0.11" in repr(result)
+
+
+def test_smooth_hysteresis_unloads_along_its_law_at_a_break():
+    upper = sg.Dahl(1, 3)
+    result = sg.pushover(sg.shear_building(1, [HINGE.replace(du=3), upper]), {"floor2": 1}, "floor2.x", 5)
+    assert result["storey2.d"][-1] == pytest.approx(3 * np.log(1 / 0.6) - 3 * np.log(1.4), abs=1e-3)
+
+
+def test_an_imported_cantilever():
+    """Its tip deflects by F L^3 / (3 E I), and by its own weight along its axis."""
+    ops = pytest.importorskip("openseespy.opensees")
+    ops.wipe()
+    ops.model("basic", "-ndm", 2, "-ndf", 3)
+    ops.geomTransf("Linear", 1)
+    for node in range(3):
+        ops.node(node, 0.0, 1.5 * node, "-mass", *[100.0 * (node == 2)] * 2, 0.0)
+    ops.fix(0, 1, 1, 1)
+    for node in (1, 2):
+        ops.element("elasticBeamColumn", node, node - 1, node, 1e-2, 2e11, 1e-4, 1)
+    model = sg.Model().add("f", sg.from_opensees(ops))
+    result = sg.pushover(model, {"f.node2.ux": 1}, "f.node2.ux.x", 0.09, start=sg.static(model, ground={"y": 10}))
+    assert result.factor[-1] == pytest.approx(2e5)
+    assert (abs(result["f.member1.Mz1"][-1]), result["f.member1.N"][-1]) == pytest.approx((6e5, -1e3))

@@ -41,6 +41,8 @@ class StepSolver:
         """The places and full values of the sources that are being brought on."""
         self.first_correction = np.zeros(plan.size)
         """Of the last solution that needed any."""
+        self.allowance: Any = 0.0
+        """What is taken from the residuals."""
         self.sizes = np.zeros(plan.size)
         """Of the last values whose residuals were found, with the terms that they are sums of."""
         self.free(plan.count - 2)
@@ -70,7 +72,7 @@ class StepSolver:
 
     def residuals(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The residuals, the sizes of the terms that they are sums of, and the laws' slopes."""
-        laws, residuals = self.plan.laws, self._linear @ values
+        laws, residuals = self.plan.laws, self._linear @ values - self.allowance
         residuals[self._laws] += laws.values(self.plan.arguments @ values)
         slopes, self.sizes = laws.slopes(), np.abs(values)
         # A result is no more exact than its arguments, so a force that is zero may still be a large sum.

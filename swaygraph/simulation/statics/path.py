@@ -18,6 +18,7 @@ from swaygraph.simulation.statics.newton import Gauge, StepSolver
 _LEAST, _PROBE = 1e-7, 1e-5  # shares of a gauge's range: the shortest step, and the first of a detour
 _CROOKED = 15  # times the tolerance: how far deformations and forces may lie from the line between two points
 _NOISE = 1e-8  # of the terms that a force is a sum of: its error is measured against no less
+_PARTS = 2  # of a jump, times the root of the tolerance
 _FARTHEST = 1e3  # in m, and in displacements at the first detour
 _MOST_STEPS, _MOST_LEADERS = 1_000_000, 4
 _MOST_HALTS = 100  # while the control gains no more than a thousandth of its way
@@ -98,6 +99,7 @@ class Continuation:
                 self.halts += [(Blocked(stopped, lead.key if lead.key >= 0 else None), self.values)] * at_home
                 if not stride or halts > _MOST_HALTS:
                     break
+                stride = self._eased(lead.gauge, stride) if stride.error > 1 else stride
             self._accept(stride)
             if lead.key != home.key and (control(self.values) - stopped) / span > 2 * _LEAST:
                 lead = home._replace(step=max(control(self._trend) / span, 10 * _LEAST) * span)
@@ -127,6 +129,24 @@ class Continuation:
                 fallback = fallback if fallback[1] and fallback[1].error <= stride.error else (other, stride)
         tried.clear()
         return fallback
+
+    def _eased(self, gauge: Gauge, jump: Stride) -> Stride:
+        """The same jump, with the force of what has broken let go in parts, so that the rest follow their laws."""
+        plan, newton, values = self._plan, self._newton, self.values.copy()
+        switches = np.setdiff1d(plan.latched[plan.latched >= plan.count], plan.contacts)
+        values[switches] = plan.settled(jump.values)[switches]
+        lost, terms, _ = newton.residuals(values)
+        if not (np.abs(lost) > self._tolerance * terms).any():
+            return jump
+        try:
+            for share in np.linspace(1, 0, 1 + round(_PARTS / self._tolerance**0.5))[1:]:
+                newton.allowance = share * lost
+                if (later := newton.solve(values, gauge, gauge(jump.values))) is None:
+                    return jump
+                values = plan.settled(later)
+        finally:
+            newton.allowance = 0.0
+        return Stride(values, jump.error)
 
     def _retreats(self, values: np.ndarray) -> bool:
         """Whether a step only goes back: the element that was moving most turns round, and none takes any work."""
@@ -171,7 +191,10 @@ class Continuation:
         crooked = self._measure(middle - (start + end) / 2) / [_CROOKED, _CROOKED, 1]
         error = float((np.maximum(self._measure(end - whole), crooked) / allowed).max())
         if error <= 1:  # Richardson's extrapolation
-            end[:count] += end[:count] - whole[:count]
+            change, latched = end - whole, self._plan.latched
+            if (latched < count).any():  # how far a state has passed its limit is no error
+                change[latched] = self._plan.latches(end) - self._plan.latches(whole)
+            end[:count] += change[:count]
         return Stride(end, error)
 
     def _moved(self, values: np.ndarray, change: np.ndarray) -> np.ndarray:
