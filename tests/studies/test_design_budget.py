@@ -178,3 +178,30 @@ def test_the_example_finds_a_layout_that_scipy_cannot_improve():
     moves = [*((max(-share, -0.01), 0.01) for share in shares), (None, None)]
     step = optimize.linprog(np.eye(13)[12], np.c_[slopes, -np.ones(12)], -peaks(shares), [[1] * 12 + [0]], 0, moves)
     assert step.fun > (1 - 2e-3) * peaks(shares).max()
+
+
+@pytest.mark.parametrize("together", [1, 4])
+def test_a_function_that_is_the_largest_of_many(together):
+    """Within a group, c goes as the root of a, and the groups' sums of a / c come out equal."""
+    loads, names = np.arange(16.0, 0, -1).reshape(-1, together), [f"e{i}" for i in range(16)]
+
+    def cost(design):
+        return (loads / np.reshape([design[name].c for name in names], loads.shape)).sum(axis=1).max()
+
+    best = sg.optimise(separate(16, sg.Damper(2)), {f"{name}.c": (0.1, 10) for name in names}, cost, budget=32)
+    assert best.value == pytest.approx((np.sqrt(loads).sum(axis=1) ** 2).sum() / 32, rel=1e-4)
+
+
+def test_the_largest_rms_of_many_under_white_noise():
+    """Each variance is 1 / (2 c k), so they are equal where c goes as 1 / k."""
+    springs = np.linspace(10, 50, 14)
+    model = separate(14, sg.Spring(1) + sg.Damper(1)).with_parameters({f"e{i}.k": k for i, k in enumerate(springs)})
+    ranges, ports = {f"e{i}.c": (0.1, 5) for i in range(14)}, [f"m{i}.x" for i in range(14)]
+    best = sg.optimise(model, ranges, ports, measure="noise", budget=14)
+    assert best.value == pytest.approx(np.sqrt((1 / springs).sum() / 28), rel=1e-6)
+
+
+def test_a_search_that_runs_out_of_steps_says_so(monkeypatch):
+    monkeypatch.setattr("swaygraph.studies.design.cuts._STEPS_EACH", 0)
+    with pytest.warns(sg.Caution, match="not yet a minimum"):
+        sg.optimise(separate(14, sg.Damper(1)), {f"e{i}.c": (0, 3) for i in range(14)}, lambda m: m["e3"].c, budget=7)

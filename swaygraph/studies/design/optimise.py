@@ -10,20 +10,20 @@ from typing import Any
 import numpy as np
 
 from swaygraph.display import Shown
-from swaygraph.errors import Error, count, strict, unknown
+from swaygraph.errors import Error, caution, count, strict, unknown
 from swaygraph.graphs.model import Model, as_model
 from swaygraph.solvers.diagnosis import Diverged
 from swaygraph.solvers.methods import Solver
 from swaygraph.studies.arguments import input_ports, names, output_ports
 from swaygraph.studies.design.runs import MEASURES, OVER, Runs
-from swaygraph.studies.design.search import Costs, DesignSearch
+from swaygraph.studies.design.search import Costs, DesignSearch, Largest
 from swaygraph.studies.design.space import DesignSpace
-from swaygraph.studies.linear.norms import harmonic_peak, noise_rms
+from swaygraph.studies.linear.norms import each_noise_rms, harmonic_peak
 from swaygraph.studies.linear.tangent import Tangent
 from swaygraph.studies.sweeps.results import quietly
 from swaygraph.studies.tables import table
 
-_LINEAR = {"harmonic": harmonic_peak, "noise": noise_rms}
+_LINEAR: dict[str, Callable[[Tangent], Any]] = {"harmonic": harmonic_peak, "noise": each_noise_rms}
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -97,7 +97,12 @@ def optimise(
         costs = functools.partial(_one_by_one, model, space.names, minimise)
     elif linear:
         ports = input_ports(model, input or "ground"), output_ports(model, minimise)
-        costs = functools.partial(_one_by_one, model, space.names, lambda each: _LINEAR[measure](Tangent(each, *ports)))
+
+        def sizes(designs: np.ndarray) -> np.ndarray:
+            models = (model.with_parameters(dict(zip(space.names, row))) for row in designs.tolist())
+            return np.vstack([_LINEAR[measure](Tangent(each, *ports)) for each in models])
+
+        costs = Largest(sizes, smooth=measure == "noise")
     else:
         options = loading | {"workers": workers, "executor": executor}
         costs = Runs(model, space, names(minimise, "minimise"), measure, over, options)
@@ -106,6 +111,11 @@ def optimise(
     with quietly():
         initial = float(costs(present[None])[0])
         search.run(present, count(seed, "seed", least=0))
+    if not search.settled:
+        caution(
+            "optimise: the search ended while it was still finding better designs, so this is not yet a minimum. Call "
+            "it again with the result's model, or narrow the ranges."
+        )
     designs, values = space.values(np.array(search.points)), np.array(search.values)
     design, value = designs[values.argmin()], float(values.min())
     if initial < value and space.allows(present):

@@ -1,6 +1,7 @@
 """The search: a sample of the allowed designs, then descent from the best, by gradients or by the simplex method."""
 
 import contextlib
+import dataclasses
 import math
 import warnings
 from collections.abc import Callable, Sequence
@@ -11,6 +12,7 @@ from scipy import optimize
 from scipy.stats import qmc
 
 from swaygraph.errors import Caution, Error
+from swaygraph.studies.design.cuts import descend_corners
 from swaygraph.studies.design.runs import Runs
 from swaygraph.studies.design.smoothing import Smooth, Smoothed
 from swaygraph.studies.design.space import DesignSpace
@@ -34,12 +36,26 @@ class Function(NamedTuple):
     gradient: Callable[[np.ndarray], np.ndarray]
 
 
+@dataclasses.dataclass(frozen=True)
+class Largest:
+    """`Costs` that are each the largest of several. `pieces` gives a row of those for each design."""
+
+    pieces: Callable[[np.ndarray], np.ndarray]
+    smooth: bool
+    """Whether no piece has a corner of its own."""
+
+    def __call__(self, designs: np.ndarray) -> np.ndarray:
+        return np.nan_to_num(self.pieces(designs).max(axis=1), nan=np.inf, posinf=np.inf)
+
+
 class DesignSearch:
     """`points` holds each design that was judged, and `values` its true cost. All of them are allowed by the space."""
 
     def __init__(self, costs: Costs, space: DesignSpace) -> None:
         self.costs, self.space = costs, space
         self.points, self.values = list[np.ndarray](), list[float]()
+        self.settled = True
+        """False if a descent ran out of steps."""
         # A step of one in these units changes a cost by about its own size, which SLSQP assumes at first.
         self._units = np.where(space.budgeted, min(space.share * math.sqrt(space.budgeted.sum()), 0.5), 0.5)
 
@@ -67,6 +83,7 @@ class DesignSearch:
             inner._search(best, seed)
             self.points += map(space.point, inner.space.values(np.array(inner.points)))
             self.values += inner.values
+            self.settled = inner.settled
             if before - min(self.values) <= 1e-4 * abs(before):
                 break
 
@@ -101,7 +118,9 @@ class DesignSearch:
                 "comes to rest. Change the ranges or the limits."
             )
         if free > _FEW and not descended:
-            self._by_differences()
+            descended = isinstance(self.costs, Largest) and self.costs.smooth and self._by_pieces(self.costs)
+            if not descended:
+                self._by_differences()
         if 0 < free <= (_FEW if descended else _MANY):
             self._by_simplex(2 ** (-power / free) / (128 if descended else 2))
 
@@ -152,25 +171,58 @@ class DesignSearch:
             limit = relative(smoothed.usage, usage * (1 + margin))
         return self._descend(start, relative(smoothed.cost, 1.0), limit, 1e-9 if smoothed.exact else 1e-3 / power)
 
+    @property
+    def _steps(self) -> np.ndarray:
+        """Of the differences."""
+        return np.where(self.space.budgeted, self.space.share, 1) * (1e-3 if isinstance(self.costs, Runs) else 1e-7)
+
+    def _slopes(self, costs: Costs, point: np.ndarray) -> tuple[Any, np.ndarray]:
+        """The costs at a point, and their slopes. The neighbours are off the budget, so they are not kept."""
+        signed = np.where(point + self._steps > 1, -self._steps, self._steps)
+        here, *others = costs(self.space.values(np.vstack([point, point + np.diag(signed)])))
+        if not np.isfinite(here).all():
+            return here, np.full((*np.shape(here), len(point)), np.nan)
+        return here, np.where(np.isfinite(others), others - here, 0).T / signed
+
+    def _by_pieces(self, costs: Largest) -> bool:
+        """Lower a bound on all the pieces, which has no corners. Return whether that came to a minimum."""
+        space, units, size = self.space, self._units, min(self.values) or 1.0
+
+        def point(x: np.ndarray) -> np.ndarray:
+            return (x[:-1] * units).clip(0, 1)
+
+        def clearance(x: np.ndarray) -> np.ndarray:
+            return x[-1] - np.fmin(costs.pieces(space.values(point(x)[None]))[0] / size, _RULED_OUT)
+
+        def slopes(x: np.ndarray) -> np.ndarray:
+            self.judge([space.nearest(point(x))])
+            found = np.nan_to_num(self._slopes(costs.pieces, point(x))[1]) * units / size
+            return np.column_stack([-found, np.ones(len(found))])
+
+        constraints: list[Any] = [{"type": "ineq", "fun": clearance, "jac": slopes}]
+        if len(space.rows):
+            rows = np.pad(space.rows * units, [(0, 0), (0, 1)])
+            constraints.append(optimize.LinearConstraint(rows, space.totals, space.totals))
+        start, bound = np.append(self.best / units, 1), np.eye(len(units) + 1)[-1]
+        found = _slsqp(lambda x: x[-1], lambda _: bound, start, np.append(1 / units, np.inf), constraints, 1e-9)
+        return self.judge([space.nearest(point(found.x))]) <= min(self.values) + 1e-6 * size and bool(found.success)
+
     def _by_differences(self) -> None:
-        """Descend the true cost. The neighbours that give its slopes are off the budget, so they are not kept."""
+        """Descend the true cost: quickly for as long as it is smooth, and then along its corners."""
         space, finite = self.space, np.array([value for value in self.values if math.isfinite(value)])
-        size = np.median(finite) - finite.min() or abs(finite.min()) or 1.0
-        steps = np.where(space.budgeted, space.share, 1) * (1e-3 if isinstance(self.costs, Runs) else 1e-6)
+        least = finite.min()
+        size = np.median(finite) - least or abs(least) or 1.0
 
-        def gradient(point: np.ndarray) -> np.ndarray:
-            signed = np.where(point + steps > 1, -steps, steps)
-            costs = self.costs(space.values(np.vstack([point, point + np.diag(signed)])))
-            if not math.isfinite(costs[0]):
-                return np.full(len(point), np.nan)
-            return np.where(np.isfinite(costs[1:]), costs[1:] - costs[0], 0) / (signed * size)
+        def value(point: np.ndarray) -> float:
+            return (self.judge([space.nearest(point)]) - least) / size
 
-        cost = Function(lambda point: (self.judge([space.nearest(point)]) - finite.min()) / size, gradient)
-        for _ in range(4):  # a kink spoils the estimate of the curvature, so start again until that gains nothing
-            before = min(self.values)
-            self._descend(self.best, cost, None, 1e-9)
-            if before - min(self.values) <= 1e-5 * size:
-                break
+        def plane(point: np.ndarray) -> tuple[float, np.ndarray]:
+            cost, slopes = self._slopes(self.costs, point)
+            return (cost - least) / size, slopes / size
+
+        self._descend(self.best, Function(value, lambda point: plane(point)[1]), None, 1e-9)
+        size = min(size, abs(min(self.values))) or size
+        self.settled = descend_corners(value, plane, self.best, space, self._units, self._steps)
 
     def _descend(
         self, start: np.ndarray, cost: Function, limit: Function | None, tolerance: float
@@ -195,17 +247,7 @@ class DesignSearch:
             constraints.append({"type": "ineq", "fun": lambda x: 1 - usage(x), "jac": lambda x: -slopes(x)})
         value, gradient = scaled(cost)
         try:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Values in x were outside bounds")
-                found = optimize.minimize(
-                    value,
-                    start / units,
-                    jac=gradient,
-                    method="SLSQP",
-                    bounds=optimize.Bounds(0, 1 / units),
-                    constraints=constraints,
-                    options={"ftol": tolerance, "maxiter": _MOST_ITERATIONS},
-                )
+            found = _slsqp(value, gradient, start / units, 1 / units, constraints, tolerance)
         except (Error, FloatingPointError) as error:
             if not isinstance(self.costs, Runs) and not isinstance(error, FloatingPointError):
                 raise  # it comes from the user's function, or from a model that has no such measure
@@ -226,3 +268,17 @@ class DesignSearch:
             if before - min(self.values) <= 1e-5 * abs(before):
                 break
             step /= -4
+
+
+def _slsqp(value: Any, gradient: Any, start: np.ndarray, high: np.ndarray, constraints: Any, tolerance: float) -> Any:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Values in x were outside bounds")
+        return optimize.minimize(
+            value,
+            start,
+            jac=gradient,
+            method="SLSQP",
+            bounds=optimize.Bounds(0, high),
+            constraints=constraints,
+            options={"ftol": tolerance, "maxiter": _MOST_ITERATIONS},
+        )

@@ -43,14 +43,19 @@ def harmonic_peak(tangent: Tangent) -> float:
 
 def noise_rms(tangent: Tangent) -> float:
     """The largest RMS of any output, under independent inputs whose autocorrelation is a unit impulse."""
+    return float(np.max(each_noise_rms(tangent)))
+
+
+def each_noise_rms(tangent: Tangent) -> np.ndarray:
+    """Of each output."""
     matrices = tangent.split("optimise")
     a, b, c, d = (matrix.toarray() for matrix in matrices)
     if (poles := _decaying(matrices[0])) is None:
-        return math.inf
+        return np.full(len(c), math.inf)
     if (np.abs(d) > 1e-12 * np.abs(c) @ np.abs(np.linalg.solve(a, b))).any():
         raise Error("An output follows the input directly, so its RMS under white noise is infinite. Choose another.")
     if not len(a):
-        return 0.0
+        return np.zeros(len(c))
     # Smith's doubling solves the Lyapunov equation by products alone, so slow poles stay accurate beside fast ones.
     shift = math.sqrt(np.abs(poles).min() * np.abs(poles).max())
     inverse = np.linalg.inv(shift * np.eye(len(a)) - a)
@@ -58,4 +63,4 @@ def noise_rms(tangent: Tangent) -> float:
     decay = (-2 * shift * poles.real / np.abs(shift - poles) ** 2).min()
     for _ in range(math.ceil(math.log2(100 / decay))):
         step, covariance = step @ step, covariance + step @ covariance @ step.T
-    return math.sqrt(max(0, np.einsum("ij,ij->i", c @ covariance, c).max()))
+    return np.sqrt(np.maximum(0, np.einsum("ij,ij->i", c @ covariance, c)))
