@@ -8,7 +8,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from swaygraph.blocks.learned.lowering.module import Static, fold, is_like, rises
+from swaygraph.blocks.learned.lowering.dicts import Orders, in_order, restored
+from swaygraph.blocks.learned.lowering.module import Static, check_unchanged, fold, is_like, rises
 from swaygraph.errors import Error, strict, unknown
 from swaygraph.graphs.model import Model, as_model
 from swaygraph.signals.waveform import Waveform
@@ -23,7 +24,10 @@ class Differentiable:
 
     def __init__(self, runs: Sensitivity) -> None:
         self._runs, self._variables = runs, {each.name: each for each in runs.positions}
-        self._pack, self._unpack = jax.jit(self._packed, static_argnums=1), jax.jit(self._unpacked)
+        self._pack, self._unpack = jax.jit(self._packed, static_argnums=(1, 2)), jax.jit(self._unpacked)
+        self._modules = {name: each for name, each in self._variables.items() if isinstance(each, Weights)}
+        for each in self._modules.values():
+            check_unchanged(each.block.module, each.block.graph, each.path)
 
     @property
     def values(self) -> dict[str, Any]:
@@ -47,17 +51,24 @@ class Differentiable:
             name: v if isinstance(self._variables[name], Weights) else _array(name, v) for name, v in values.items()
         }
         floats, rest = equinox.partition(arrays, equinox.is_inexact_array)
-        return self._unpack(primitives.run.bind(self._pack(floats, Static(rest)), runs=self._runs))
+        packed = self._pack(floats, Static(rest), tuple(self._orders(values).items()))
+        return self._unpack(primitives.run.bind(packed, runs=self._runs))
 
     def model(self, values: Mapping[str, Any]) -> Model:
         """The model with these values, to simulate or to save. `ground` and `forces` are no part of it."""
         self._check_names(values)
-        modules = {name: values[name] for name in values if isinstance(self._variables[name], Weights)}
+        modules = {name: in_order(values[name], orders) for name, orders in self._orders(values).items()}
         others = {
             self._variables[name]: np.asarray(values[name], dtype=float) for name in values if name not in modules
         }
         case = changed(self._runs.case(self._runs.start), {v: _shaped(v, each).ravel() for v, each in others.items()})
         return case.model.with_parameters(modules)
+
+    def _orders(self, values: Mapping[str, Any]) -> dict[str, Orders]:
+        """Of the keys in each module's dicts, as they were before a transformation or an optimiser sorted them."""
+        return {
+            name: restored(values[name], each.block.module) for name, each in self._modules.items() if name in values
+        }
 
     def _check_names(self, values: Any) -> None:
         if not isinstance(values, Mapping):
@@ -65,9 +76,10 @@ class Differentiable:
         for name in values.keys() - self._variables.keys():
             raise unknown("parameter", name, self._variables, "differentiable")
 
-    def _packed(self, floats: Any, rest: Static) -> jax.Array:
+    def _packed(self, floats: Any, rest: Static, orders: tuple[tuple[str, Orders], ...]) -> jax.Array:
         """The vector of values and, if there are modules, its `rises`."""
         values, parts, rows = equinox.combine(floats, rest.tree), list[Any](), list[Any]()
+        values |= {name: in_order(values[name], own) for name, own in orders}
         for name, each in self._variables.items():
             if name not in values:
                 parts.append(jnp.asarray(each.start))
@@ -79,7 +91,7 @@ class Differentiable:
                 rows.append(rises(values[name], each.block.graph.inputs))
             else:
                 rows.append(jnp.zeros((2, len(each.start))).at[0].set(name in values))
-        if any(isinstance(each, Weights) for each in self._variables.values()):
+        if self._modules:
             parts.append(jnp.hstack(rows).ravel())
         return jnp.concatenate(parts, dtype=float)
 

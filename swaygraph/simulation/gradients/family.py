@@ -61,7 +61,7 @@ class Family:
         )
         used |= plan.system.upstream(joined([each.inputs for each in plan.circuit.delays]))
         laws = [each.kernel.law for each in plan.circuit.applications if used[each.results].any()]
-        self.smooth = not len(plan.guards) and all(law.smooth for law in laws)
+        self.smooth = not plan.circuit.guards and all(law.smooth for law in laws)
         """Whether no law has a kink or a switch."""
         slots = [s if isinstance(s, tuple) else plan.circuit.owner(i) for i, s in plan.circuit.sources.items()]
         self._inputs = {slots.index(v.slot): (v, p) for v, p in variables.items() if isinstance(v, InputSamples)}

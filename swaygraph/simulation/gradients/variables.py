@@ -179,4 +179,6 @@ def variable(name: Any, case: Case) -> Variable:
         return Weights(name, path, leaf)
     if key == "period":
         raise Error(f"{name} has no derivative, since the outputs jump whenever a tick passes one.", parameter=name)
+    if isinstance(leaf, Structure) and key in ("x0", "v0"):  # one number there stands for every coordinate
+        return Variable(name, path, key, leaf, np.broadcast_to(vars(leaf)[key], len(leaf.names)))
     return Variable(name, path, key, leaf, leaf.parameters()[key] if "[" in key else vars(leaf)[key])

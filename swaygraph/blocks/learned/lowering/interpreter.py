@@ -95,6 +95,8 @@ def _apply(builder: Builder, equation: Any, args: list[Any]) -> list[Any]:
         return [builder.elementwise(law, args)]
     if name in _REDUCING:
         return [_reduced(builder, _REDUCING[name], args[0], settings["axes"])]
+    if name in ("argmax", "argmin") and _kind(equation.invars[0]) != "float":  # as in select and piecewise
+        return [_first_extreme(builder, args[0], settings["axes"], 1 if name == "argmax" else -1)]
     if part := (_REARRANGING | _ADDING).get(name):
         data = list(range(len(args))[part])
         if not set(varying) <= set(data):
@@ -246,6 +248,19 @@ def _reduced(builder: Builder, law: Callable[..., Any], value: Varying, axes: Se
     return functools.reduce(
         lambda *pair: builder.elementwise(law, pair), spare, builder.taken(value, places.reshape(shape))
     )
+
+
+def _first_extreme(builder: Builder, value: Varying, axes: Sequence[int], side: int) -> Varying:
+    """The index of the first of the largest whole numbers or, on the negative `side`, of the least."""
+    kept = [axis for axis in range(len(value.shape)) if axis not in axes]
+    shape = [value.shape[axis] for axis in kept]
+    best, *others = (builder.taken(value, places.reshape(shape)) for places in _rows(value, axes, kept))
+    index = builder.elementwise(lambda x: 0 * x, [best])
+    for i, entry in enumerate(others, 1):
+        better = builder.elementwise(lambda new, old: side * (new - old) > 0.5, [entry, best])
+        index = builder.elementwise(lambda wins, old, i=i: where(wins, i, old), [better, index])
+        best = builder.elementwise(where, [better, entry, best])
+    return index
 
 
 def _dot(builder: Builder, a: Varying, b: Varying, dimensions: Any) -> Varying:

@@ -13,9 +13,11 @@ from jax.flatten_util import ravel_pytree
 from swaygraph.blocks.learned.graph import Graph, MatrixProduct
 from swaygraph.blocks.learned.lowering.agreement import check_agreement
 from swaygraph.blocks.learned.lowering.builder import Builder, is_traced
+from swaygraph.blocks.learned.lowering.dicts import in_order, key_orders
 from swaygraph.blocks.learned.lowering.interpreter import run
 from swaygraph.errors import Error
 
+_Lowering = tuple[Graph, Callable[..., list[Any]]]
 _TINY = 1e-18  # a rise of a weight from zero, whose square float32 still holds
 
 
@@ -40,12 +42,7 @@ def graph_of(module: Any, inputs: int) -> Graph:
     if isinstance(module, GraphModule):
         graph = module.structure.with_constants(module.constants)
     else:
-        structure, weights = _split(module, inputs)
-        # Under a caller's jit, JAX would otherwise trace the constants although the weights are known.
-        with jax.enable_x64(True):
-            blank, constants = _lowered(structure, weights, True)
-            with jax.core.eval_context():
-                graph = blank.with_constants(constants([np.asarray(w, dtype=_wide(w)) for w in weights]))
+        graph = _traced(module, inputs)
     for stage in graph.stages:  # a law may hold an infinity, as a mask or as a limit that is not used
         if np.isnan(stage.constants).any() or (isinstance(stage, MatrixProduct) and np.isinf(stage.weights).any()):
             raise Error(
@@ -54,15 +51,41 @@ def graph_of(module: Any, inputs: int) -> Graph:
             )
     if not isinstance(module, GraphModule):
         with jax.core.eval_context():
-            check_agreement(graph, functools.partial(_as_given, structure, weights, graph))
+            check_agreement(graph, functools.partial(_as_given, module, graph))
     return graph
+
+
+def _traced(module: Any, inputs: int) -> Graph:
+    """Always anew, since a global variable, a helper function or a plain object in a field may have changed."""
+    structure, weights = _split(module, inputs)
+    _traces(structure).clear()
+    # Under a caller's jit, JAX would otherwise trace the constants although the weights are known.
+    with jax.enable_x64(True):
+        blank, constants = _lowered(structure, True)
+        with jax.core.eval_context():
+            return blank.with_constants(constants([np.asarray(w, dtype=_wide(w)) for w in weights]))
+
+
+def check_unchanged(module: Any, graph: Graph, path: str) -> None:
+    """Refuse a block's module that no longer gives the block's graph. Its derivatives would be another law's."""
+    if isinstance(module, GraphModule):
+        return
+    now = _traced(module, graph.inputs)
+    if not _alike(now, graph) or not all(map(np.array_equal, now.constants, graph.constants)):
+        raise Error(
+            f"{path}: its module computes something else than when the block was built, since a variable, a function "
+            "or an object that it reads has changed. Build the block again, or keep that value in a field.",
+            block=path,
+            parameter="module",
+        )
 
 
 def detached(module: Any) -> Any:
     """The module with its own copies of any NumPy arrays, which their owner could change in place."""
     if not any(isinstance(leaf, np.ndarray) for leaf in jax.tree.leaves(module)) or isinstance(module, GraphModule):
         return module
-    return jax.tree.map(lambda leaf: leaf.copy() if isinstance(leaf, np.ndarray) else leaf, module)
+    copied = jax.tree.map(lambda leaf: leaf.copy() if isinstance(leaf, np.ndarray) else leaf, module)
+    return in_order(copied, key_orders(module))
 
 
 def fold(module: Any, inputs: int) -> list[Any]:
@@ -123,9 +146,9 @@ def _folding(module: Any, inputs: int) -> tuple[Callable[..., list[Any]], list[A
     if isinstance(module, GraphModule):
         return list, [jnp.asarray(each, dtype=float) for each in module.constants]
     structure, weights = _split(module, inputs)
-    blank, constants = _lowered(structure, weights, jax.config.jax_enable_x64)  # type: ignore[attr-defined]
+    blank, constants = _lowered(structure, jax.config.jax_enable_x64)  # type: ignore[attr-defined]
     with jax.enable_x64(True):
-        if _wiring(blank) != _wiring(_lowered(structure, weights, True)[0]):
+        if _wiring(blank) != _wiring(_lowered(structure, True)[0]):
             raise Error(
                 "The module does other things in float32 than in float64, as when a number in its code is too small "
                 "for float32. Scale that number, or use jax.enable_x64."
@@ -136,10 +159,12 @@ def _folding(module: Any, inputs: int) -> tuple[Callable[..., list[Any]], list[A
 def is_like(module: Any, graph: Graph) -> bool:
     """Whether a module has this graph, but for the values of its constants. Its weights may be traced."""
     if isinstance(module, GraphModule):
-        own = module.structure
-    else:
-        with jax.enable_x64(True):
-            own = _lowered(*_split(module, graph.inputs), True)[0]
+        return _alike(module.structure, graph)
+    with jax.enable_x64(True):
+        return _alike(_lowered(_Skeleton(module, graph.inputs), True)[0], graph)
+
+
+def _alike(own: Graph, graph: Graph) -> bool:
     laws = [[id(getattr(stage, "law", None)) for stage in each.stages] for each in (own, graph)]
     return _wiring(own) == _wiring(graph) and laws[0] == laws[1] and np.array_equal(own.outputs, graph.outputs)
 
@@ -156,11 +181,12 @@ def _wiring(graph: Graph) -> list[Any]:
 class _Skeleton:
     """All of a module but the values of its weights. Equal structures have the same graph, but for its constants."""
 
-    def __init__(self, tree: Any, leaves: list[Any], inputs: int) -> None:
-        self.tree, self.inputs = tree, inputs
+    def __init__(self, module: Any, inputs: int) -> None:
+        leaves, self.tree = jax.tree.flatten(module)
+        self.inputs, self.orders = inputs, key_orders(module)
         self.others = [None if equinox.is_inexact_array(leaf) else leaf for leaf in leaves]
         self.shapes = [(leaf.shape, _wide(leaf)) for leaf in leaves if equinox.is_inexact_array(leaf)]
-        self._key = tree, inputs, *self.shapes, *map(_hashable, self.others)
+        self._key = self.tree, self.orders, inputs, *self.shapes, *map(_hashable, self.others)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, _Skeleton) and self._key == other._key
@@ -171,17 +197,24 @@ class _Skeleton:
     def call(self, weights: list[Any], x: Any) -> list[Any]:
         given = iter(weights)
         module = jax.tree.unflatten(self.tree, [next(given) if leaf is None else leaf for leaf in self.others])
-        try:
-            results = [jnp.ravel(jnp.asarray(each)) for each in jax.tree.leaves(module(x))]
-        except Exception as error:  # a user's code may fail in any way
-            reason = str(error).strip().partition("\n")[0].rstrip(".")
-            raise Error(
-                f"the module failed on a vector of {self.inputs} values, with {type(error).__name__}: {reason:.300}. "
-                "It must take that one vector, and be code that jax.jit can trace. Check its sizes against states=."
-            ) from error
-        if not sum(each.size for each in results):
-            raise Error("the module returns nothing. It must return a vector, a number, or a tuple of those.")
-        return results
+        return _results(in_order(module, self.orders), x)
+
+
+def _results(module: Any, x: Any) -> list[Any]:
+    try:
+        returned = module(x)
+        results = [jnp.ravel(jnp.asarray(each)) for each in jax.tree.leaves(returned)]
+    except Exception as error:  # a user's code may fail in any way
+        reason = str(error).strip().partition("\n")[0].rstrip(".")
+        raise Error(
+            f"the module failed on a vector of {len(x)} values, with {type(error).__name__}: {reason:.300}. "
+            "It must take that one vector, and be code that jax.jit can trace. Check its sizes against states=."
+        ) from error
+    if not sum(each.size for each in results):
+        raise Error("the module returns nothing. It must return a vector, a number, or a tuple of those.")
+    if any(list(keys) != sorted(keys) for keys in key_orders(returned)):
+        raise Error("the module returns a dict, whose entries JAX would put in another order. Return a tuple.")
+    return results
 
 
 class Static:
@@ -211,44 +244,44 @@ def _hashable(leaf: Any) -> Any:
 
 
 def _split(module: Any, inputs: int) -> tuple[_Skeleton, list[Any]]:
-    leaves, tree = jax.tree.flatten(module)
-    return _Skeleton(tree, leaves, inputs), list(filter(equinox.is_inexact_array, leaves))
+    return _Skeleton(module, inputs), list(filter(equinox.is_inexact_array, jax.tree.leaves(module)))
 
 
-def _as_given(structure: _Skeleton, weights: list[Any], graph: Graph, points: np.ndarray) -> Any:
-    """The module's results for rows of inputs, at JAX's present precision and with its weights in their own types."""
+def _as_given(module: Any, graph: Graph, points: np.ndarray) -> Any:
+    """What the user's own object gives for rows of inputs, at JAX's present precision."""
+
+    def call(x: Any) -> Any:
+        with jax.ensure_compile_time_eval():  # or a cached_property would leave a tracer in the user's object
+            results = _results(module, x)
+        return jnp.concatenate(results, dtype=float)
+
     try:
-        return _once(_batched, structure, weights, None)(weights, points)
+        return jax.jit(jax.vmap(call))(points)
     except Error:  # the module runs in float64 alone, so there is nothing else that it could mean
         return graph(points)
 
 
-def _batched(structure: _Skeleton) -> Callable[..., Any]:
-    return jax.jit(jax.vmap(lambda weights, x: jnp.concatenate(structure.call(weights, x), dtype=float), (None, 0)))
+def _lowered(structure: _Skeleton, double: bool) -> _Lowering:
+    """As it was when a block of this structure was last built or checked."""
+    if double not in (known := _traces(structure)):
+        known[double] = _lower(structure)
+    return known[double]
 
 
-def _lowered(structure: _Skeleton, weights: list[Any], double: bool) -> tuple[Graph, Callable[..., list[Any]]]:
-    return _once(_lower, structure, weights, double)
-
-
-def _once(make: Callable[[_Skeleton], Any], structure: _Skeleton, weights: list[Any], double: bool | None) -> Any:
-    """A plain function has no weights and may read variables that have changed, so it is traced each time."""
+def _traces(structure: _Skeleton) -> dict[bool, _Lowering]:
+    """The place for a structure's lowerings, by whether they are in float64."""
     try:
-        known = _known(make, structure, double) if weights else []
+        return _kept(structure)
     except (TypeError, ValueError):  # the module holds something that cannot be compared
-        known = []
-    if not known:
-        known.append(make(structure))
-    return known[0]
+        return {}
 
 
 @functools.lru_cache(maxsize=128)
-def _known(make: Callable[..., Any], structure: _Skeleton, double: bool | None) -> list[Any]:
-    """The place for what is made of a structure at one precision, which is empty at first."""
-    return []
+def _kept(structure: _Skeleton) -> dict[bool, _Lowering]:
+    return {}
 
 
-def _lower(structure: _Skeleton) -> tuple[Graph, Callable[..., list[Any]]]:
+def _lower(structure: _Skeleton) -> _Lowering:
     """The graph with zeros for its constants, and the compiled function from the weights to those."""
     graphs = list[Graph]()
 

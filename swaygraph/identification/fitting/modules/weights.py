@@ -10,7 +10,8 @@ import numpy as np
 
 from swaygraph.blocks.learned.base import Learned
 from swaygraph.blocks.learned.graph import Graph
-from swaygraph.blocks.learned.lowering.module import fold
+from swaygraph.blocks.learned.lowering.dicts import in_order, key_orders
+from swaygraph.blocks.learned.lowering.module import check_unchanged, fold
 from swaygraph.errors import Error
 
 FEW = 30
@@ -30,6 +31,7 @@ class ModuleWeights:
 
     def __init__(self, path: str, block: Learned) -> None:
         self.path, self.block = path, block
+        check_unchanged(block.module, block.graph, path or type(block).__name__)
         weights, self._rest = equinox.partition(block.module, _is_weight)
         self._given, self._tree = jax.tree.flatten(weights)
         if not self._given:
@@ -59,7 +61,8 @@ class ModuleWeights:
         return _restored, (self.path, self.block, self.block.module), {"values": self.values, "units": self.units}
 
     def _module(self, leaves: Sequence[Any]) -> Any:
-        return equinox.combine(jax.tree.unflatten(self._tree, leaves), self._rest)
+        module = equinox.combine(jax.tree.unflatten(self._tree, leaves), self._rest)
+        return in_order(module, key_orders(self.block.module))
 
     def _reached(self) -> np.ndarray:
         """Which weights have a slope. A slope may vanish by chance, as that of p^2 at zero, so others are tried too."""
