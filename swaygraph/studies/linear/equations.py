@@ -57,17 +57,22 @@ class Equations:
     def from_poles(self, state: np.ndarray) -> Found:
         """The modes of a model that has none without damping."""
         from swaygraph.studies.linear.poles import paired
+        from swaygraph.studies.linear.storage import undamped_shapes
 
         if not self.M.shape[0]:
             return self.lowest(None)
         squares, rates, shapes, least = paired(state, self.M.diagonal())
-        shapes = (shapes * np.exp(-0.5j * np.angle(eigen.quotients(self.M, shapes)))).real
+        turned = shapes * np.exp(-0.5j * np.angle(eigen.quotients(self.M, shapes)))
+        shapes = turned.real.copy()
         shapes /= np.sqrt(np.abs(eigen.quotients(self.M, shapes)))
         least = np.maximum(least, eigen.RESOLVED * self.strain.term_sizes(shapes))
         squares[np.abs(squares) < least] = 0
         strained = np.abs(sum(self.strain.energies(shapes))) / least
         if ((squares == 0) & (strained > 1e-3) & (strained < 2)).any():  # a far larger strain relaxes
             raise eigen.lost_in_rounding()
+        if self.are_symmetric():
+            mass = self.M.toarray() if sparse.issparse(self.M) else self.M
+            shapes = shapes if (real := undamped_shapes(state, mass, squares, turned)) is None else real
         order = np.argsort(squares, kind="stable")
         return squares[order], shapes[:, order], functools.partial(_ratios, squares[order], rates[order])
 

@@ -45,18 +45,23 @@ class Modes(Shown):
         mass = _inverse(pushed[:, directions + tangent.free])
         by_x, by_v = (_lighter(state[n : 2 * n, first : first + n]) for first in (0, n))
         equations = Equations(mass, -(mass @ by_v), -(mass @ by_x), abs(mass) @ abs(by_x), tangent.strain)
+        loads = -(mass @ pushed[:, :directions].toarray())
         if state.shape[0] == 2 * n and equations.are_symmetric():
             squares, shapes, self._damping = equations.lowest(count)
+            factors = shapes.T @ loads
         else:
             check_size(state.shape[0], "modes, where forces relax or feedback acts,")
             squares, shapes, self._damping = equations.from_poles(state.toarray())
-        squares, shapes = squares[:count], np.ascontiguousarray(shapes[:, :count])
+            factors = np.linalg.lstsq(shapes.T @ (mass @ shapes), shapes.T @ loads)[0]  # they may not be orthogonal
+        squares, shapes, factors = squares[:count], np.ascontiguousarray(shapes[:, :count]), factors[:count]
         if n:
-            shapes *= _signs(shapes)
+            shapes *= (signs := _signs(shapes))
+            factors *= signs[:, None]
         self.coordinates: list[str] = tangent.coordinates
         self.hz: np.ndarray = np.sign(squares) * np.sqrt(np.abs(squares)) / math.tau
         self.shapes: np.ndarray = tangent.motion @ shapes
-        self._loads = dict(zip(tangent.directions, -(shapes.T @ (mass @ pushed[:, :directions].toarray())).T))
+        self._loads = dict(zip(tangent.directions, factors.T))
+        self._masses = dict(zip(tangent.directions, (factors * (shapes.T @ loads)).T))
         self._shakes, self._free = tangent.shakes, shapes
         self._model = self._solved = model.copy()
         self._positions: dict[str, np.ndarray] = {}
@@ -112,7 +117,8 @@ class Modes(Shown):
     @strict
     def effective_mass(self, direction: str = "x") -> np.ndarray:
         """The mass, in kg, that the ground moves in each mode."""
-        return self.participation(direction) ** 2
+        self.participation(direction)  # which checks the direction
+        return self._masses[direction]
 
     def __len__(self) -> int:
         return len(self.hz)
@@ -171,7 +177,7 @@ def modes(model: Model, count: int | None = None) -> Modes:
     """The modes of small motions about rest, one for each coordinate that is free to move, or the lowest `count`.
 
     Frequencies and shapes are those without damping. Where forces relax, as in a Maxwell element, or feedback makes
-    the stiffness unsymmetric, there are no such modes, and they come from the poles.
+    the stiffness unsymmetric, there are no such modes, and the frequencies come from the poles.
     """
     count = None if count is None else errors.count(count, "modes: count")
     model, before = as_model(model, "modes"), None

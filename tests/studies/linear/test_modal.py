@@ -208,3 +208,23 @@ def test_count_misses_no_repeated_or_unstable_mode():
     with pytest.warns(sg.Caution, match="unstable"):
         assert sg.modes(model.add("e", sg.Spring(-1e6), between=("ground", "tower0.floor9")), count=1).hz < 0
     assert len(sg.modes(chain([sg.Spring(1)] * 2), count=5)) == 2
+
+
+def test_a_negligible_maxwell_element_leaves_the_effective_masses():
+    model = sg.shear_building([1e6], 39.478e6, damping=0.02).add("t", sg.TMD(2e4, 0.98, 0.16), between="floor1")
+    model.add("x", sg.Maxwell(1, 1), between=("ground", "floor1"))
+    masses, k = np.array([1e6, 2e4]), 2e4 * (TAU * 0.98) ** 2
+    shapes = linalg.eigh([[39.478e6 + k, -k], [-k, k]], np.diag(masses))[1]
+    assert sg.modes(model).effective_mass() == pytest.approx((masses @ shapes) ** 2, rel=1e-5)
+
+
+@pytest.mark.parametrize("c", [2e7, 1e16])
+def test_effective_masses_add_up_where_forces_relax(c):
+    model = sg.shear_building([2e5] * 3, 3e8).add("d", sg.Maxwell(3e9, c), between=("floor1", "floor2"))
+    found = sg.modes(model)
+    assert found.effective_mass().sum() == pytest.approx(6e5)
+    assert found.shapes @ found.participation() == pytest.approx(np.ones(3))
+    assert sg.modes(model, 2).effective_mass() == pytest.approx(found.effective_mass()[:2])
+    if c > 1e10:  # the dashpot is locked, which leaves the spring
+        shapes = linalg.eigh([[12, -11, 0], [-11, 12, -1], [0, -1, 1]])[1]
+        assert found.effective_mass() == pytest.approx(2e5 * shapes.sum(axis=0) ** 2, rel=1e-5)
