@@ -22,6 +22,7 @@ from swaygraph.signals.readers.interruptions import (
     missing_row,
     second_header,
     second_title,
+    unknown_title,
 )
 from swaygraph.signals.readers.layout import COMMENTS, RowFormat, cells_of, check_width, is_number, separator_of
 from swaygraph.signals.readers.source import NUMBER, is_ambiguous, text_of, to_number, ungrouped
@@ -159,7 +160,7 @@ def text_table(text: str, sheet: bool = False) -> Table:
     if hollow or "###" in "".join(inside) or (sheet and "\n\n" in text):
         interruption = interruption or missing_row(lines, layout, sheet)
     if not ({len(body), len(body) * width} & set(promised(remarks))):
-        interruption = interruption or commented_row(inside, layout)
+        interruption = interruption or commented_row(inside, layout) or unknown_title(inside, notes, comma)
         if hollow or "\n\n" in text:
             interruption = interruption or empty_lines(lines, slice(start, end), layout)
     foreign = second_title(inside + repeats, notes) or closing_rows(lines, body) or marked_row(inside, layout)

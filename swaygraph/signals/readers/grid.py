@@ -7,12 +7,15 @@ import numpy as np
 
 from swaygraph.errors import Code, Error, Message
 from swaygraph.signals.processing import without_aliases
+from swaygraph.signals.readers.polyline import TOLERANCE, followed
 from swaygraph.signals.readers.table import Column
 from swaygraph.signals.units import agree
 from swaygraph.signals.waveform import sample_count
 
 _JITTER = 1 / 3
 """The width, in steps, of the band about an even grid within which times count as even."""
+_FEW = 32
+"""Fewer rows than this are a table of corners, whose times are meant as they stand."""
 
 GIVE_STEP = Message("Give ", Code("dt="), ", in seconds.")
 NO_STEP = Message("Leave ", Code("dt"), " out.")
@@ -24,6 +27,23 @@ class Grid:
 
     dt: float
     times: np.ndarray | None = None
+    corners: np.ndarray | None = None
+    """The times of a few rows that are nearly even. A signal takes them as they stand."""
+
+    def through(self, values: np.ndarray, asked: bool, hold: bool = False) -> tuple[np.ndarray, float]:
+        """The samples of a signal through the `values`, and their step. That is `dt` if the caller `asked` for it."""
+        if (times := self.corners if self.times is None else self.times) is None:
+            return values, self.dt
+        if asked and len(values) >= _FEW:
+            return self.even(values, "hold" if hold else "linear"), self.dt
+        if len(values) >= _FEW and _wanders(times) and not hold:
+            even = self.even(values)
+            cut = np.abs(np.interp(times / self.dt, np.arange(len(even)), even) - values).max()
+            return (values if cut > TOLERANCE * np.ptp(values) else even), self.dt
+        even, dt = followed(times, values, self.dt, hold)
+        if asked and dt != self.dt:
+            raise Error(Code("dt=", f"{self.dt:g}"), " would cut the corners at the file's uneven times. ", NO_STEP)
+        return even, dt
 
     def even(self, values: np.ndarray, interpolation: str = "linear") -> np.ndarray:
         """The `values` at the even times. The interpolation is "linear", "hold" or "smooth"."""
@@ -74,7 +94,8 @@ def fitted(clock: Column, scale: float, dt: float | None) -> Grid:
                 Code("dt=", f"{dt:g}"), f" contradicts the file, whose time step is {scale * slope:g} s. ", NO_STEP
             )
         error = 1.25 * spread + 1e-12 * t[-1]
-        return Grid(dt or next(one for one in _simple(scale * slope) if np.ptp(t - one / scale * index) <= error))
+        step = dt or next(one for one in _simple(scale * slope) if np.ptp(t - one / scale * index) <= error)
+        return Grid(step, corners=scale * t if len(t) < _FEW and not dt and spread > 0.02 * slope else None)
     if dt and _is_nominal(dt / scale, steps, spread):
         return Grid(dt)
     _check_gaps(clock, scale, steps)
@@ -118,6 +139,12 @@ def _is_nominal(step: float, steps: np.ndarray, spread: float) -> bool:
     """Whether a logger that was set to `step` could have stamped these times with a wandering or coarse clock."""
     wanders = spread > 0.01 * step and np.abs(steps / step - 1).max() < 0.15
     return bool(abs(steps.mean() / step - 1) < 0.01 and (wanders or np.mean(steps == 0) > 0.2))
+
+
+def _wanders(times: np.ndarray) -> bool:
+    """Whether the steps differ by under a tenth, and at random, as those of a logger with an unsteady clock do."""
+    errors = np.diff(times) * (len(times) - 1) / times[-1] - 1
+    return bool(np.abs(errors).max() < 0.1 and np.ptp(np.cumsum(errors)) < 3 * np.linalg.norm(errors))
 
 
 def _check_gaps(clock: Column, scale: float, steps: np.ndarray) -> None:

@@ -24,6 +24,11 @@ _GOES_ON = re.compile(
     r"|time|zeit|date|samples|points|rows?\b|lines?\b|x0|\d:\d\d"
 )
 """Words in a header whose number changes while the same test goes on."""
+_CONTINUES = re.compile(
+    r"(?i)^\W*(cycle|zyklus|page|seite|block|step|segment|part|stage|phase|loop|chunk|buffer|packet|t|time)\W*\d[^a-z]*"
+    r"(of \d+|m?s)?\W*$|\b(continue[ds]|marker|trigger(ed)?|checkpoint|comment|note)\b"
+)
+"""Comments that mark a place in one series."""
 _BLOCK = 100  # the most rows that are written between empty lines only to be easier to read
 _SPLIT = "Give each series a file of its own, or delete that line if the samples go on."
 
@@ -92,6 +97,15 @@ def second_title(inside: list[str], notes: list[str]) -> str:
         renumbered = re.sub(r"\d+", "0", line) in shapes and not _GOES_ON.search(line)
         if line not in notes and (renumbered or (titled and _SPECIMEN.fullmatch(line))):
             return f"the line {line[:60]!r} among its rows starts another series. {_SPLIT}"
+    return ""
+
+
+def unknown_title(inside: list[str], notes: list[str], comma: bool) -> str:
+    """What to say if a comment `inside` the rows may be the title of another series, as a name or a quantity is."""
+    for line in inside[:1000]:
+        worded = re.search(r"[^\W\d_]", line) and not _CONTINUES.search(line[:200])
+        if worded and line not in notes and not stated_step(line[:2000], comma).dt:  # second_header judges a step
+            return f"the line {line[:60]!r} among its rows may start another series. {_SPLIT}"
     return ""
 
 

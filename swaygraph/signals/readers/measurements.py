@@ -29,6 +29,7 @@ from swaygraph.signals.readers.notes import possible_step
 from swaygraph.signals.readers.pairing import check_one_clock, clocks_of, simultaneous
 from swaygraph.signals.readers.preamble import take_preamble
 from swaygraph.signals.readers.remarks import heed
+from swaygraph.signals.readers.slow_tests import is_read_by_steps
 from swaygraph.signals.readers.source import reading
 from swaygraph.signals.readers.table import Column, Table, listing
 from swaygraph.signals.readers.tables import read_table
@@ -69,7 +70,8 @@ def read_measurement(
 
     `d`, `force`, `v`, `t` and the values of `inputs` are columns, by name or by index from 0; headings that leave no
     doubt need none. `v=False` and `t=False` leave those columns out. With neither times nor `dt`, the test is
-    quasi-static. `units` is needed where the file gives none: {"d": "mm", "force": "kN"}, or "SI" for all.
+    quasi-static, as is a slow cyclic one with sparse readings at uneven times. `units` is needed where the file gives
+    none: {"d": "mm", "force": "kN"}, or "SI" for all.
     """
     path = as_path(path)
     given = _units(units)
@@ -151,6 +153,14 @@ def read_measurement(
             speeds = [one for one in speeds if follows_d(one, grid.dt)]
             if len(speeds) == 1:
                 series["v"] = in_si("v", speeds[0])
+        if (
+            grid
+            and not dt
+            and "v" not in series
+            and is_read_by_steps(grid, chosen["d"].values(), chosen["force"].values())
+        ):
+            grid = None
+            series = {role: in_si(role, column) for role, column in chosen.items()}
         others = {name: even(column) for name, column in extra.items()}
         return Measurement(grid.dt if grid else None, **series, inputs=others)
 

@@ -10,7 +10,7 @@ import numpy as np
 from swaygraph.errors import Code, Error, number, strict
 from swaygraph.files import as_path
 from swaygraph.signals.readers.agencies import agency_tables, check_acceleration
-from swaygraph.signals.readers.clock import check_no_clock, grid_of, is_counter, rises, time_columns
+from swaygraph.signals.readers.clock import check_no_clock, grid_of, is_counter, named_as_time, rises, time_columns
 from swaygraph.signals.readers.counts import check_count, counted
 from swaygraph.signals.readers.formats import table_format
 from swaygraph.signals.readers.grid import GIVE_STEP, Grid
@@ -35,7 +35,10 @@ _COMPANIONS = re.compile(
     r"|\.(vel|dis|sa|sd|psa|psv)\.asc$|_[vd]\.smc$",
     re.IGNORECASE,
 )
-_ABSCISSA = r"(?<![a-z])(per[ií]od[eo]?s?|freq\w*|t_?n)(?![a-z])"
+_ABSCISSA = (
+    r"(?<![a-z])(p[eé]r[ií]y?o[dt][aeo]?s?|fr[eé][qkc]\w*|t_?n|okres)(?![a-z])|^per\W*$"
+    r"|周期|週期|주기|频率|周波数|период|частота|περίοδος"
+)
 _SPECTRAL = r"^(?-i:S_?(?:[adv]e?|e)|PS[AVav]|PSD|FAS)(?![a-z])|spe[ck]tr|spettr|pseudo|fourier|rot[di]_?\d"
 
 
@@ -105,7 +108,7 @@ def read_signal(
             )
         unit = unit or recognised(column.unit)
         values = column.values() * (column.scale(unit[0], units, Code("units=")) if unit else size or 1)
-        return Signal(grid.even(values, "hold" if interpolation == "hold" else "linear"), grid.dt, interpolation)
+        return Signal(*grid.through(values, dt is not None, interpolation == "hold"), interpolation)
 
 
 def _other_size(column: Column, units: Any) -> float | None:
@@ -140,7 +143,7 @@ def _record(path: Path, name: str, units: Any, dt: Any, channel: Any, sheet: Any
         if not column.unit and (other := re.match("(?i)vel|disp", name_or_title)):
             check_acceleration("velocity" if other[0].lower() == "vel" else "displacement")
         values = column.values() * column.scale("acceleration", units, Code("units="))
-        return Record(grid.even(values), grid.dt, units="m/s2", name=name)
+        return Record(*grid.through(values, dt is not None), units="m/s2", name=name)
 
 
 def _tidied(table: Table, channel: Any) -> Table:
@@ -221,12 +224,23 @@ def _check_no_spectrum(table: Table, column: Column, clock: Column | None, recor
         remarks = "\n".join([table.notes, column.notes, column.name, *(column.group or ())])
         titled = (record or axis == "T") and re.search(f"(?im){_SPECTRAL}", remarks) and (values >= 0).all()
         periods = record and axis == "T" and (values > 0).all()
-        spectral |= bool((clock and column.called(_SPECTRAL)) or titled or periods)
+        shaped = record and not named_as_time(axis) and _is_one_hump(values)
+        spectral |= bool((clock and column.called(_SPECTRAL)) or titled or periods or shaped)
     if spectral:
         raise Error(
             f"it gives {column.name or 'values'} against {axis or 'its first column'}, as a spectrum does. "
             'Choose a file with a time history or, if this is one, give it a column of times headed "time".'
         )
+
+
+def _is_one_hump(values: np.ndarray) -> bool:
+    """Whether the values stay above zero and fall away from a peak, as a spectrum's do.
+
+    A pulse starts from zero, and a record with an offset swings about its mean.
+    """
+    if len(values) < 4 or not (values[0] > 0 and (values >= 0).all() and values[-1] < 0.9 * values.max()):
+        return False
+    return int(np.count_nonzero(np.diff(values > values.mean()))) < max(3, min(20, len(values) / 8))
 
 
 def _is_even(column: Column) -> bool:
