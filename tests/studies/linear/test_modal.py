@@ -228,3 +228,11 @@ def test_effective_masses_add_up_where_forces_relax(c):
     if c > 1e10:  # the dashpot is locked, which leaves the spring
         shapes = linalg.eigh([[12, -11, 0], [-11, 12, -1], [0, -1, 1]])[1]
         assert found.effective_mass() == pytest.approx(2e5 * shapes.sum(axis=0) ** 2, rel=1e-5)
+
+
+def test_effective_masses_add_up_under_one_way_feedback():
+    model = sg.shear_building([2.0, 1.0], 100.0).add("gain", sg.Gain(-30.0))
+    model.wire("floor2.x", "gain.u").wire("gain.y", "floor1.force")
+    squares, shapes = linalg.eig([[200, -70], [-100, 100]], np.diag([2, 1]))
+    expected = ([2, 1] @ shapes) * linalg.solve(shapes, np.ones(2))
+    assert sg.modes(model).effective_mass() == pytest.approx(expected[np.argsort(squares.real)])
