@@ -117,9 +117,11 @@ class Footing:
 
     def _felt(self, load: Borne) -> tuple[int, int]:
         """The w of one force, and its rate."""
-        if load.rate is not None and not self.lag:
-            return load.force, load.rate
         circuit, names = self._circuit, [f"{load.name} on {self._name}"]
+        if load.rate is not None and not self.lag:
+            # The rate jumps at a corner of the law, and so does the power. Steps resolve that only if a state feels it.
+            circuit.add(circuit.state(names, "borne", "borne")[1], np.array([load.rate]))
+            return load.force, load.rate
         (borne, slope), (rate, residual) = circuit.state(names, "borne", "borne"), circuit.unknown(names, "rate")
         circuit.add(slope, rate)
         for signal, factor in ((np.array([load.force]), 1), (borne, -1), (rate, -(self.lag or LEAST_LAG))):

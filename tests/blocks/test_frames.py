@@ -286,3 +286,24 @@ def test_the_lowest_modes_of_a_large_frame(case):
     assert modes["f.node502.rz"] / modes["f.node2401.ux"] == pytest.approx(expected[1] / expected[0], rel=1e-4)
     if case in ("bare", "braced"):
         assert modes.effective_mass() == pytest.approx(ops.modalProperties("-return")["partiMassMX"], rel=1e-5)
+
+
+@pytest.mark.parametrize("material", [1, 4])
+@pytest.mark.parametrize("rayleigh", [0, 1])
+def test_a_dashpot_is_kept_or_refused(material, rayleigh, recwarn):
+    ops.wipe()
+    ops.model("basic", "-ndm", 1, "-ndf", 1)
+    ops.node(1, 0.0)
+    ops.node(2, 0.0, "-mass", 1e5)
+    ops.fix(1, 1)
+    ops.uniaxialMaterial("Elastic", 1, 4e6, 2e5)
+    ops.uniaxialMaterial("Elastic", 2, 4e6)
+    ops.uniaxialMaterial("Viscous", 3, 2e5, 1.0)
+    ops.uniaxialMaterial("Parallel", 4, 2, 3)
+    ops.element("zeroLength", 1, 1, 2, "-mat", material, "-dir", 1, "-doRayleigh", rayleigh)
+    ops.rayleigh(0.0, 0.0, 0.002, 0.0)
+    if rayleigh:
+        with pytest.raises(sg.Error, match="dashpot of element 1"):
+            imported()
+    else:
+        assert sg.modes(imported()).damping == pytest.approx(2e5 / (2 * np.sqrt(4e6 * 1e5)))

@@ -203,3 +203,10 @@ def test_the_ground_in_a_point_becomes_the_base(plan):
     model.add("pad", sg.Spring(30), ("ground", sg.at("slab", 0, 1)[0] if plan else "slab"))
     run = sg.simulate(model, ground=QUAKE)
     close(run["upper.drift.x"], run["upper.east1.d" if plan else "upper.storey1.d"])
+
+
+def test_an_undamped_structure_dissipates_nothing_behind_a_flag():
+    model = sg.Model().add("s", sg.Structure([1, 0], None, [[1200, -1000], [-1000, 1000]], influence=1))
+    model.add("flag", sg.SelfCentering(1000, 1, 0.05, 0.6), between=("ground", "s.dof2"))
+    lost = sg.simulate(model, ground=sg.el_centro().trimmed(0, 4)).energy.dissipated
+    assert np.abs(lost["s"]).max() < 1e-3 * lost["flag"][-1]

@@ -20,6 +20,7 @@ _SLOPE, _BEND, ARRAYS = range(10, 13)
 """Each signal's slope over the last step, and the largest change of that slope so far."""
 
 READINGS = 5
+_GAUSS = 12**-0.5
 _WORTH_A_LOOK = 1 + 1e-5
 _ABRUPT = 0.05  # of the peak
 _FINEST = 1e-9  # of a step
@@ -235,14 +236,17 @@ def watch_steps(run: Context) -> int:
 
 @entry
 def watch_work(run: Context) -> int:
-    """Simpson's rule for the products of the two halves of the signals, into the row of the next output time."""
+    """Gauss's rule for the products of the two halves of the signals, into the row of the next output time.
+
+    It reads nothing at the ends of a step, where a law that has just settled has the rates of either branch.
+    """
     size, half, values = run.observer.reading.size, run.observer.reading.size >> 1, run.observer.reading.values
-    _read_ends(run)
+    _read_end(run, values)
     _prepare_to_look(run)
-    _read_inside(run, 0.5, values + size)
+    _read_inside(run, 0.5 - _GAUSS, values)
+    _read_inside(run, 0.5 + _GAUSS, values + size)
     row = run.observer.sums + run.records.rows * half
     for i in range(0, half, WIDTH):
-        ends = load(values, i) * load(values, half + i) + load(values, 2 * size + i) * load(values, 2 * size + half + i)
-        middle = load(values, size + i) * load(values, size + half + i)
-        store(row, i, load(row, i) + run.control.taken / 6 * (ends + 4 * middle))
+        early, late = load(values, i) * load(values, half + i), load(values, size + i) * load(values, size + half + i)
+        store(row, i, load(row, i) + run.control.taken / 2 * (early + late))
     return 0

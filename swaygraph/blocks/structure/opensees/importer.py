@@ -1,5 +1,6 @@
 """`from_opensees`."""
 
+import collections
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from swaygraph.blocks.structure.damping import Modal, Rayleigh
 from swaygraph.blocks.structure.frame import ROTATIONS, TRANSLATIONS, Frame, rigid_motions
 from swaygraph.blocks.structure.opensees.assembly import assembled
 from swaygraph.blocks.structure.opensees.coordinates import separated, untied, with_traces, without_traces
-from swaygraph.blocks.structure.opensees.linearity import not_linear
+from swaygraph.blocks.structure.opensees.linearity import Entries, dashpots, description, not_linear
 from swaygraph.blocks.structure.opensees.members import member_forces
 from swaygraph.errors import Error, caution, number, strict
 
@@ -69,11 +70,14 @@ def from_opensees(ops: Any, damping: Any = None) -> Frame:
     nodes, elements = _Nodes(ops), {tag: ops.eleNodes(tag) for tag in ops.getEleTags()}
     whole = assembled(ops, nodes.rows, elements, damped=damping is None)
     masses, dampings, stiffnesses = ((matrix + matrix.T).tocsr() / 2 for matrix in whole[:3])
-    if tags := not_linear(ops, elements):
+    entries = description(ops)
+    if damping is None:
+        _check_dashpots(entries, elements, nodes, dampings)
+    if tags := not_linear(entries, elements):
         caution(
             f"from_opensees: element {tags[0]} ({ops.eleType(tags[0])})",
             f" and {len(tags) - 1:,} more" * (len(tags) > 1),
-            " may not be linear. The frame is taken at its present tangent stiffness, and stays linear from there.",
+            " may not be linear. The frame is taken at its present tangent, and stays linear from there.",
         )
 
     free = np.flatnonzero(~nodes.dependent)
@@ -110,6 +114,22 @@ def from_opensees(ops: Any, damping: Any = None) -> Frame:
         )
     except Error as error:
         raise Error("from_opensees: ", error) from None
+
+
+def _check_dashpots(entries: Entries, elements: dict[int, list[int]], nodes: _Nodes, C: Any) -> None:
+    """With -doRayleigh 1, a zeroLength element leaves its dashpots out of C, although their forces act."""
+    expected = collections.defaultdict[Any, float](float)
+    for tag, own in elements.items():
+        expected[frozenset(own)] += dashpots(entries, tag)
+    alone = collections.Counter(map(frozenset, elements.values()))
+    for tag, own in elements.items():
+        if dashpots(entries, tag):
+            share = -C[nodes.rows[own[0]]][:, nodes.rows[own[1]]].trace() / expected[frozenset(own)]
+            if share < 1 - 1e-4 or (share > 1 + 1e-4 and alone[frozenset(own)] == 1):
+                raise Error(
+                    f"from_opensees: OpenSees leaves the dashpot of element {tag} out of its damping matrix, as it "
+                    "does with -doRayleigh 1. Put the dashpot in an element of its own, without that flag."
+                )
 
 
 def _damping(rule: Rayleigh | Modal | None, M: Any, C: Any, K: Any) -> Any:
