@@ -10,6 +10,7 @@ import numpy as np
 
 from swaygraph.blocks.element import Element
 from swaygraph.blocks.elements.piecewise import PiecewiseLinear
+from swaygraph.blocks.elements.relief import Relief
 from swaygraph.blocks.learned.memory import MemoryNetwork
 from swaygraph.errors import Error
 from swaygraph.identification.discrepancy import Discrepancy
@@ -30,6 +31,7 @@ _MOST_DOUBT = 100.0
 _CHANGE = 0.5  # the chance that the stiffness changes somewhere past the largest stroke so far
 _ONSET, _WARY_ONSET = 0.5, 0.15  # the mean log of the stroke at which it does, over that largest one
 _STIFFER = (0.3, 10.0)  # what a stop adds, over the secant stiffness
+_FELT = 0.02  # of the range of the force
 _NEAR = 0.05  # of an input's range; so far past the data it is taken to act alike
 _GAP = 0.35  # of that range; so far from every level that was tried, the law between them is unknown
 _EVIDENT = 5.0  # the log of the odds at which a law is taken to be wrong
@@ -94,11 +96,14 @@ class Belief:
         self.edges = np.array([-1, 1]) * np.maximum(self.edges * [-1, 1], 0.01 * np.abs(self.edges).max())
 
     def draws(self, count: int, seed: int, wary: bool = False) -> list[Element]:
-        """The learner's draws, some with another stiffness past the strokes that were reached."""
-        random, found = np.random.default_rng([seed, 1]), []
+        """The learner's draws, some with another stiffness, or less damping, past the motions that were reached."""
+        random, valves, found = np.random.default_rng([seed, 1]), np.random.default_rng([seed, 3]), []
         for block in self._draws(count, seed, wary):
             changes = wary or random.random() < _CHANGE
             found.append(block + self._unseen(random, _WARY_ONSET if wary else _ONSET) if changes else block)
+            if self._damping and (wary or valves.random() < _CHANGE):
+                onset = self._speed * math.exp(valves.exponential(_WARY_ONSET if wary else _ONSET))
+                found[-1] += Relief(valves.uniform(0.1, 0.9) * self._damping, onset)
         return found
 
     def _unseen(self, random: np.random.Generator, onset: float) -> Element:
@@ -110,6 +115,26 @@ class Belief:
         onward = 2 if stop else 1  # a loss ends, or the block might push outward without bound
         forces = slope * np.array([onward * low, low, 0, 0, high, onward * high])
         return PiecewiseLinear([3 * low, 2 * low, low, high, 2 * high, 3 * high], forces)
+
+    @functools.cached_property
+    def _speed(self) -> float:
+        """The largest so far."""
+        return max(float(np.abs(motion_of(test).v).max()) if test.dt else 0.0 for test in self.data)
+
+    @functools.cached_property
+    def _damping(self) -> float:
+        """How the block's force in mid-stroke rises from that speed to twice as much; 0 where that hardly counts."""
+        if not self._speed:
+            return 0.0
+        d, forces = np.linspace(self.edges[0], 0, 41), []
+        inputs = {name: np.full(len(d), values.mean()) for name, values in self.data[-1].inputs.items()}
+        with _unless_it_fails():
+            for speed in (self._speed, 2 * self._speed):
+                push = Motion((d[1] - d[0]) / speed, d, np.full(len(d), speed), inputs, curved=False)
+                forces.append(free_run(self.block, push)[-1])
+            rise = min(forces[1] - forces[0], forces[0])
+            return float(rise / self._speed) if rise > _FELT * max(np.ptp(test.force) for test in self.data) else 0.0
+        return 0.0
 
     @functools.cached_property
     def _stiffnesses(self) -> tuple[float, float]:

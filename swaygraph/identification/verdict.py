@@ -54,6 +54,8 @@ def doubt_diagnosis(best: Experiment, belief: Belief, learner: Learner) -> str:
             f"Its data reach {max(strokes) / worst:.0%} of the stroke that the duty asks for. "
             "Widen the space or the rig's limits."
         )
+    if (speed := belief._speed / belief.states[int(np.argmax(belief.doubts))].extent[1]) < _COVERED:
+        return f"Its data reach {speed:.0%} of the speed that the duty asks for. Widen the space."
     if not (learner.memory or hysteresis.has_memory(best.block)) and hysteresis.is_hysteretic(data, best.block):
         return f"The specimen is hysteretic, which a map of d and v cannot show. {hysteresis.ADVICE}"
     own = max(scores(best.block, data), key=lambda score: score.excess)

@@ -206,3 +206,13 @@ def test_other_learners_draw_blocks_that_fit_as_well(learner):
 def test_bad_input(call, message):
     with pytest.raises(sg.Error, match=message):
         call()
+
+
+def test_a_slow_test_leaves_a_relief_valve_in_doubt():
+    """The test reaches the duty's stroke, at under a third of its speed."""
+    model = sg.Model().add("m", sg.Mass(2e4)).add("k", sg.Spring(8e5), ("ground", "m"))
+    wanted = sg.Duty(model.add("oil", sg.Damper(6e4), ("ground", "m")), "oil", ground=sg.el_centro().trimmed(0, 6))
+    space = sg.Space(sg.Sine, amplitude=(0.059, 0.06), hz=0.3, duration=10)
+    found = sg.Campaign(wanted, space, None, tolerance=0.03, strategy="random", learner=sg.Damper, max_experiments=1)
+    found.tell(sg.drive(sg.Damper(6e4), found.ask(), dt=0.01))
+    assert not found.converged and "of the speed that the duty asks for" in found.reason
