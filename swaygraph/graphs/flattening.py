@@ -29,7 +29,7 @@ class Flat(NamedTuple):
     between: dict[str, tuple[End, ...]]
     wires: list[tuple[str, str]]
     grounded: dict[str, list[dict[str, float]]]
-    """For each axis of a `Point` on the supports of a frame, how much of the ground's own motion it has."""
+    """For each axis of a `Point`, how much of the ground's own motion it has by naming that or a frame's supports."""
 
     def spot(self, name: str) -> Spot:
         """What a name stands for. One that a frame derives is a sum of its coordinates, and of its base."""
@@ -106,9 +106,12 @@ def _flatten(model: "Model", flat: Flat, prefix: str, bound: Mapping[str, End], 
                 flat.grounded[path] = [_grounded(flat, prefix, ends[0], axis) for axis in range(block.axes)]
             given, ends = ends[0], tuple([substituted(end, inside) for end in ends])
             _check_axes(path, block, ends)
-            if type(block) is Point and base != GROUND:
+            if type(block) is Point:
                 pairs = [(along(given, axis), along(ends[0], axis)) for axis in range(block.axes)]
                 shares = [1.0 if own == GROUND else terms(own).get(GROUND, 0.0) for own, _ in pairs]
+                for (_, point), share, grounded in zip(pairs, shares, flat.grounded[path]):
+                    if share and base == GROUND and len(ways := [*flat.carried(point).keys() - {"twist"}]) == 1:
+                        grounded[ways[0]] = grounded.get(ways[0], 0.0) + share
                 moved = [_with_base(flat, path, point, share, base) for (_, point), share in zip(pairs, shares)]
                 ends = (moved[0] if block.axes == 1 else (moved[0], moved[1]),)
             flat.between[path] = ends if base == GROUND or type(block) is Point else _on_base(flat, block, ends, base)

@@ -307,3 +307,21 @@ def test_a_dashpot_is_kept_or_refused(material, rayleigh, recwarn):
             imported()
     else:
         assert sg.modes(imported()).damping == pytest.approx(2e5 / (2 * np.sqrt(4e6 * 1e5)))
+
+
+@pytest.mark.parametrize("axis", [(0.0, 1.0), (1.0, 0.0)])
+def test_the_moment_in_a_link_is_right_or_not_offered(axis):
+    ops.wipe()
+    ops.model("basic", "-ndm", 2, "-ndf", 3)
+    ops.node(1, 0.0, 0.0)
+    ops.node(2, 0.0, 3.5, "-mass", 1.0, 1.0, 1.0)
+    ops.fix(1, 1, 1, 1)
+    ops.uniaxialMaterial("Elastic", 1, 4e6)
+    orient = *axis, 0.0, -axis[1], axis[0], 0.0
+    ops.element("twoNodeLink", 1, 1, 2, "-mat", 1, 1, 1, "-dir", 1, 2, 3, "-orient", *orient)
+    state = sg.static(imported(), forces={"f.node2.rz": 3000})
+    if axis[1]:
+        assert state["f.member1.Mz2"] == pytest.approx(3000)
+    else:
+        with pytest.raises(sg.Error, match="unknown port"):
+            state["f.member1.Mz2"]

@@ -203,6 +203,8 @@ def test_the_ground_in_a_point_becomes_the_base(plan):
     model.add("pad", sg.Spring(30), ("ground", sg.at("slab", 0, 1)[0] if plan else "slab"))
     run = sg.simulate(model, ground=QUAKE)
     close(run["upper.drift.x"], run["upper.east1.d" if plan else "upper.storey1.d"])
+    alone = sg.simulate(upper, ground=QUAKE)
+    close(alone["drift.a_abs"], alone["drift.a"])
 
 
 def test_an_undamped_structure_dissipates_nothing_behind_a_flag():

@@ -104,5 +104,5 @@ def test_a_passive_element_never_gives_out_energy(name, seed, strength):
     """From rest, the work done on it is never negative, and what it has dissipated is never returned."""
     energy = sg.simulate(assemble(*parts(name)), ground=sg.Noise(3 * strength, 0.05, 3, seed)).energy
     work, most = energy.stored["b"] + energy.dissipated["b"], np.abs(energy.input).max()
-    assert work.min() > -1e-4 * most
-    assert energy.dissipated["b"].min() > -1e-4 * most
+    assert work.min() >= -1e-4 * most
+    assert energy.dissipated["b"].min() >= -1e-4 * most

@@ -74,7 +74,7 @@ def test_each_block_has_its_parameters(model, name):
 
 
 def test_the_blocks_are_joined_as_they_were(model):
-    blocks, between, wires = model.flat()
+    blocks, between, wires, _ = model.flat()
     assert blocks.keys() == {*ELEMENTS, *OTHERS, *ATTACHED}
     attached = {name: ends for name, (_, ends) in ATTACHED.items() if ends}
     assert between == dict.fromkeys(ELEMENTS, ("ground", "m")) | attached

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from swaygraph.blocks.block import Block
+from swaygraph.graphs.flattening import Flat
 from swaygraph.graphs.model import Model
 from swaygraph.laws.expression import Expr
 from swaygraph.signals.waveform import Waveform
@@ -29,6 +30,8 @@ def plain(value: Any) -> Any:
         return value.shape, hashlib.sha256(value.astype("<f8").tobytes()).hexdigest()
     if isinstance(value, Mapping):
         return [[str(key), plain(item)] for key, item in value.items()]
+    if isinstance(value, Flat) and not value.grounded:  # as stored folders know a model without a Point
+        return plain(value[:3])
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     if isinstance(value, Model):

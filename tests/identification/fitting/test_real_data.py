@@ -19,7 +19,7 @@ def test_silverbox(data):
 
 def test_the_learned_wall_beats_bouc_wen(data):
     training, test, first, _ = identification.wall(data)
-    results = sg.train_memory(training, members=1, steps=60), sg.fit(sg.BoucWen, training)
+    results = sg.train_memory(training), sg.fit(sg.BoucWen, training)
     learned, analytic = (identification.held_out(result, test, first) for result in results)
     assert learned < analytic / 2
 

@@ -27,6 +27,7 @@ def member_forces(
         pair for own in elements.values() for pair in itertools.combinations(sorted(own), 2)
     )
     tags = [tag for tag, own in elements.items() if len({*own}) == len(own) == 2 and joins[tuple(sorted(own))] == 1]
+    tags = [tag for tag in tags if _balances(ops, tag, at[elements[tag][1]] - at[elements[tag][0]])]
     if not tags:
         return [], sparse.csr_array((0, K.shape[0]))
     first, second = (np.array([places[elements[tag][end]] for tag in tags]) for end in (0, 1))
@@ -46,6 +47,14 @@ def member_forces(
     used = (columns >= 0) & (values != 0)
     matrix = sparse.csr_array((values[used], (np.nonzero(used)[0], columns[used])), (len(member), K.shape[0]))
     return [f"member{tags[i]}.{_FORCES[j]}" for i, j in zip(member, force)], matrix
+
+
+def _balances(ops: Any, tag: int, span: np.ndarray) -> bool:
+    """Whether its moments balance. Those of a link do not, if its axis is turned away from its nodes."""
+    if not span.any() or any(word in ops.eleType(tag) for word in ("Beam", "Truss", "ZeroLength")):
+        return True
+    axis = np.array(ops.eleResponse(tag, "xaxis") or np.zeros(3))[: len(span)]
+    return bool(axis @ span > (1 - 1e-12) * np.linalg.norm(span))
 
 
 def _own(across: np.ndarray, spans: np.ndarray) -> np.ndarray:
