@@ -138,8 +138,9 @@ def test_layers_of_softplus_have_no_guards():
         (lambda x: jnp.interp(x[0], jnp.arange(3.0), jnp.ones(3), period=4.0), "in interp"),
         (lambda x: jnp.searchsorted(jnp.arange(3.0), x[0]), "searches a table"),
         (lambda x: jnp.interp(x[0], jnp.array([0.0, 1, 1]), jnp.arange(3.0)), "increasing knots"),
+        (lambda x: (x[0].astype(jnp.int32) * 1103515245 % 65537) * 1.0, "wrap around"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_what_a_block_would_compute_differently_is_refused(function, words):
     with pytest.raises(sg.Error, match=words):

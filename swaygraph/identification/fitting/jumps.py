@@ -12,7 +12,7 @@ import numpy as np
 
 from swaygraph.identification.fitting.device import Device
 from swaygraph.identification.fitting.inference import SIGNIFICANT, errors, variance
-from swaygraph.identification.fitting.marquardt import Iterate, marquardt, visit
+from swaygraph.identification.fitting.marquardt import Iterate, Problem, marquardt, normal_equations, visit
 from swaygraph.identification.fitting.progress import Progress
 from swaygraph.identification.freerun.laws import Laws, leaves
 from swaygraph.laws.expression import Expr
@@ -46,14 +46,27 @@ def _moving_jumps(laws: Laws) -> list[str]:
     return leaves("parameter", *found)
 
 
-def _moved(problem: Device, point: Iterate, active: np.ndarray, place: int, move: float) -> Iterate:
+def unseen(problem: Problem, point: Iterate, active: np.ndarray) -> list[int]:
+    """The coordinates that have no slope at all, and yet change the misfit. That marks a threshold in a module."""
+    point = visit(problem, point.x, point.cost, slopes=True)
+    if not _EXACT < point.cost < math.inf:
+        return []
+
+    def changes(place: int) -> bool:
+        moved = (problem.within(point.x + move * (np.arange(len(active)) == place)) for move in (-0.25, 0.25))
+        return any(abs(visit(problem, x, point.cost, False).cost / point.cost - 1) > 1e-3 for x in moved)
+
+    return [*filter(changes, np.flatnonzero(active & (normal_equations(problem, point)[0].diagonal() == 0)).tolist())]
+
+
+def _moved(problem: Problem, point: Iterate, active: np.ndarray, place: int, move: float) -> Iterate:
     """With one coordinate moved and held, and the others fitted to it."""
     x, others = point.x.copy(), active.copy()
     x[place], others[place] = x[place] + move, False
     return marquardt(problem, problem.within(x), others, point.cost, 4)
 
 
-def _past_worst(problem: Device, point: Iterate, place: int) -> Iterator[float]:
+def _past_worst(problem: Problem, point: Iterate, place: int) -> Iterator[float]:
     """The moves that take the jump just past the sample that fits worst, however close the next sample lies."""
 
     def misfit(move: float) -> np.ndarray:
@@ -72,7 +85,7 @@ def _past_worst(problem: Device, point: Iterate, place: int) -> Iterator[float]:
             yield long
 
 
-def across_jumps(problem: Device, point: Iterate, active: np.ndarray, watch: Progress) -> Iterate:
+def across_jumps(problem: Problem, point: Iterate, active: np.ndarray, watch: Progress) -> Iterate:
     """Move each threshold by ever smaller amounts, in turn with the descent, until nothing gains."""
     for _ in range(_ROUNDS if problem.jumps else 0):
         before = point

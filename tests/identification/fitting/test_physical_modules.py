@@ -157,3 +157,21 @@ def test_a_calibration_that_explains_next_to_nothing_says_so():
     with pytest.warns(UserWarning) as said:
         sg.calibrate(sg.shear_building([1.0], 40.0), ["storey1.k"], {"floor1.x": noise}, ground=sg.Signal(D, 0.02))
     assert any("explains next to nothing" in str(each.message) for each in said)
+
+
+class Preloaded(eqx.Module):
+    k: jax.Array
+    preload: jax.Array
+    gap: jax.Array
+
+    def __call__(self, x):
+        return self.k * x[0] + jnp.where(x[0] > self.gap, self.preload, 0.0)
+
+
+def test_the_threshold_of_a_jump_is_found():
+    t = np.arange(301) * 0.02
+    d = 0.02 * np.sin(4 * t) * t / 6
+    result = sg.fit(Preloaded(*map(jnp.array, (1e3, 10.0, 0.005))), sg.Measurement(0.02, d, 1e3 * d + 10 * (d > 0.008)))
+    k, preload, gap = map(float, jax.tree.leaves(result.block.module))
+    assert (k, preload) == pytest.approx((1e3, 10), rel=1e-4)
+    assert d[d <= 0.008].max() <= gap < d[d > 0.008].min()

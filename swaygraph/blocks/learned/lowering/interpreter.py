@@ -20,6 +20,7 @@ from swaygraph.laws.functions import where
 
 LONGEST_SCAN = 256
 
+_LARGEST_FACTOR = 2**14  # on an integer; larger ones are for hashes and generators, which rely on overflow
 _CALLS = {"jit", "closed_call", "call", "core_call", "remat2", "checkpoint", "custom_jvp_call", "custom_vjp_call"}
 _UNGUARDED = {"logaddexp", "logaddexp2", "softplus"}
 """These do without their tests for NaN and infinity, which serve only for infinite operands."""
@@ -77,6 +78,13 @@ def _apply(builder: Builder, equation: Any, args: list[Any]) -> list[Any]:
             raise Error(
                 f"the module computes in {dtype}, whose rounding or wrapping around a block does not follow. Use "
                 "float or int for the values that depend on its input."
+            )
+    if name == "mul" and _kind(equation.outvars[0]) == "whole":
+        known = (arg for arg in args if not isinstance(arg, Varying) and not is_traced(arg))
+        if (factor := max((int(np.abs(arg).max(initial=0)) for arg in known), default=0)) > _LARGEST_FACTOR:
+            raise Error(
+                f"the module multiplies an integer by {factor:,}, and a block does not follow integers that wrap "
+                "around. Compute in float, or take random numbers from a Noise block."
             )
     if name in _CALLS:
         return _call(builder, settings, args)

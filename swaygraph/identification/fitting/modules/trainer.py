@@ -12,6 +12,7 @@ from swaygraph.graphs.model import Model
 from swaygraph.identification.fitting.coordinates import Axis
 from swaygraph.identification.fitting.draws import Doubt
 from swaygraph.identification.fitting.inference import SIGNIFICANT, samples, white
+from swaygraph.identification.fitting.jumps import across_jumps, unseen
 from swaygraph.identification.fitting.marquardt import Iterate, marquardt, visit
 from swaygraph.identification.fitting.modules.descent import adam, lbfgs
 from swaygraph.identification.fitting.modules.problem import ROUGH, Switching, Training, plain_cost, ports_of
@@ -147,6 +148,13 @@ class Trainer:
             stuck = left > 0 and cost > max(_POOR**2, 0.98 * before * (not settled)) and not white(problem, point)
             if not (stuck and self._restarted(cost)) and settled:
                 break
+        if self._few:
+            problem, x, active = self._posed(self.models, self.modules, cost)
+            problem.jumps = unseen(problem, reached := visit(problem, x, cost, slopes=False), active)
+            if problem.jumps:
+                point = across_jumps(problem, reached, active, watch)
+                self._keep(problem, point.x)
+                cost = point.cost
         needed = self.offsets**2 > max(SIGNIFICANT * cost * len(self.offsets) / samples(point), _FAINT**2)
         self.offsets, self._shifted = np.where(needed, self.offsets, 0.0), self._shifted & needed
 
