@@ -206,6 +206,12 @@ def test_damping_in_a_part_of_the_frame():
     close(run["f.node12.rx.x"], found[1])
 
 
+def test_rayleigh_damping_is_replaced_without_a_word():
+    building()
+    ops.rayleigh(0.4, 0.0, 0.0, 0.0)
+    assert sg.modes(imported(damping=0.03)).damping == pytest.approx(0.03)
+
+
 def test_a_penthouse_twists_with_its_node():
     building()
     model = imported().add("top", sg.torsional_building(1e3, 4e3, 1e6, 1e6, 1e7, floors=1), between="f.node22")

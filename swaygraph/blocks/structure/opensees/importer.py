@@ -137,9 +137,9 @@ def _damping(rule: Rayleigh | Modal | None, M: Any, C: Any, K: Any) -> Any:
         return rule
     if rule is None:
         return C
-    sizes = C.diagonal().clip(min=1e-12 * C.max())
+    sizes = C.diagonal().clip(min=1e-6 * C.max())
     terms = np.column_stack([M.diagonal(), K.diagonal()]) / sizes[:, None]
-    a, b = np.linalg.lstsq(terms / terms.max(axis=0), np.ones(len(sizes)))[0] / terms.max(axis=0)
+    a, b = np.linalg.lstsq(terms / terms.max(axis=0), C.diagonal() / sizes)[0] / terms.max(axis=0)
     if (abs(C - a * M - b * K).diagonal() > 1e-6 * sizes).any():
         caution(
             "from_opensees: damping= takes the place of all of the model's own damping, which is more than Rayleigh's "
