@@ -51,7 +51,7 @@ def drive(block: Element, d: Any, dt: float | None = None, inputs: Mapping[str, 
     else:
         motion, every = _followed(waveform(d, "drive: d"), dt)
     if inputs:
-        t = motion.dt * np.arange(len(motion.d))
+        t = (1.0 if motion.quasi_static else motion.dt) * np.arange(len(motion.d))
         given = {name: _input(value, t, every, f"drive: inputs[{name!r}]") for name, value in inputs.items()}
         signals = {name: _exact(value, motion) for name, value in inputs.items()}
         motion = dataclasses.replace(motion, inputs=given, signals=signals)

@@ -250,3 +250,10 @@ def test_a_zero_before_the_levels_gives_the_push():
     test = sg.drive(sg.Bilinear(1e3, 100), sg.Signal([0, *steps.sampled(steps.hold).values], steps.hold, "hold"))
     assert test.force == pytest.approx(1e3 * test.d)
     assert test.d[1:7] == pytest.approx(steps(0.5 * np.arange(6)))
+
+
+@pytest.mark.parametrize("count", [2, 11, 1001])
+def test_states_see_no_speed_in_a_quasi_static_test(count):
+    """At rest, LuGre is Dahl's law with the static friction."""
+    force = sg.drive(sg.LuGre(1e5, 500, 1000, 0.005), np.linspace(0, 0.02, count)).force[-1]
+    assert force == pytest.approx(1000 * (1 - np.exp(-2)), rel=1e-5)

@@ -19,6 +19,7 @@ from swaygraph.signals.waveform import Waveform
 
 CREEP = 1e-30
 """In a quasi-static test a force sees the velocity times this: its sign, and nothing of its size."""
+_SLOW = 2.0**30  # s between quasi-static samples, so that states too see next to no speed
 _APART = 1e-5  # of an interval; a reversal nearer than this to another time is at that time
 
 
@@ -167,7 +168,7 @@ class Motion:
 def straight_through(d: np.ndarray, dt: float | None) -> Motion:
     """The motion along straight lines from sample to sample."""
     v = creep(d) if dt is None else _velocity(d, dt)
-    return Motion(dt or 1.0, d, v, {}, curved=False, quasi_static=dt is None)
+    return Motion(dt or _SLOW, d, v, {}, curved=False, quasi_static=dt is None)
 
 
 def _velocity(d: np.ndarray, dt: float) -> np.ndarray:
@@ -211,7 +212,7 @@ def motion_along(test: Measurement, found: Kinematics, v: np.ndarray | None = No
         v = creep(found.d)
         for at, peak in peaks.items():
             v[at + 1] = CREEP * (found.d[at + 1] - peak)
-        return Motion(1.0, found.d, v, test.inputs, curved=bool(peaks), quasi_static=True, peaks=peaks)
+        return Motion(_SLOW, found.d, v, test.inputs, curved=bool(peaks), quasi_static=True, peaks=peaks)
     if v is None and test.v_measured:
         v = test.v
     elif v is None:
