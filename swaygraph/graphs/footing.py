@@ -119,8 +119,6 @@ class Footing:
         """The w of one force, and its rate."""
         circuit, names = self._circuit, [f"{load.name} on {self._name}"]
         if load.rate is not None and not self.lag:
-            # Steps shorten at a corner of the law only if a state feels it. Newton's method needs them short there.
-            circuit.add(circuit.state(names, "borne", "borne")[1], np.array([load.rate]))
             return load.force, load.rate
         (borne, slope), (rate, residual) = circuit.state(names, "borne", "borne"), circuit.unknown(names, "rate")
         circuit.add(slope, rate)
