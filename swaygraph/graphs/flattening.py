@@ -102,20 +102,26 @@ def _flatten(model: "Model", flat: Flat, prefix: str, bound: Mapping[str, End], 
             if (standing := substituted(ends[0], outside) if ends else base) != GROUND:
                 flat.between[path] = _footing(flat, path, block, standing)
         elif ends:
+            resolved = tuple([substituted(end, inside) for end in ends])
+            _check_axes(path, block, resolved)
             if type(block) is Point:
                 flat.grounded[path] = [_grounded(flat, prefix, ends[0], axis) for axis in range(block.axes)]
-            given, ends = ends[0], tuple([substituted(end, inside) for end in ends])
-            _check_axes(path, block, ends)
-            if type(block) is Point:
-                pairs = [(along(given, axis), along(ends[0], axis)) for axis in range(block.axes)]
-                shares = [1.0 if own == GROUND else terms(own).get(GROUND, 0.0) for own, _ in pairs]
-                for (_, point), share, grounded in zip(pairs, shares, flat.grounded[path]):
-                    if share and base == GROUND and len(ways := [*flat.carried(point).keys() - {"twist"}]) == 1:
-                        grounded[ways[0]] = grounded.get(ways[0], 0.0) + share
-                moved = [_with_base(flat, path, point, share, base) for (_, point), share in zip(pairs, shares)]
-                ends = (moved[0] if block.axes == 1 else (moved[0], moved[1]),)
-            flat.between[path] = ends if base == GROUND or type(block) is Point else _on_base(flat, block, ends, base)
+                flat.between[path] = (_with_ground(flat, path, ends[0], resolved[0], base),)
+            else:
+                flat.between[path] = resolved if base == GROUND else _on_base(flat, block, resolved, base)
     flat.wires.extend((a if a in GROUND_PORTS else prefix + a, prefix + b) for a, b in model.wires)
+
+
+def _with_ground(flat: Flat, name: str, given: End, resolved: End, base: End) -> End:
+    """The end of a `Point`. Where it was `given` a share of the ground, that goes to its base or else to `grounded`."""
+    moved = []
+    for axis, grounded in enumerate(flat.grounded[name]):
+        own, point = along(given, axis), along(resolved, axis)
+        share = 1.0 if own == GROUND else terms(own).get(GROUND, 0.0)
+        if share and base == GROUND and len(ways := [*flat.carried(point).keys() - {"twist"}]) == 1:
+            grounded[ways[0]] = grounded.get(ways[0], 0.0) + share
+        moved.append(_with_base(flat, name, point, share, base))
+    return moved[0] if len(moved) == 1 else (moved[0], moved[1])
 
 
 def _grounded(flat: Flat, prefix: str, end: End, axis: int) -> dict[str, float]:

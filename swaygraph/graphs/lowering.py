@@ -115,12 +115,8 @@ class Lowered:
 
     def check_shaken(self, direction: str) -> None:
         """Refuse a direction of ground motion that may not be used."""
-        if direction not in self.shakes:
-            felt = ", ".join(f"{axis!r}: ..." for axis in sorted(self.shakes))
-            remedy = f"Give ground={{{felt}}}." if felt else "Add a Mass, or wire 'ground.a' to an input."
-            raise Error(f"ground: no block of this model moves in direction {direction!r}. {remedy}")
-        if problem := self.shakes[direction]:
-            raise Error(problem)
+        felt = ", ".join(f"{axis!r}: ..." for axis in sorted(self.shakes))
+        check_shaken(self.shakes, direction, f"Give ground={{{felt}}}.")
 
     def signal(self, port: str) -> int:
         """The signal at a port, given by its full name."""
@@ -348,6 +344,15 @@ class Lowered:
             if position != port and (self.flat.blocks[path].nodes or isinstance(self.flat.blocks[path], Point)):
                 speed = self.circuit.change([path], position, np.array([self.signal(f"{path}.{position}")]))
                 self.circuit.add(np.array([self.signal(target)]), speed)
+
+
+def check_shaken(shakes: dict[str, str | None], direction: str, remedy: str) -> None:
+    """Refuse a direction of ground motion that the model cannot take, or would not feel."""
+    if direction not in shakes:
+        remedy = remedy if shakes else "Add a Mass, or wire 'ground.a' to an input."
+        raise Error(f"ground: no block of this model moves in direction {direction!r}. {remedy}")
+    if problem := shakes[direction]:
+        raise Error(problem)
 
 
 def _force_rates(group: Group, block: Element | TwoAxisElement, ports: Ports) -> list[Ids] | None:

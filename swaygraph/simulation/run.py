@@ -15,6 +15,7 @@ from swaygraph.errors import Error, caution, strict
 from swaygraph.graphs.model import Model, SteadyLoads
 from swaygraph.signals.waveform import Given, Waveform
 from swaygraph.simulation import export
+from swaygraph.simulation.ports import ByPort
 from swaygraph.simulation.routes import Routes
 from swaygraph.simulation.solution import Solution
 from swaygraph.simulation.state import State
@@ -47,7 +48,7 @@ def for_drawing() -> Iterator[None]:
         _drawing.reset(token)
 
 
-class Run(Shown):
+class Run(Shown, ByPort):
     """`run.t` and `run["floor2.x"]` are arrays over the output times. A port is computed when it is asked for."""
 
     def __init__(self, routes: Routes, start: State | None = None) -> None:
@@ -111,22 +112,6 @@ class Run(Shown):
     @functools.cached_property
     def t(self) -> np.ndarray:
         return self._routes.first.timeline.outputs.copy()
-
-    @property
-    def ports(self) -> list[str]:
-        """The outputs of every block. States, inputs and the ports of a sum's parts can be read too."""
-        lowered = self._plan.lowered
-        ports = (f"{name}.{port}" for name, block in lowered.flat.blocks.items() for port in block.outputs)
-        return [port for port in ports if port not in lowered.unknown]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.ports)
-
-    def __contains__(self, name: str) -> bool:
-        try:
-            return bool(self._plan.signals(name))
-        except Error:
-            return False
 
     def _sketch(self, ports: Sequence[str]) -> Iterator[np.ndarray]:
         """Many displacements at once, from the cheapest solution. That is enough to draw them, or to rank them."""

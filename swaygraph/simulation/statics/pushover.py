@@ -1,7 +1,7 @@
 """`pushover`."""
 
 import functools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from swaygraph.display import Shown
 from swaygraph.errors import Error, number, strict
 from swaygraph.graphs.model import Model, SteadyLoads, as_model
+from swaygraph.simulation.ports import ByPort
 from swaygraph.simulation.state import State
 from swaygraph.simulation.statics.loads import SlowLoading, pattern_of
 from swaygraph.simulation.statics.newton import Gauge
@@ -17,7 +18,7 @@ from swaygraph.simulation.statics.path import Blocked
 _LONGEST = 1 / 100  # of the way to each end
 
 
-class Pushover(Shown):
+class Pushover(Shown, ByPort):
     """`factor` and each port, as in `result["floor2.x"]`, are arrays over the points of the path.
 
     The points close in on every corner, so straight lines between them follow the path.
@@ -25,6 +26,7 @@ class Pushover(Shown):
 
     def __init__(self, loading: SlowLoading, control: str, ends: list[float], start: State | None) -> None:
         self._loading, self.control, self._ends, self._start = loading, control, ends, start
+        self._plan = loading.plan
         self.factor = np.array([values[loading.factor] for values in loading.points])
         """On the pattern of loads."""
 
@@ -36,21 +38,6 @@ class Pushover(Shown):
     def forces(self) -> dict[str, float]:
         """The pattern."""
         return dict(self._loading.plan.pattern.forces)
-
-    @property
-    def ports(self) -> list[str]:
-        lowered = self._loading.plan.lowered
-        ports = (f"{name}.{port}" for name, block in lowered.flat.blocks.items() for port in block.outputs)
-        return [port for port in ports if port not in lowered.unknown]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.ports)
-
-    def __contains__(self, name: str) -> bool:
-        try:
-            return bool(self._loading.plan.signals(name))
-        except Error:
-            return False
 
     def __getitem__(self, name: str) -> np.ndarray:
         """A port's values; for a vector port, one column for each entry."""

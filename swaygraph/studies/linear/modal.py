@@ -14,6 +14,7 @@ from swaygraph import errors
 from swaygraph.display import Shown
 from swaygraph.errors import Error, caution, strict, unknown
 from swaygraph.graphs.flattening import GROUND_PORTS
+from swaygraph.graphs.lowering import check_shaken
 from swaygraph.graphs.model import Model, as_model
 from swaygraph.graphs.points import terms
 from swaygraph.studies.arguments import nodes
@@ -21,7 +22,7 @@ from swaygraph.studies.linear.algebra import is_full
 from swaygraph.studies.linear.equations import Equations
 from swaygraph.studies.linear.projection import Projected, projected
 from swaygraph.studies.linear.statespace import check_size
-from swaygraph.studies.linear.tangent import Tangent, check_shaken
+from swaygraph.studies.linear.tangent import Tangent
 from swaygraph.studies.tables import table
 
 if TYPE_CHECKING:

@@ -13,6 +13,7 @@ from swaygraph.blocks.structure.matrices import Structure
 from swaygraph.blocks.structure.point import Point
 from swaygraph.errors import Error
 from swaygraph.graphs.flattening import GROUND_PORTS
+from swaygraph.graphs.lowering import check_shaken
 from swaygraph.graphs.model import Model
 from swaygraph.graphs.rows import joined
 from swaygraph.graphs.system import System
@@ -174,15 +175,6 @@ class Tangent:
             kept = np.setdiff1d(np.arange(size), own[bound])
             self._reduce(kept, selection(kept, size).T + follow.tocsr()[:, kept])
             self._drop_followers()
-
-
-def check_shaken(shakes: dict[str, str | None], direction: str, remedy: str) -> None:
-    """Refuse a direction of ground motion that the model cannot take, or would not feel."""
-    if direction not in shakes:
-        remedy = remedy if shakes else "Add a Mass, or wire 'ground.a' to an input."
-        raise Error(f"ground: no block of this model moves in direction {direction!r}. {remedy}")
-    if problem := shakes[direction]:
-        raise Error(problem)
 
 
 def _needs_wire(block: Block, port: str) -> bool:
